@@ -1,0 +1,140 @@
+package screen
+
+import (
+	"image"
+	"iter"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/belay-host/belay/tool"
+)
+
+// Node is one element, or with the role "text" a run of prose. It must not be
+// changed once a capture has returned it.
+type Node struct {
+	Ref    string // empty for prose, and for what cannot be acted on
+	Role   string // an ARIA role, or "text"
+	Name   string // the accessible name, or the prose
+	Value  string // never the real one if the node is Secret
+	States State
+	Level  int             // of a heading or tree item
+	URL    string          // of a link or frame
+	Hint   string          // what an unnamed control seems to be, or why a field is invalid
+	Box    image.Rectangle // where the surface knows it without asking
+
+	Children []*Node
+}
+
+// State is a set of an element's states.
+type State uint32
+
+// The states.
+const (
+	Disabled State = 1 << iota
+	Checked
+	Mixed
+	Selected
+	Expanded
+	Collapsed
+	Pressed
+	Focused
+	Required
+	Invalid
+	ReadOnly
+	Secret    // holds, or has held, a password
+	OneTime   // takes a one-time code
+	Clickable // reacts to a click, though its role does not say so
+	Offscreen // it and all below it are out of view
+	Restless  // it and all below it change by themselves
+)
+
+// Has reports whether s has any of the states in other.
+func (s State) Has(other State) bool { return s&other != 0 }
+
+// Describe returns the node's role and name, as in `button "Save"`.
+func (n *Node) Describe() string {
+	if name := n.label(); name != "" {
+		return n.Role + " " + quote(name, maxName)
+	}
+	return n.Role
+}
+
+// label is what the node goes by: its name, or else its hint.
+func (n *Node) label() string {
+	if n.Name != "" {
+		return n.Name
+	}
+	return n.Hint
+}
+
+// All yields n and everything below it, in document order.
+func (n *Node) All() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { n.each(yield) }
+}
+
+func (n *Node) each(yield func(*Node) bool) bool {
+	if n == nil {
+		return true
+	}
+	if !yield(n) {
+		return false
+	}
+	for _, c := range n.Children {
+		if !c.each(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Contains reports whether other is n or lies below it. Nodes with the same
+// ref are the same element, whichever capture they are from.
+func (n *Node) Contains(other *Node) bool {
+	if other == nil {
+		return false
+	}
+	for c := range n.All() {
+		if c == other || c.Ref != "" && c.Ref == other.Ref {
+			return true
+		}
+	}
+	return false
+}
+
+// Screen is what a surface showed at one moment.
+type Screen struct {
+	Root   *Node
+	Window string // the id of the window or tab
+	URL    string
+	Title  string
+	App    string // empty for the browser
+	Rung   tool.Rung
+	Modal  *Modal
+}
+
+// Modal is a dialog that keeps input from the rest of the window.
+type Modal struct {
+	Kind  string // "alert", "confirm", "prompt", "beforeunload" or "dialog"
+	Title string
+	Text  string
+	Node  *Node // nil for a script's dialog, which only the dialog tool answers
+}
+
+// Find returns the node with the ref, or nil.
+func (s *Screen) Find(ref string) *Node {
+	if ref == "" {
+		return nil
+	}
+	for n := range s.Root.All() {
+		if n.Ref == ref {
+			return n
+		}
+	}
+	return nil
+}
+
+// Refs hands out a run's refs. The zero value is ready, and safe to share.
+type Refs struct{ last atomic.Int64 }
+
+// Next returns a ref that has not been used.
+func (r *Refs) Next() string { return "e" + strconv.FormatInt(r.last.Add(1), 10) }

@@ -1,0 +1,31 @@
+package screen
+
+import "strings"
+
+// isControl reports whether elements of a role take input.
+func isControl(role string) bool {
+	switch role {
+	case "button", "checkbox", "combobox", "link", "listbox", "menuitem", "menuitemcheckbox", "menuitemradio",
+		"option", "radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox", "treeitem":
+		return true
+	}
+	return false
+}
+
+// isUrgent reports whether a role holds news, which a snapshot shows wherever it is.
+func isUrgent(role string) bool {
+	return role == "alert" || role == "alertdialog" || role == "dialog" || role == "status"
+}
+
+func isCell(role string) bool {
+	return role == "cell" || role == "gridcell" || role == "columnheader" || role == "rowheader"
+}
+
+const otherRoles = " application article banner canvas complementary contentinfo document figure form generic grid" +
+	" group heading iframe img list listitem log main menu menubar meter navigation progressbar radiogroup region" +
+	" row search table tablist tabpanel toolbar tooltip tree treegrid video "
+
+func isRole(word string) bool {
+	return isControl(word) || isUrgent(word) || isCell(word) ||
+		!strings.Contains(word, " ") && strings.Contains(otherRoles, " "+word+" ")
+}
