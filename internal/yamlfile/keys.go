@@ -1,0 +1,90 @@
+package yamlfile
+
+import (
+	"cmp"
+	"iter"
+	"reflect"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// Pairs yields the keys and values of a mapping in the file's order, and
+// nothing for any other node.
+func Pairs(n *Node) iter.Seq2[*Node, *Node] {
+	return func(yield func(key, value *Node) bool) {
+		for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
+			}
+		}
+	}
+}
+
+// Fold returns the form in which keys are compared: lower case, with no
+// spaces, hyphens or underscores.
+func Fold(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, key)
+}
+
+// Suggest returns the known word that word is likely a slip for, or "".
+func Suggest(word string, known []string) string {
+	const longest = 100 // the distance costs the product of the lengths
+	if word = Fold(word); len(word) > longest {
+		return ""
+	}
+	best, least := "", min(len(word)/4+2, len(word))
+	for _, candidate := range known {
+		if distance := levenshtein.ComputeDistance(word, Fold(candidate)); distance < least {
+			best, least = candidate, distance
+		}
+	}
+	return best
+}
+
+// keys is how a struct's fields are named in a file.
+type keys struct {
+	names []string
+	index map[string][]int // by folded name or alias
+	lines [][]int          // fields of type Line
+	rest  []int            // the inline map that takes every other key
+}
+
+func keysOf(t reflect.Type) *keys {
+	k := &keys{index: map[string][]int{}}
+	k.add(t, nil)
+	return k
+}
+
+func (k *keys) add(t reflect.Type, parent []int) {
+	for field := range t.Fields() {
+		index := append(parent[:len(parent):len(parent)], field.Index...)
+		name, options, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
+		inline := strings.Contains(options, "inline") || field.Anonymous && name == ""
+		switch {
+		case inline && field.Type.Kind() == reflect.Struct:
+			k.add(field.Type, index)
+		case !field.IsExported():
+		case field.Type == reflect.TypeFor[Line]():
+			k.lines = append(k.lines, index)
+		case name == "-":
+		case inline && field.Type.Kind() == reflect.Map:
+			k.rest = index
+		default:
+			name = cmp.Or(name, strings.ToLower(field.Name))
+			k.names = append(k.names, name)
+			for key := range strings.SplitSeq(name+","+field.Tag.Get("alias"), ",") {
+				if key != "" {
+					k.index[Fold(key)] = index
+				}
+			}
+		}
+	}
+}
