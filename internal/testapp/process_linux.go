@@ -1,0 +1,16 @@
+package testapp
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// isolate gives cmd a process group, and ends it if the test binary dies.
+func isolate(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+func killTree(p *os.Process) {
+	_ = syscall.Kill(-p.Pid, syscall.SIGKILL) // it may have exited
+}
