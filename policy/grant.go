@@ -1,0 +1,122 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/policy/internal/target"
+)
+
+// Scope is how long a grant lasts.
+type Scope string
+
+// The scopes, from the narrowest.
+const (
+	Once    Scope = "once"
+	Step    Scope = "step"
+	Run     Scope = "run"
+	Project Scope = "project"
+	Global  Scope = "global"
+)
+
+// Grant is a person's stored decision: a permission or, with Deny, a prohibition.
+type Grant struct {
+	ID string `json:"id"`
+	// Subject is "person:NAME" for that person's runs, "agent:NAME" for a saved
+	// agent's, or "" for anyone's.
+	Subject     string      `json:"subject"`
+	Capability  Capability  `json:"capability"`
+	Resource    string      `json:"resource"`
+	Actions     []string    `json:"actions,omitempty"` // none means all
+	Constraints Constraints `json:"constraints,omitzero"`
+	Scope       Scope       `json:"scope"`
+	Deny        bool        `json:"deny,omitempty"`
+
+	Run      string    `json:"run,omitempty"`
+	Step     string    `json:"step,omitempty"`
+	Project  string    `json:"project,omitempty"`
+	Approval string    `json:"approval,omitempty"` // the approval or proposal that made it
+	By       string    `json:"by,omitempty"`       // the actor who made it
+	Created  time.Time `json:"created_at,omitzero"`
+	Expires  time.Time `json:"expires_at,omitzero"`
+}
+
+// Constraints narrow or qualify a grant.
+type Constraints struct {
+	Shape       string `json:"shape,omitempty"`        // only requests of this shape
+	Reads       bool   `json:"reads,omitempty"`        // these requests only read
+	PassThrough bool   `json:"pass_through,omitempty"` // the site's TLS is not intercepted
+	Public      bool   `json:"public,omitempty"`       // reading it does not mark a run private
+	Alias       string `json:"alias,omitempty"`        // a folder's path as typed, when that is a link
+
+	// The caps of a [Limit]. Zero is no cap.
+	Rate   int     `json:"rate,omitempty"` // requests a minute
+	Bytes  int64   `json:"bytes,omitempty"`
+	Writes int     `json:"writes,omitempty"`
+	Spend  float64 `json:"spend,omitempty"`
+}
+
+// Covers reports whether the grant speaks of the action. It does not look at
+// subject, scope or expiry: the caller passes on only grants that are in force.
+func (g Grant) Covers(a Action) bool {
+	if g.Capability == Limit {
+		return g.Resource == "*" || target.MatchSite(g.Resource, a.Site())
+	}
+	if g.Capability == Site && g.Deny && len(g.Actions) == 0 && a.Capability == External {
+		return a.Site() != "" && target.MatchSite(g.Resource, a.Site())
+	}
+	if g.Capability != a.Capability && (g.Capability != External || !a.Writes()) {
+		return false
+	}
+	if g.Constraints.Shape != "" && g.Constraints.Shape != a.Shape {
+		return false
+	}
+	verb := func(v string) bool { return target.Glob(strings.ToLower(v), strings.ToLower(a.Verb)) }
+	if len(g.Actions) > 0 && !slices.ContainsFunc(g.Actions, verb) {
+		return false
+	}
+	switch g.Capability {
+	case Site:
+		return target.MatchSite(g.Resource, a.Site()) && (g.Deny || g.Resource != "*" || !a.internal())
+	case External:
+		if a.Site() == "" {
+			return target.Glob(g.Resource, a.Target)
+		}
+		return target.MatchRequest(g.Resource, a.Target) && (g.Deny || g.named() || !a.internal())
+	case Folder:
+		rel, err := filepath.Rel(g.Resource, a.Target)
+		return err == nil && filepath.IsLocal(rel)
+	case Shell, Destructive:
+		return true
+	}
+	return g.Resource == a.Target || g.Deny && g.Resource == "*"
+}
+
+// named reports whether the grant names its target, as opposed to any target.
+func (g Grant) named() bool {
+	first, _, _ := strings.Cut(g.Resource, "/")
+	return strings.Trim(first, "*") != ""
+}
+
+// forRun reports whether the grant is a decision made for one run that names
+// both the action and its target.
+func (g Grant) forRun() bool {
+	wild := func(verb string) bool { return strings.Contains(verb, "*") }
+	return g.Run != "" && g.named() && len(g.Actions) > 0 && !slices.ContainsFunc(g.Actions, wild)
+}
+
+// Site returns the "host[:port]" that the action reaches, or "" if it has none.
+func (a Action) Site() string {
+	switch {
+	case a.Capability == Site:
+		return target.SiteOfURL(a.Target)
+	case a.Capability == External && target.IsRequest(a.Verb):
+		site, _ := target.SplitRequest(a.Target)
+		return site
+	}
+	return ""
+}
+
+func (a Action) internal() bool { return a.Internal || target.Internal(a.Site()) }
