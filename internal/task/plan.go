@@ -1,0 +1,184 @@
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/belay-host/belay/tool"
+)
+
+// Patience is how long a step waits for a target that is not there yet, is
+// covered or is disabled. Nothing was delivered in those cases.
+const Patience = 5 * time.Second
+
+// Do makes one call in a run.
+type Do = func(context.Context, tool.Call) tool.Reply
+
+// Observe is told each step's reply, and before it whatever the step waits for.
+type Observe = func(Step, tool.Reply)
+
+// Plan is a task with its variables filled in.
+type Plan struct {
+	Name   string
+	File   string
+	Access tool.Access
+	Steps  []Step // the setup, the steps, then finish
+
+	setup    int
+	readback []Step
+}
+
+func (p *Plan) with(steps []Step) *Plan {
+	return &Plan{Name: p.Name, File: p.File, Access: p.Access, Steps: steps}
+}
+
+// Actions returns the plan for use inside a run that goes on afterwards: the
+// closing expectation is checked, but finishes nothing.
+func (p *Plan) Actions() *Plan {
+	steps := slices.Clone(p.Steps)
+	if n := len(steps) - 1; n >= 0 && steps[n].Call.Tool == "finish" {
+		if expect, ok := steps[n].Call.Args["expect"]; ok {
+			steps[n].Call = tool.Call{Tool: "wait", Args: map[string]any{"expect": expect}}
+		} else {
+			steps = steps[:n]
+		}
+	}
+	return p.with(steps)
+}
+
+// Failure is the step at which a plan stopped.
+type Failure struct {
+	File  string
+	Index int // from 0
+	Step  Step
+	Reply tool.Reply
+}
+
+func (f *Failure) Error() string {
+	where := f.File
+	if f.Step.Line > 0 {
+		where += ":" + strconv.Itoa(f.Step.Line)
+	}
+	return fmt.Sprintf("%s: step %d (%s) did not work: %s", where, f.Index+1, f.Step, Headline(f.Reply))
+}
+
+// Headline returns a reply's first line, fit for a terminal.
+func Headline(r tool.Reply) string {
+	r.Body = ""
+	return printable(r.String())
+}
+
+// Run makes the plan's calls in order and returns the last reply. It stops
+// with a [*Failure] at the first step that did not work. Observe may be nil.
+func (p *Plan) Run(ctx context.Context, do Do, observe Observe) (tool.Reply, error) {
+	if observe == nil {
+		observe = func(Step, tool.Reply) {}
+	}
+	last := tool.Reply{Outcome: tool.OK}
+	for i, step := range p.Steps {
+		last = step.run(ctx, do, observe)
+		observe(step, last)
+		if !last.Outcome.Worked() {
+			return last, &Failure{File: p.File, Index: i, Step: step, Reply: last}
+		}
+	}
+	return last, nil
+}
+
+func (s Step) run(ctx context.Context, do Do, observe Observe) tool.Reply {
+	deadline := time.Now().Add(Patience)
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		reply := Await(ctx, do, s.Call, func(r tool.Reply) { observe(s, r) })
+		_, expects := s.Call.Args["expect"]
+		switch {
+		case s.Optional && slices.Contains([]string{"no_such_target", "no_dialog"}, reply.Reason):
+			return tool.Reply{Outcome: tool.OK, Summary: "skipped: it is not there"}
+		case s.Unchecked && !expects && reply.Outcome == tool.Unverified:
+			return tool.Reply{Outcome: tool.OK, Rung: reply.Rung, Summary: "delivered, not checked"}
+		case reply.Outcome != tool.Error || !slices.Contains([]string{"no_such_target", "covered", "disabled"}, reply.Reason):
+			return reply
+		case time.Now().After(deadline) || !sleep(ctx, pause):
+			return reply
+		}
+	}
+}
+
+// Await makes a call and sees it through whatever waits on the person: an
+// approval, or a pause. Each such wait is reported once.
+func Await(ctx context.Context, do Do, call tool.Call, waiting func(tool.Reply)) tool.Reply {
+	told := ""
+	for {
+		began := time.Now()
+		reply := do(ctx, call)
+		switch {
+		case reply.Outcome == tool.Pending && reply.Approval != "":
+			call = tool.Call{Tool: "wait", Args: map[string]any{"approval": reply.Approval}}
+		case reply.Outcome != tool.Paused || !slices.Contains(personHasControl, reply.Reason):
+			return reply
+		}
+		if now := reply.Approval + reply.Reason; now != told {
+			told = now
+			waiting(reply)
+		}
+		if !sleep(ctx, time.Second-time.Since(began)) {
+			return reply
+		}
+	}
+}
+
+// personHasControl holds the reasons with which a call is turned away, undone,
+// until the person resumes the run.
+var personHasControl = []string{"paused", "taken_over"}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// String returns the step in a few words.
+func (s Step) String() string {
+	if s.Name != "" {
+		return printable(s.Name)
+	}
+	return Brief(s.Call)
+}
+
+// Brief returns a call in a few words, without the text that it types.
+func Brief(call tool.Call) string {
+	words := call.Tool
+	for _, name := range []string{"target", "key", "path", "command", "argv", "capability", "direction", "action", "expect"} {
+		value, ok := call.Args[name]
+		if !ok {
+			continue
+		}
+		text, isText := value.(string)
+		if !isText {
+			data, _ := json.Marshal(value) // arguments are JSON values
+			text = string(data)
+		}
+		if runes := []rune(text); len(runes) > 100 {
+			text = string(runes[:99]) + "…"
+		}
+		return printable(words + " " + text)
+	}
+	return printable(words)
+}
+
+// printable keeps text from moving a terminal's cursor or hiding its neighbours.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,170 @@
+// Package task reads, runs and writes task files: steps with no model.
+//
+// [Parse] checks a file against the tools' own schemas, so a mistake is found,
+// with its line, before anything runs. [Task.Bind] fills in the variables and
+// gives a [Plan], which is a list of ordinary calls. A plan has no authority of
+// its own: it runs through whatever door it is handed, under the same gate as
+// any agent, and stops at the first step that did not work.
+package task
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay-host/belay/internal/yamlfile"
+	"github.com/belay-host/belay/tool"
+)
+
+// MaxSteps is the most steps that one list of a task holds.
+const MaxSteps = 2000
+
+// Task is a parsed task file. Its text still holds the variables.
+type Task struct {
+	File        string // what messages call it; folders are relative to it
+	Name        string
+	Description string
+	Vars        []Var
+	Grants      tool.Access
+
+	Setup    []Step // once a run, however many rows it does
+	Steps    []Step
+	Readback []Step // tells whether an interrupted row was done
+	Finish   Step
+}
+
+// Var is a variable. One with no default must be given a value.
+type Var struct {
+	Name    string
+	Default *string
+}
+
+// Step is one call of a task.
+type Step struct {
+	Call      tool.Call
+	Line      int
+	Name      string // the author's words for it
+	Optional  bool   // skipped if its target is not there
+	Unchecked bool   // need have no visible effect
+
+	schema *tool.Schema
+}
+
+type file struct {
+	Name        string        `alias:"title"`
+	Description string        `alias:"about"`
+	Vars        yamlfile.Node `alias:"variables"`
+	Grants      yamlfile.Node `alias:"access"`
+	Setup       []yamlfile.Node
+	Steps       []yamlfile.Node
+	Readback    []yamlfile.Node
+	Expect      yamlfile.Node `alias:"expectations"`
+}
+
+// grants is [tool.Access] as a file has it: a flag's name is a key too.
+type grants struct {
+	Sites       []string `yaml:"sites,omitempty" alias:"site"`
+	Allow       []string `yaml:"allow,omitempty"`
+	Read        []string `yaml:"read,omitempty"`
+	Write       []string `yaml:"write,omitempty"`
+	Apps        []string `yaml:"apps,omitempty" alias:"app"`
+	Plugins     []string `yaml:"plugins,omitempty" alias:"plugin"`
+	Secrets     []string `yaml:"secrets,omitempty" alias:"secret"`
+	Shell       bool     `yaml:"shell,omitempty"`
+	Project     string   `yaml:"project,omitempty"`
+	Profile     string   `yaml:"profile,omitempty"`
+	Policy      string   `yaml:"policy,omitempty"`
+	Destructive string   `yaml:"destructive,omitempty"`
+}
+
+// Read parses the task file at path.
+func Read(path string, tools []tool.Contract) (*Task, error) {
+	data, err := yamlfile.ReadFile(path, yamlfile.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, tools)
+}
+
+// Parse reads a task whose steps may be any of tools.
+func Parse(name string, data []byte, tools []tool.Contract) (*Task, error) {
+	var f file
+	if err := yamlfile.Decode(name, data, &f); err != nil {
+		return nil, err
+	}
+	t := &Task{File: name, Description: f.Description}
+	t.Name = cmp.Or(strings.TrimSpace(f.Name), strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)))
+	p := &parser{task: t, tools: tools}
+	err := p.vars(&f.Vars)
+	if err == nil {
+		err = p.grants(&f.Grants)
+	}
+	for _, list := range []struct {
+		nodes []yamlfile.Node
+		into  *[]Step
+	}{{f.Setup, &t.Setup}, {f.Steps, &t.Steps}, {f.Readback, &t.Readback}} {
+		if err == nil {
+			*list.into, err = p.steps(list.nodes)
+		}
+	}
+	if err == nil {
+		err = p.finish(&f.Expect)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Merge returns the grants of both. Where only one value can hold, b's does.
+func Merge(a, b tool.Access) tool.Access {
+	return tool.Access{
+		Sites: union(a.Sites, b.Sites), Allow: union(a.Allow, b.Allow),
+		Read: union(a.Read, b.Read), Write: union(a.Write, b.Write),
+		Apps: union(a.Apps, b.Apps), Plugins: union(a.Plugins, b.Plugins), Secrets: union(a.Secrets, b.Secrets),
+		Shell:   a.Shell || b.Shell,
+		Project: cmp.Or(b.Project, a.Project), Profile: cmp.Or(b.Profile, a.Profile),
+		Policy: cmp.Or(b.Policy, a.Policy), Destructive: cmp.Or(b.Destructive, a.Destructive),
+	}
+}
+
+func union(lists ...[]string) []string {
+	var all []string
+	seen := map[string]bool{}
+	for _, list := range lists {
+		for _, item := range list {
+			if !seen[item] {
+				seen[item] = true
+				all = append(all, item)
+			}
+		}
+	}
+	return all
+}
+
+// Describe returns a line for each thing that access grants, in plain words.
+func Describe(access tool.Access) []string {
+	var lines []string
+	add := func(words string, items ...string) {
+		for _, item := range items {
+			if item != "" {
+				lines = append(lines, words+" "+printable(item))
+			}
+		}
+	}
+	add("read the site", access.Sites...)
+	add("without asking:", access.Allow...)
+	add("read the folder", access.Read...)
+	add("stage changes to the folder", access.Write...)
+	add("use the app", access.Apps...)
+	add("use the plugin", access.Plugins...)
+	add("sign in with the secret", access.Secrets...)
+	if access.Shell {
+		lines = append(lines, "run commands in a sandbox")
+	}
+	add("use the rules of the project", access.Project)
+	add("use the saved login", access.Profile)
+	add("run under the policy", access.Policy)
+	add("destructive actions:", access.Destructive)
+	return lines
+}
