@@ -1,0 +1,3 @@
+package catalog
+
+func fileTools() []Tool { return nil }

@@ -1,0 +1,30 @@
+package catalog
+
+// MaxBatch is the most steps in one batch.
+const MaxBatch = 100
+
+func flowTools() []Tool {
+	waiting := looking()
+	waiting.Needs, waiting.Runtime, waiting.Health = []string{Always}, "none", "always available"
+	waiting.Verification = "the expectation is read back"
+
+	batching := waiting
+	for _, part := range []*string{
+		&batching.Taint, &batching.Data, &batching.Network, &batching.SideEffects, &batching.Reversibility,
+		&batching.Idempotency, &batching.Retry, &batching.Credentials, &batching.Verification,
+	} {
+		*part = "as each of its steps"
+	}
+
+	finishing := waiting
+	finishing.SideEffects, finishing.Reversibility = "records the run as complete", "a later action reopens it"
+
+	return []Tool{
+		define(waiting, "wait", "Wait for expect (timeout in s), or for a pending approval's result.",
+			expecting(props{"approval": text(""), "target": text(""), "timeout": integer("")}), "approval"),
+		define(batching, "batch", `Run steps like {"tool":"click","target":"e3"} until one fails.`,
+			object(props{"steps": listOf(object(nil))}, "steps"), "steps"),
+		define(finishing, "finish", "End the task. Complete only if expect holds.",
+			expecting(props{"summary": text(""), "target": text("")}, "summary"), "summary"),
+	}
+}

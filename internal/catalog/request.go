@@ -1,0 +1,3 @@
+package catalog
+
+func requestTools() []Tool { return nil }

@@ -1,0 +1,3 @@
+package catalog
+
+func upperTools() []Tool { return nil }

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package home
+
+func private(string) bool { return false }
