@@ -3,6 +3,7 @@ package screen
 import (
 	"image"
 	"iter"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -12,6 +13,7 @@ import (
 // Node is one element, or with the role "text" a run of prose. It must not be
 // changed once a capture has returned it.
 type Node struct {
+	Key    uint64 // tells a node with no ref from others across captures; optional
 	Ref    string // empty for prose, and for what cannot be acted on
 	Role   string // an ARIA role, or "text"
 	Name   string // the accessible name, or the prose
@@ -45,7 +47,10 @@ const (
 	OneTime   // takes a one-time code
 	Clickable // reacts to a click, though its role does not say so
 	Offscreen // it and all below it are out of view
-	Restless  // it and all below it change by themselves
+	Restless  // its last change, or that of its list of children, came by itself
+	Typed     // its value is what the agent typed, and so proves nothing
+	Scrollable
+	Draggable
 )
 
 // Has reports whether s has any of the states in other.
@@ -94,11 +99,38 @@ func (n *Node) Contains(other *Node) bool {
 		return false
 	}
 	for c := range n.All() {
-		if c == other || c.Ref != "" && c.Ref == other.Ref {
+		if c.is(other) {
 			return true
 		}
 	}
 	return false
+}
+
+// is reports whether two nodes, perhaps of different captures, are one element.
+func (n *Node) is(other *Node) bool {
+	return n == other || n.Key != 0 && n.Key == other.Key || n.Ref != "" && n.Ref == other.Ref
+}
+
+// pathTo returns the nodes from n down to the first that matches, or nil.
+func (n *Node) pathTo(match func(*Node) bool) []*Node {
+	path := n.pathUp(match)
+	slices.Reverse(path)
+	return path
+}
+
+func (n *Node) pathUp(match func(*Node) bool) []*Node {
+	if n == nil {
+		return nil
+	}
+	if match(n) {
+		return []*Node{n}
+	}
+	for _, c := range n.Children {
+		if path := c.pathUp(match); path != nil {
+			return append(path, n)
+		}
+	}
+	return nil
 }
 
 // Screen is what a surface showed at one moment.

@@ -29,3 +29,11 @@ func isRole(word string) bool {
 	return isControl(word) || isUrgent(word) || isCell(word) ||
 		!strings.Contains(word, " ") && strings.Contains(otherRoles, " "+word+" ")
 }
+
+// isFurniture reports whether a role holds what a site repeats on every page.
+func isFurniture(role string) bool {
+	return role == "banner" || role == "navigation" || role == "contentinfo" || role == "complementary"
+}
+
+// isRecord reports whether a role holds one of many like things.
+func isRecord(role string) bool { return role == "row" || role == "listitem" || role == "article" }

@@ -1,0 +1,129 @@
+package screen
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/belay-host/belay/tool"
+)
+
+// Check returns nil if an expectation holds, and otherwise an error that says
+// what was found. Text is compared in any letter case and spacing, and may span
+// elements. What the agent itself typed into a field other than the target does
+// not count as text on the screen: a comment that was never sent is still in its box.
+func Check(s *Screen, e tool.Expect, target *Node) error {
+	var misses []string
+	miss := func(format string, args ...any) { misses = append(misses, fmt.Sprintf(format, args...)) }
+	if target != nil && s.Root != nil {
+		if path := s.Root.pathTo(target.is); path != nil {
+			target = path[len(path)-1]
+		} else {
+			target = nil
+		}
+	}
+	if e.Text != "" && !s.shows(e.Text, func(n *Node) bool { return n == target || !n.States.Has(Typed) }) {
+		if s.shows(e.Text, func(*Node) bool { return true }) {
+			miss("%s is only in the field where it was typed", quote(e.Text, maxName))
+		} else {
+			miss("%s is not on the screen", quote(e.Text, maxName))
+		}
+	}
+	if e.Gone != "" && s.shows(e.Gone, func(*Node) bool { return true }) {
+		miss("%s is still on the screen", quote(e.Gone, maxName))
+	}
+	if plain, _ := url.PathUnescape(s.URL); !strings.Contains(s.URL, e.URL) && !strings.Contains(plain, e.URL) {
+		miss("the address is %s, without %s", address(s.URL), quote(e.URL, maxName))
+	}
+	if !strings.Contains(fold(s.Title), fold(e.Title)) {
+		miss("the title is %s, without %s", quote(s.Title, maxName), quote(e.Title, maxName))
+	}
+	switch {
+	case e.Value == nil:
+	case target == nil:
+		miss("there is no target to read the value of")
+	case target.States.Has(Secret):
+		if *e.Value != "" || target.Value != "" {
+			miss("the value of %s is a password, and is not compared", target.Describe())
+		}
+	case !hasValue(target, *e.Value):
+		miss("the value of %s is %s, not %s", target.Describe(), quote(target.Value, maxProse), quote(*e.Value, maxProse))
+	}
+	if len(misses) == 0 {
+		return nil
+	}
+	return unmet(strings.Join(misses, "; "))
+}
+
+type unmet string
+
+func (u unmet) Error() string { return string(u) }
+
+func hasValue(n *Node, want string) bool {
+	switch n.Role {
+	case "checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio":
+		if n.States.Has(Checked) {
+			return want == "true" || want == "checked" || want == "on"
+		}
+		return want == "false" || want == "unchecked" || want == "off"
+	}
+	return n.Value == strings.ReplaceAll(want, "\r\n", "\n")
+}
+
+// shows looks for text, in the values of only those fields that count.
+func (s *Screen) shows(text string, counts func(*Node) bool) bool {
+	want := []byte(fold(text))
+	if s.Modal != nil && s.Modal.Node == nil && bytes.Contains(appendFolded(nil, s.Modal.Text), want) {
+		return true
+	}
+	// Where one element ends and the next begins there may or may not be a
+	// space, so a match across elements is made without any.
+	tight := bytes.ReplaceAll(want, []byte(" "), nil)
+	var piece, tail []byte
+	holds := func(text string) bool {
+		if text == "" {
+			return false
+		}
+		if piece = appendFolded(piece[:0], text); bytes.Contains(piece, want) {
+			return true
+		}
+		edge := len(tail)
+		for _, c := range piece {
+			if c != ' ' {
+				tail = append(tail, c)
+			}
+		}
+		across := tail[:min(len(tail), edge+len(tight)-1)]
+		if edge > 0 && bytes.Contains(across, tight) {
+			return true
+		}
+		tail = append(tail[:0], tail[max(0, len(tail)-len(tight)+1):]...)
+		return false
+	}
+	if len(tight) == 0 {
+		return true
+	}
+	var search func(n *Node, all bool) bool
+	search = func(n *Node, all bool) bool {
+		if !all && n.States.Has(Offscreen) || isListed(n) {
+			tail = tail[:0]
+			return false
+		}
+		if holds(n.Name) || n.States.Has(Invalid) && holds(n.Hint) || !n.States.Has(Secret) && counts(n) && holds(n.Value) {
+			return true
+		}
+		for _, c := range n.Children {
+			if search(c, all) {
+				return true
+			}
+		}
+		return false
+	}
+	// What was expected is mostly in view, and on a huge page that is little.
+	if s.Root == nil || search(s.Root, false) {
+		return s.Root != nil
+	}
+	tail = tail[:0]
+	return search(s.Root, true)
+}
