@@ -1,0 +1,129 @@
+// Package model asks a language model for its next turn, whoever serves it.
+//
+// A [Request] holds a whole conversation in a form that belongs to no vendor.
+// The vendors' SDKs would double the size of `belay` and slow every command's
+// start, so they live in a helper program, belay-model. A [Helper] runs it for
+// the length of one goal and speaks to it in lines of JSON.
+package model
+
+import (
+	"encoding/json"
+
+	"github.com/belay-host/belay/tool"
+)
+
+// Wire is an HTTP API's format.
+type Wire string
+
+// The wire formats.
+const (
+	Messages  Wire = "messages"  // Anthropic
+	Responses Wire = "responses" // OpenAI
+	Chat      Wire = "chat"      // OpenAI's chat completions: Ollama, llama.cpp and others
+)
+
+// Toolset is a vendor's own family of actions.
+type Toolset string
+
+// The toolsets.
+const (
+	Computer Toolset = "computer"
+	Browser  Toolset = "browser"
+)
+
+// Endpoint is a model and where it is served.
+type Endpoint struct {
+	Wire  Wire   `json:"wire"`
+	URL   string `json:"url"`
+	Model string `json:"model"`
+	Key   string `json:"key,omitempty"`
+}
+
+// Request asks for one turn.
+type Request struct {
+	Endpoint
+	System    string    `json:"system"`
+	Tools     []Tool    `json:"tools"`
+	Toolset   Toolset   `json:"toolset,omitempty"`
+	Messages  []Message `json:"messages"`
+	MaxOutput int64     `json:"max_output"`
+	CacheKey  string    `json:"cache_key"`
+}
+
+// Tool is a function that the model may call.
+type Tool struct {
+	Name        string       `json:"name"`
+	Description string       `json:"description"`
+	Input       *tool.Schema `json:"input"`
+}
+
+// Message is the model's turn if Own is set, and otherwise what it is told.
+type Message struct {
+	Text    string   `json:"text,omitempty"`
+	Results []Result `json:"results,omitempty"`
+	// Own is the model's turn in its wire format, with whatever reasoning must
+	// be handed back untouched.
+	Own json.RawMessage `json:"own,omitempty"`
+}
+
+// Call is the model's wish to use a tool, or an action of a [Toolset].
+type Call struct {
+	ID      string  `json:"id"`
+	Toolset Toolset `json:"toolset,omitempty"`
+	Name    string  `json:"name"`
+	Input   string  `json:"input"` // JSON, unless the model got it wrong
+}
+
+// Result answers a [Call].
+type Result struct {
+	ID      string      `json:"id"`
+	Toolset Toolset     `json:"toolset,omitempty"`
+	Text    string      `json:"text"`
+	Image   *tool.Image `json:"image,omitempty"`
+	Failed  bool        `json:"failed,omitempty"`
+	// Acknowledged holds the vendor's safety checks that the person accepted.
+	Acknowledged json.RawMessage `json:"acknowledged,omitempty"`
+}
+
+// Stop is why a turn ended.
+type Stop string
+
+// The reasons.
+const (
+	Done      Stop = "done"
+	Truncated Stop = "truncated" // its calls may be cut short
+	Refused   Stop = "refused"
+)
+
+// Turn is what the model answered.
+type Turn struct {
+	Text  string          `json:"text"`
+	Calls []Call          `json:"calls"`
+	Own   json.RawMessage `json:"own"`
+	Stop  Stop            `json:"stop"`
+}
+
+// Usage counts tokens. No token is in two counts.
+type Usage struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+}
+
+// Total returns the sum of the counts.
+func (u Usage) Total() int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
+
+// Add returns u with v counted too.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
+}
+
+// Event is a line of the helper's answer. The last has Turn or Error.
+type Event struct {
+	Text  string        `json:"text,omitempty"`  // as it is written
+	Retry string        `json:"retry,omitempty"` // why the turn starts again
+	Usage Usage         `json:"usage,omitzero"`  // of one attempt, even a failed one
+	Turn  *Turn         `json:"turn,omitempty"`
+	Error *tool.Refusal `json:"error,omitempty"`
+}
