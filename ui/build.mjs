@@ -9,6 +9,7 @@ await build({
   entryPoints: ["src/main.tsx", "src/style/style.css"],
   entryNames: "[name]",
   outdir: "bundle",
+  loader: { ".woff2": "file" },
   bundle: true,
   splitting: true,
   format: "esm",

@@ -17,7 +17,7 @@ import (
 // contentPolicy lets the page run its own bundle and talk to its own origin.
 // Trusted Types with no policy means that no string can ever become markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; " +
-	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Config says what a [Server] serves, and where.
@@ -176,7 +176,7 @@ func credential(r *http.Request) string {
 }
 
 func refuse(w http.ResponseWriter, status int, reason, message string) {
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"outcome": "denied", "reason": reason, "message": message})
+	_ = json.NewEncoder(w).Encode(map[string]any{"status": status, "outcome": "denied", "reason": reason, "detail": message})
 }
