@@ -1,0 +1,193 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/belay-host/belay/internal/keeper"
+	"github.com/belay-host/belay/sandbox/internal/engine"
+	"github.com/belay-host/belay/tool"
+)
+
+// View is a host folder seen through an overlay. Nothing done in it changes the
+// folder, hidden paths are not in it, and the folder's sockets and pipes lead
+// nowhere. It is mounted when first used, and again if the runtime restarts.
+type View struct {
+	runtime       *Runtime
+	folder, upper string
+
+	mu     sync.Mutex // guards the rest
+	hidden map[string]bool
+	engine *engine.Engine // in which it is mounted
+	dir    string         // in the keeper's namespace; holds "mask" and "view"
+	closed bool
+}
+
+// View returns a view of folder, which must be a real path. Writes collect in
+// the folder upper, in the format of an overlay mounted with userxattr, and
+// upper+".work" is used as scratch space. With no upper the view is read-only.
+func (rt *Runtime) View(folder, upper string) *View {
+	return &View{runtime: rt, folder: folder, upper: upper, hidden: map[string]bool{}}
+}
+
+// Refresh hides more paths, given relative to the folder, and makes the view
+// show what has been changed from outside since it last looked. A file that a
+// process holds open, and a folder that one is in, stay as that process found them.
+func (v *View) Refresh(ctx context.Context, hide ...string) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.mount(ctx); err != nil {
+		return err
+	}
+	for _, name := range hide {
+		if !v.hidden[name] {
+			if err := v.mask(name); err != nil {
+				return fmt.Errorf("hide %s: %w", name, err)
+			}
+			v.hidden[name] = true
+		}
+	}
+	return unavailableIf(ctx, v.engine.Ask(keeper.Request{Op: keeper.Refresh, Target: v.dir + "/view"}))
+}
+
+func unavailableIf(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return unavailable(ctx, "The folder's view is not available", err)
+}
+
+// Open returns the view's files, for the host. Close the root before the view.
+func (v *View) Open(ctx context.Context) (*os.Root, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.mount(ctx); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(v.engine.Path(v.dir + "/view"))
+}
+
+// Close unmounts the view. Boxes that have it keep it until they close.
+func (v *View) Close() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.closed = true
+	e := v.engine
+	if v.engine = nil; e == nil || !e.Alive() {
+		return nil
+	}
+	if err := e.Ask(keeper.Request{Op: keeper.Unmount, Target: v.dir + "/view"}); err != nil {
+		return err
+	}
+	// The mask stays for the boxes that may still have the view: without it they
+	// would see what it hides. It costs a few inodes until the runtime ends.
+	if len(v.hidden) > 0 {
+		return os.Remove(e.Path(v.dir + "/view"))
+	}
+	return os.RemoveAll(e.Path(v.dir))
+}
+
+// locate returns the view's mount point, and the way from there to source.
+func (v *View) locate(ctx context.Context, source string) (point, sub string, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !below(source, v.folder) {
+		return "", "", fmt.Errorf("%s is not in the view of %s", source, v.folder)
+	}
+	if err := v.mount(ctx); err != nil {
+		return "", "", err
+	}
+	return v.dir + "/view", strings.TrimPrefix(source[len(v.folder):], "/"), nil
+}
+
+func (v *View) mount(ctx context.Context) error {
+	if v.closed {
+		return tool.Deny("not_granted", "%s is no longer granted.", v.folder)
+	}
+	e, err := v.runtime.running(ctx)
+	if err != nil || e == v.engine {
+		return err
+	}
+	v.engine, v.dir = e, keeper.Dir+"/views/"+rand.Text()
+	if err := v.assemble(); err != nil {
+		v.engine = nil
+		_ = os.RemoveAll(e.Path(v.dir))
+		return tool.Fail("cannot_mount", "%s cannot be mounted (%v). It must be a folder on a local disk, with no other "+
+			"file system mounted inside it: grant the folders in it that you need.", v.folder, err)
+	}
+	return nil
+}
+
+func (v *View) assemble() error {
+	r := keeper.Request{Op: keeper.Overlay, Source: v.folder, Mask: v.dir + "/mask", Target: v.dir + "/view"}
+	if err := os.MkdirAll(v.engine.Path(r.Target), 0o700); err != nil {
+		return err
+	}
+	if err := mirror(v.folder, v.engine.Path(r.Mask)); err != nil {
+		return err
+	}
+	for name := range v.hidden {
+		if err := v.mask(name); err != nil {
+			return err
+		}
+	}
+	if v.upper != "" {
+		r.Upper, r.Work = v.upper, v.upper+".work"
+		// The kernel leaves a folder with no permissions here, and a mark that
+		// forbids mounting it again.
+		_ = os.Chmod(filepath.Join(r.Work, "work"), 0o700)
+		_ = os.Chmod(filepath.Join(r.Work, "work", "incompat"), 0o700)
+		_ = os.Chmod(filepath.Join(r.Work, "work", "incompat", "volatile"), 0o700)
+		if err := errors.Join(os.RemoveAll(r.Work), os.MkdirAll(r.Work, 0o700), mirror(v.folder, r.Upper)); err != nil {
+			return err
+		}
+	}
+	return v.engine.Ask(r)
+}
+
+// mask puts a whiteout for name in the layer above the folder.
+func (v *View) mask(name string) error {
+	if !filepath.IsLocal(name) {
+		return errors.New("it is not inside the folder")
+	}
+	layer, parent := v.engine.Path(v.dir+"/mask"), ""
+	for part := range strings.SplitSeq(filepath.Dir(name), "/") {
+		if parent = filepath.Join(parent, part); v.hidden[parent] {
+			return nil
+		}
+		if err := mirror(filepath.Join(v.folder, parent), filepath.Join(layer, parent)); errors.Is(err, fs.ErrNotExist) {
+			return nil // gone since it was seen
+		} else if err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.RemoveAll(filepath.Join(layer, name)), engine.Whiteout(filepath.Join(layer, name)))
+}
+
+// mirror makes a folder with the mode and owner of another, unless it exists. A
+// folder in an overlay shows those of its topmost layer.
+func mirror(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(to, 0o700); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if !engine.Rootless() {
+		uid, gid := engine.Owner(info)
+		if err := os.Chown(to, uid, gid); err != nil {
+			return err
+		}
+	}
+	return os.Chmod(to, info.Mode()|0o700)
+}
