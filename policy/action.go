@@ -49,13 +49,14 @@ type Action struct {
 	Risk tool.Risk `json:"risk,omitempty"`
 	// Shape is equal for requests that one remembered answer should cover.
 	Shape string `json:"shape,omitempty"`
-	// Pattern is the target to remember, with * for the parts that vary.
-	Pattern string  `json:"pattern,omitempty"`
-	Amount  float64 `json:"amount,omitempty"` // money that it spends
-	Bytes   int64   `json:"bytes,omitempty"`  // size of what it sends
-	// Internal says that the target's name resolves to a loopback or private
+	// Secret names the secret that this request signs in with. That secret's
+	// grant is then the approval of the request, up to R3.
+	Secret string  `json:"secret,omitempty"`
+	Amount float64 `json:"amount,omitempty"` // money that it spends
+	Bytes  int64   `json:"bytes,omitempty"`  // size of what it sends
+	// Private says that the target's name resolves to a loopback or private
 	// address. Literal addresses and localhost are recognised without it.
-	Internal bool `json:"internal,omitempty"`
+	Private bool `json:"private,omitempty"`
 }
 
 // Class returns the action's risk, or no class for an unknown capability.

@@ -49,7 +49,7 @@ func (p *Policy) Decide(s Situation, a Action) Decision {
 		f = finding{LabelLocal, Deny, "prohibited", prohibition.ID}
 	case reads && d.Risk == tool.R3 && a.Site() != "":
 		s.FreeLink = false
-		f = s.visit(Action{Capability: Site, Verb: "read", Target: "http://" + a.Site(), Internal: a.Internal})
+		f = s.visit(Action{Capability: Site, Verb: "read", Target: "http://" + a.Site(), Private: a.Private})
 		d.Reads, d.Risk, f.grant = true, tool.R0, rule.ID
 	case a.Writes():
 		f = s.write(a)
@@ -161,6 +161,9 @@ func (s Situation) visit(a Action) finding {
 func (s Situation) write(a Action) finding {
 	external := func(g Grant) bool { return g.Capability == External && permits(g) }
 	if g, ok := s.find(a, func(g Grant) bool { return external(g) && g.forRun() }); ok {
+		return finding{LabelWriteForRun, Allow, "", g.ID}
+	}
+	if g, ok := s.find(Action{Capability: Secret, Verb: "use", Target: a.Secret}, permits); ok && a.Secret != "" {
 		return finding{LabelWriteForRun, Allow, "", g.ID}
 	}
 	label := LabelWrite

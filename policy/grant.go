@@ -46,6 +46,7 @@ type Grant struct {
 // Constraints narrow or qualify a grant.
 type Constraints struct {
 	Shape       string `json:"shape,omitempty"`        // only requests of this shape
+	Exact       bool   `json:"exact,omitempty"`        // a * in the resource stands for itself
 	Reads       bool   `json:"reads,omitempty"`        // these requests only read
 	PassThrough bool   `json:"pass_through,omitempty"` // the site's TLS is not intercepted
 	Public      bool   `json:"public,omitempty"`       // reading it does not mark a run private
@@ -81,6 +82,9 @@ func (g Grant) Covers(a Action) bool {
 	case Site:
 		return target.MatchSite(g.Resource, a.Site()) && (g.Deny || g.Resource != "*" || !a.internal())
 	case External:
+		if g.Constraints.Exact {
+			return g.Resource == a.Target
+		}
 		if a.Site() == "" {
 			return target.Glob(g.Resource, a.Target)
 		}
@@ -119,4 +123,4 @@ func (a Action) Site() string {
 	return ""
 }
 
-func (a Action) internal() bool { return a.Internal || target.Internal(a.Site()) }
+func (a Action) internal() bool { return a.Private || target.Internal(a.Site()) }

@@ -3,8 +3,7 @@ package policy
 import (
 	"embed"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -23,8 +22,8 @@ func Shipped(name string) (*Policy, error) {
 // Parse reads a policy file.
 func Parse(name string, data []byte) (*Policy, error) {
 	var p Policy
-	if err := yaml.Unmarshal(data, &p); err != nil {
-		return nil, tool.Fail("bad_policy", "%s: %v", name, err)
+	if err := yamlfile.Decode(name, data, &p); err != nil {
+		return nil, err
 	}
 	return &p, nil
 }

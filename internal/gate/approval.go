@@ -1,0 +1,121 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// The statuses of an approval.
+const (
+	Pending  = "pending"
+	Approved = "approved"
+	Denied   = "denied"
+	Stale    = "stale"
+	Expired  = "expired"
+)
+
+// Approval is a question to one person about one frozen action.
+type Approval struct {
+	ID               string            `json:"id"`
+	RunID            string            `json:"run_id"`
+	Risk             tool.Risk         `json:"risk"`
+	Capability       policy.Capability `json:"capability"`
+	Verb             string            `json:"verb"`
+	Target           string            `json:"target"`
+	Summary          string            `json:"summary"`
+	Consequences     []string          `json:"consequences"`
+	PreviewArtifacts []string          `json:"preview_artifacts"`
+	RequestedScope   policy.Scope      `json:"requested_scope"`
+	Alternatives     []string          `json:"alternatives"`
+	ExpiresAt        time.Time         `json:"expires_at"`
+
+	Status     string         `json:"status"`
+	Reason     string         `json:"reason"` // such as trifecta
+	Why        string         `json:"why"`    // the reason as a sentence
+	Causes     []Cause        `json:"causes"` // of the marks, when they are the reason
+	Fields     []Field        `json:"fields"`
+	Scopes     []policy.Scope `json:"scopes"`            // that a yes may have
+	OfferReads bool           `json:"offer_reads"`       // "this only reads" is a possible answer
+	Confirm    string         `json:"confirm,omitempty"` // what the person must type, for R4 and R5
+	Repeats    int            `json:"repeats"`           // requests of the same shape that waited behind it
+
+	Project    string    `json:"project"`
+	Person     string    `json:"person"`
+	RunName    string    `json:"run_name,omitempty"`
+	Step       string    `json:"step,omitempty"`
+	Surface    string    `json:"surface,omitempty"`
+	Site       string    `json:"site,omitempty"`
+	Shape      string    `json:"shape,omitempty"`
+	Digest     string    `json:"digest"`
+	Held       bool      `json:"held"`
+	Navigation bool      `json:"navigation"`
+	CreatedAt  time.Time `json:"created_at"`
+
+	Scope  policy.Scope `json:"scope,omitempty"`  // that it was approved with
+	Answer string       `json:"answer,omitempty"` // to a question
+	Detail string       `json:"detail,omitempty"` // why it went stale
+}
+
+// Approvals returns the pending approvals, newest first.
+func (g *Gate) Approvals(ctx context.Context) ([]Approval, error) {
+	g.mu.Lock()
+	defer g.unlock()
+	approvals := []Approval{}
+	for _, h := range g.pending {
+		if err := g.expire(ctx, h); err != nil {
+			return nil, err
+		}
+		if h.card.Status == Pending {
+			approvals = append(approvals, h.card)
+		}
+	}
+	slices.SortFunc(approvals, func(a, b Approval) int { return strings.Compare(b.ID, a.ID) })
+	return approvals, nil
+}
+
+// AllApprovals returns every approval there has been, newest first.
+func (g *Gate) AllApprovals(ctx context.Context) ([]Approval, error) {
+	all, err := g.approvals.List(ctx, "")
+	slices.Reverse(all)
+	return all, err
+}
+
+// Approval returns one approval, whatever its status.
+func (g *Gate) Approval(ctx context.Context, id string) (Approval, error) {
+	g.mu.Lock()
+	defer g.unlock()
+	return g.approval(ctx, id)
+}
+
+func (g *Gate) approval(ctx context.Context, id string) (Approval, error) {
+	if h, ok := g.pending[id]; ok {
+		err := g.expire(ctx, h)
+		return h.card, err
+	}
+	a, ok, err := g.approvals.Get(ctx, id)
+	if err == nil && !ok {
+		err = tool.Fail("no_such_approval", "There is no approval %q. `belay approvals` lists the pending ones.", id)
+	}
+	return a, err
+}
+
+func (g *Gate) expire(ctx context.Context, h *hold) error {
+	if g.config.Now().Before(h.card.ExpiresAt) {
+		return nil
+	}
+	return g.closeHold(ctx, "host", h, Expired, "")
+}
+
+func (g *Gate) saveApproval(ctx context.Context, actor string, a Approval) error {
+	event := ledger.Event{Run: a.RunID, Project: a.Project, Step: a.Step, Actor: actor, Kind: "approval", Artifacts: a.PreviewArtifacts}
+	if _, err := g.record(ctx, event, a); err != nil {
+		return err
+	}
+	return g.approvals.Put(ctx, a.ID, a)
+}

@@ -1,0 +1,239 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Action is a [policy.Action] with what a person needs to judge it.
+type Action struct {
+	policy.Action
+	Surface      string
+	Step         string
+	Summary      string
+	Consequences []string
+	Fields       []Field
+	// Digest identifies exactly what will run. It defaults to a hash of the
+	// verb, target and fields.
+	Digest     string
+	Held       bool // a request at the proxy, not a step of the agent's
+	Navigation bool // a held request that its page is waiting on
+	// Grant, on a request for access, is what a yes stores. The action is then
+	// put to the person even if it is allowed already.
+	Grant []policy.Grant
+}
+
+// Field is one decoded part of what an action sends.
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Entry is a line of the journal: the data of a decision or mark event.
+type Entry struct {
+	policy.Transition
+	Data Facts `json:"data"`
+}
+
+// Facts are what an [Entry] was about, and what it rested on.
+type Facts struct {
+	policy.Action
+	Surface   string      `json:"surface,omitempty"`
+	Digest    string      `json:"digest,omitempty"`
+	Grant     string      `json:"grant,omitempty"`
+	Approval  string      `json:"approval,omitempty"`
+	CoveredBy string      `json:"covered_by,omitempty"` // the write whose approval covers this one
+	Reads     bool        `json:"reads,omitempty"`
+	Mark      policy.Mark `json:"mark,omitempty"`
+	Source    string      `json:"source,omitempty"`
+}
+
+// ruling is a decision with what the gate adds to it.
+type ruling struct {
+	policy.Decision
+	covered *Permit
+	refusal error // why, when the gate and not the policy denies
+}
+
+func (a *Action) fillDigest() {
+	if a.Digest == "" {
+		sum := sha256.Sum256(mustJSON([]any{a.Capability, a.Verb, a.Target, a.Fields, a.Grant}))
+		a.Digest = hex.EncodeToString(sum[:])
+	}
+}
+
+// Authorize decides an action and records the decision. If the person must be
+// asked, it blocks until they answer, the approval expires, or ctx ends, which
+// makes the approval stale. A refusal is a [*tool.Refusal].
+func (r *Run) Authorize(ctx context.Context, a Action) (*Permit, error) {
+	if a.Writes() {
+		a.fillDigest()
+	}
+	var yes *Approval
+	for {
+		permit, wait, err := r.attempt(ctx, a, yes, true)
+		if err != nil {
+			return nil, err
+		}
+		if wait == nil {
+			return permit, permit.flush(ctx)
+		}
+		if yes, err = wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Check is [Run.Authorize] for what is never worth a prompt, such as a page's
+// image: where that would ask, this refuses.
+func (r *Run) Check(ctx context.Context, a Action) error {
+	a.Held = true
+	if a.Writes() {
+		return tool.Deny("not_granted", "A write needs a permit, so it cannot be merely checked.")
+	}
+	_, _, err := r.attempt(ctx, a, nil, false)
+	return err
+}
+
+// Allows reports whether an action would go ahead unasked. It records nothing.
+func (r *Run) Allows(_ context.Context, a Action) bool {
+	if a.Writes() {
+		a.fillDigest()
+	}
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	return r.alive() == nil && r.rule(a, false).Decision.Decision == policy.Allow
+}
+
+// attempt makes one decision. It returns a permit, a refusal, or a function
+// that waits until there is reason to decide again.
+func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool) (*Permit, waiter, error) {
+	r.gate.mu.Lock()
+	defer r.gate.unlock()
+	if err := r.alive(); err != nil {
+		return nil, nil, err
+	}
+	if yes == nil {
+		if err := r.inControl(a); err != nil {
+			return nil, nil, err
+		}
+		if !a.Held && a.Capability != policy.Observe && a.Step != "" && !r.steps[a.Step] {
+			r.step, r.steps[a.Step] = a.Step, true
+		}
+	}
+	d := r.rule(a, yes != nil)
+	if d.Decision.Decision == policy.Ask && !mayAsk {
+		d.deny(tool.Deny(d.Reason, "%s is not granted to this run. Ask for it with `request`.", describe(a.Action)))
+	}
+	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads}
+	facts.Risk, facts.Target, facts.Amount = d.Risk, withoutQuery(a.Action), finite(a.Amount)
+	if yes != nil {
+		facts.Approval = yes.ID
+	}
+	if d.covered != nil {
+		facts.CoveredBy = d.covered.ID
+	}
+	if _, err := r.record(ctx, "agent", a.Step, "decision", Entry{d.Transition, facts}); err != nil {
+		return nil, nil, err
+	}
+	r.links.note(a, d.Decision, slices.Contains(r.info.Marks, policy.Outside))
+	switch d.Decision.Decision {
+	case policy.Allow:
+		permit, err := r.permit(ctx, a, d, yes)
+		return permit, nil, err
+	case policy.Ask:
+		wait, err := r.ask(ctx, a, d.Decision)
+		return nil, wait, err
+	}
+	return nil, nil, cmp.Or(d.refusal, r.refusal(a, d.Decision))
+}
+
+func (r *Run) inControl(a Action) error {
+	switch {
+	case a.Held || r.info.Control == Agent:
+	case r.info.Control == TakenOver:
+		return tool.Pause("person_has_control", "The person has taken over. Try again after they resume the run.")
+	case a.Capability != policy.Observe:
+		return tool.Pause("run_paused", "The person has paused this run. Try again after they resume it.")
+	}
+	return nil
+}
+
+// rule decides, and changes nothing.
+func (r *Run) rule(a Action, approved bool) ruling {
+	d := ruling{covered: r.coveredBy(a)}
+	s := policy.Situation{
+		Marks: r.info.Marks, Grants: r.inForce(), PrivateSite: r.privateSite(), Evaluated: r.evaluated,
+		FreeLink: a.Capability == policy.Site && r.links.free(a.Target, r.policy.FreeLinks),
+		Approved: approved || d.covered != nil,
+	}
+	declared, confined := r.confined[a.Surface]
+	if confined = confined && (a.Held || a.Site() != "" || a.Capability == policy.Secret); confined {
+		s.Grants = append(slices.DeleteFunc(s.Grants, func(g policy.Grant) bool { return !g.Deny && g.Capability != policy.Destructive }), declared...)
+		s.FreeLink, s.Evaluated = false, true
+	}
+	d.Decision = r.policy.Decide(s, a.Action)
+	if d.Decision.Decision == policy.Deny {
+		return d
+	}
+	if a.Grant != nil {
+		if !approved {
+			d.Decision.Decision, d.Reason, d.Post = policy.Ask, "requested", d.Pre
+		}
+		return d
+	}
+	if confined && d.Decision.Decision == policy.Ask {
+		d.deny(tool.Deny("not_declared", "%s did not declare %s, or may not do so in this call.", a.Surface, describe(a.Action)))
+	} else if a.Writes() && !d.Reads {
+		r.ruleOnWrite(a, &d, approved)
+	}
+	return d
+}
+
+func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
+	if r.info.DryRun {
+		d.deny(tool.Deny("dry_run", "This is a dry run, so %s was not sent.", describe(a.Action)))
+		return
+	}
+	if d.covered != nil {
+		return
+	}
+	if err := r.overLimit(a.Action); err != nil {
+		d.deny(err)
+		return
+	}
+	switch earlier := r.unsettled(a.Digest); {
+	case earlier == nil:
+	case earlier.Fate == Unknown && !approved:
+		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "unknown_fate", d.Pre, ""
+	case earlier.Fate == InFlight && !a.Held:
+		d.deny(tool.Deny("in_flight", "The same write is being sent already (%s). Check its result before trying again.", earlier.ID))
+	}
+}
+
+func (d *ruling) deny(refusal error) {
+	d.Decision.Decision, d.Reason, d.Post, d.refusal = policy.Deny, tool.Reason(refusal), d.Pre, refusal
+}
+
+// withoutQuery keeps tokens in an address's query out of the journal.
+func withoutQuery(a policy.Action) string {
+	if end := strings.IndexAny(a.Target, "?#"); end >= 0 && a.Capability == policy.Site {
+		return clip(a.Target[:end], 2000)
+	}
+	return clip(a.Target, 2000)
+}
+
+// finite returns 0 for what JSON cannot hold.
+func finite(amount float64) float64 {
+	if amount*0 != 0 {
+		return 0
+	}
+	return amount
+}

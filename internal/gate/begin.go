@@ -1,0 +1,179 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Spec describes a run to begin.
+type Spec struct {
+	Name   string
+	Door   string
+	Person string // default: Owner
+	Agent  string // a saved agent
+	Client string // identifies the client process, whose marks the run inherits
+	Access tool.Access
+	DryRun bool // external writes are refused
+}
+
+// started is the data of a run.start event. It holds the whole policy, so that
+// the journal can be replayed after the policy's file has changed.
+type started struct {
+	Info
+	Rules *policy.Policy `json:"rules"`
+}
+
+var projectName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]{0,63}$`)
+
+// CheckProject refuses a name that no project can have.
+func CheckProject(name string) error {
+	if !projectName.MatchString(name) {
+		return tool.Fail("bad_project", "%q is no project name. Use up to 64 letters, digits, spaces, dots, dashes and underscores.", name)
+	}
+	return nil
+}
+
+// OnBegin sets a check that every run must pass, such as that its person is
+// still a member. It is given the spec with its defaults filled in.
+func (g *Gate) OnBegin(admit func(context.Context, *Spec) error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.admit = admit
+}
+
+// Begin starts a run with the grants that its spec names.
+func (g *Gate) Begin(ctx context.Context, spec Spec) (*Run, error) {
+	spec.Person = cmp.Or(spec.Person, Owner)
+	spec.Access.Project = cmp.Or(spec.Access.Project, DefaultProject)
+	if err := CheckProject(spec.Access.Project); err != nil {
+		return nil, err
+	}
+	rules, err := LoadPolicy(spec.Access.Policy)
+	if err != nil {
+		return nil, err
+	}
+	grants, err := GrantsOf(spec.Access)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.checkAdmission(ctx, &spec); err != nil {
+		return nil, err
+	}
+	r, err := g.begin(ctx, spec, rules, grants)
+	if err != nil {
+		return nil, err
+	}
+	// A person removed since the first check had no live run to end yet.
+	if err := g.checkAdmission(ctx, &spec); err != nil {
+		_ = r.End(ctx, "host", Stopped)
+		return nil, err
+	}
+	return r, nil
+}
+
+func (g *Gate) checkAdmission(ctx context.Context, spec *Spec) error {
+	g.mu.Lock()
+	admit := g.admit
+	g.mu.Unlock()
+	if admit == nil {
+		return nil
+	}
+	return admit(ctx, spec)
+}
+
+func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grants []policy.Grant) (*Run, error) {
+	g.mu.Lock()
+	defer g.unlock()
+	id := NewID("run")
+	r := &Run{
+		gate: g, id: id, policy: rules, done: make(chan struct{}), resumed: make(chan struct{}),
+		inputs: map[string]Input{}, confined: map[string][]policy.Grant{}, steps: map[string]bool{},
+		info: Info{
+			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,
+			Agent: spec.Agent, Client: spec.Client, Access: spec.Access, Policy: rules.Name, DryRun: spec.DryRun,
+			Status: Running, Control: Agent, Started: g.config.Now(), Marks: []policy.Mark{}, Causes: []Cause{},
+		},
+	}
+	if err := r.inherit(ctx); err != nil {
+		return nil, err
+	}
+	actor := Actor(spec.Person)
+	if _, err := r.record(ctx, actor, "", "run.start", started{r.info, rules}); err != nil {
+		return nil, err
+	}
+	if err := r.save(ctx); err != nil {
+		return nil, err
+	}
+	for i := range grants {
+		grants[i].Scope = policy.Run
+		r.bind(&grants[i])
+	}
+	if _, err := g.addGrants(ctx, actor, grants); err != nil {
+		return nil, err
+	}
+	g.live[id] = r
+	g.notify(Notice{Run: id, Control: true})
+	return r, nil
+}
+
+// GrantsOf is [policy.Grants] with each folder checked, and resolved to its
+// real path. The path as typed is kept as the grant's alias.
+func GrantsOf(access tool.Access) ([]policy.Grant, error) {
+	grants, err := policy.Grants(access)
+	for i, grant := range grants {
+		if grant.Capability != policy.Folder {
+			continue
+		}
+		path, err := filepath.EvalSymlinks(grant.Resource)
+		if err != nil {
+			return nil, tool.Fail("bad_grant", "The folder %s cannot be opened (%v). Create it, or check its path.", grant.Resource, err)
+		}
+		if path != grant.Resource {
+			grants[i].Resource, grants[i].Constraints.Alias = path, grant.Resource
+		}
+	}
+	return grants, err
+}
+
+// ReadPolicy returns a shipped policy or the one in a file, unverified.
+func ReadPolicy(name string) (*policy.Policy, error) {
+	if !filepath.IsAbs(name) {
+		return policy.Shipped(cmp.Or(name, "standard"))
+	}
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil, tool.Fail("bad_policy", "There is no policy file at %s. Check the path, or use standard or strict.", name)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, tool.Fail("bad_policy", "The policy cannot be read: %v.", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
+	if err != nil {
+		return nil, tool.Fail("bad_policy", "The policy cannot be read: %v.", err)
+	}
+	return policy.Parse(name, data)
+}
+
+// LoadPolicy is [ReadPolicy] for a policy that the host is to enforce: it must
+// pass verification, and keep the two marks that the host sets.
+func LoadPolicy(name string) (*policy.Policy, error) {
+	p, err := ReadPolicy(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, mark := range []policy.Mark{policy.Outside, policy.Private} {
+		if !slices.Contains(p.Labels[markLabel(mark)].Sets, mark) {
+			return nil, tool.Fail("bad_policy", "In %s, the label %s must set the mark %s for the host to use it.", name, markLabel(mark), mark)
+		}
+	}
+	return p, nil
+}

@@ -1,0 +1,193 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// How much of a request a card holds. What is cut is said on the card.
+const (
+	maxFields     = 200
+	maxFieldBytes = 16 << 10
+)
+
+func allScopes() []policy.Scope {
+	return []policy.Scope{policy.Once, policy.Step, policy.Run, policy.Project, policy.Global}
+}
+
+func joinScopes(scopes []policy.Scope) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(scopes), "[]"), " ", ", ")
+}
+
+// card freezes an action into what the person is shown.
+func (r *Run) card(a Action, d policy.Decision) Approval {
+	now, redact := r.gate.config.Now(), r.gate.config.Redact
+	c := Approval{
+		ID: NewID("apr"), RunID: r.id, Project: r.info.Project, Person: r.info.Person, RunName: r.info.Name,
+		Risk: d.Risk, Capability: a.Capability, Verb: a.Verb, Target: clip(redact(a.Target), maxFieldBytes), Site: a.Site(),
+		Summary: clip(redact(summarise(a)), 2000), Status: Pending, Reason: d.Reason, Why: r.why(a, d),
+		Step: a.Step, Surface: a.Surface, Shape: redact(a.Shape), Digest: a.Digest, Held: a.Held, Navigation: a.Navigation,
+		CreatedAt: now, ExpiresAt: now.Add(r.gate.config.Expiry), RequestedScope: policy.Once, Scopes: allScopes(),
+		PreviewArtifacts: []string{}, Fields: []Field{}, Causes: r.causesBehind(d.Reason),
+	}
+	for _, text := range a.Consequences {
+		c.Consequences = append(c.Consequences, redact(text))
+	}
+	if len(c.Consequences) == 0 {
+		c.Consequences = []string{consequence(a.Action)}
+	}
+	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
+		c.Fields = append(c.Fields, Field{clip(redact(f.Name), 200), clip(redact(f.Value), maxFieldBytes)})
+		if len(f.Value) > maxFieldBytes {
+			c.Consequences = append(c.Consequences, fmt.Sprintf("A field is cut short here: all %d bytes of it are sent.", len(f.Value)))
+		}
+	}
+	if more := len(a.Fields) - maxFields; more > 0 {
+		c.Consequences = append(c.Consequences, fmt.Sprintf("%d more fields are sent than are shown here.", more))
+	}
+	if d.Risk >= tool.R4 {
+		c.Confirm = confirmation(a.Action)
+	}
+	switch {
+	case a.Grant != nil:
+		c.RequestedScope, c.Scopes = policy.Run, c.Scopes[2:]
+	case d.Risk >= tool.R4, slices.Contains([]string{"question", "takeover", "pass_through", "unknown_fate", "consequential"}, d.Reason):
+		c.Scopes = c.Scopes[:1]
+	case a.Writes():
+		c.OfferReads = a.Shape != "" && a.Site() != ""
+	case d.Grant == "":
+		c.RequestedScope = policy.Run // a first use: once would ask again at the next click
+	}
+	c.Alternatives = alternatives(c)
+	return c
+}
+
+// confirmation returns what the person types to approve R4 and R5: the thing
+// at stake if that is short and easy to type.
+func confirmation(a policy.Action) string {
+	word := cmp.Or(a.Site(), a.Target)
+	if word == "" || len(word) > 60 || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "confirm"
+	}
+	return word
+}
+
+func alternatives(c Approval) []string {
+	var list []string
+	if len(c.Scopes) > 1 {
+		list = append(list, "Always allow this: approve it for the run, the project or everywhere.")
+	}
+	if c.OfferReads {
+		list = append(list, "This only reads: requests of this shape then pass as reads.")
+	}
+	if c.Surface != "" && c.Capability != policy.Takeover {
+		list = append(list, "Take over and do it yourself.")
+	}
+	return append(list, "Deny this step.", "Deny it and stop the run.")
+}
+
+// causesBehind returns the causes of the marks that the named gate looks at.
+func (r *Run) causesBehind(reason string) []Cause {
+	causes := []Cause{}
+	for _, gate := range r.policy.Gates {
+		for _, cause := range r.info.Causes {
+			if gate.Name == reason && slices.Contains(gate.When, cause.Mark) && !slices.Contains(causes, cause) {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	return causes
+}
+
+func (r *Run) why(a Action, d policy.Decision) string {
+	switch d.Reason {
+	case "not_granted":
+		return "Nothing grants this to the run yet."
+	case "external_write":
+		return "It changes something outside Belay, and no rule names it."
+	case "consequential":
+		return "It changes your own files or settings."
+	case "sensitive":
+		return "It may involve money or security, which is asked every time."
+	case "destructive":
+		return "It may destroy something for good, which is asked every time."
+	case "pass_through":
+		return a.Site() + " is passed through unopened, so Belay cannot see or hold what this step sends."
+	case "unknown_fate":
+		return "The same write was sent before and its fate is unknown. Approving may do it twice: check first."
+	case "question", "takeover", "requested":
+		return "The agent asks for this. Its words may come from a page that it read."
+	}
+	var read []string
+	for _, mark := range r.info.Marks {
+		causes := slices.DeleteFunc(r.causesBehind(d.Reason), func(c Cause) bool { return c.Mark != mark })
+		if n := len(causes); n == 1 {
+			read = append(read, fmt.Sprintf("%s content (%s)", mark, causes[0].Source))
+		} else if n > 1 {
+			read = append(read, fmt.Sprintf("%s content (%s and %d more)", mark, causes[0].Source, n-1))
+		}
+	}
+	if len(read) == 0 {
+		return fmt.Sprintf("The gate %s of the policy %s holds this back.", d.Reason, r.policy.Name)
+	}
+	return "The run has read " + strings.Join(read, " and ") + ", so a stranger's words may be steering where data goes."
+}
+
+func (r *Run) refusal(a Action, d policy.Decision) error {
+	what := r.gate.config.Redact(describe(a.Action))
+	switch d.Reason {
+	case "prohibited":
+		return tool.Deny(d.Reason, "The person has prohibited %s (%s). Do without it.", what, d.Grant)
+	case "destructive":
+		return tool.Deny(d.Reason, "%s is destructive (R5), and was not done. To be asked instead, the person runs `belay grants add %s --destructive ask`.", what, r.id)
+	case "not_web":
+		return tool.Deny(d.Reason, "%s is not an http or https address. For a file, use the file tools in a granted folder.", clip(a.Target, 200))
+	case "no_label":
+		return tool.Deny(d.Reason, "The policy %s has no label for %s, so it is denied. Do without it.", r.policy.Name, what)
+	}
+	return tool.Deny(d.Reason, "The policy %s denies %s. %s Only the person can do it, or start a new run for it.", r.policy.Name, what, r.why(a, d))
+}
+
+func describe(a policy.Action) string {
+	target := clip(withoutQuery(a), 200)
+	switch a.Capability {
+	case policy.External, policy.Site, policy.Folder:
+		return strings.TrimSpace(a.Verb + " " + target)
+	case policy.Question:
+		return "the question"
+	}
+	return strings.TrimSpace("the " + string(a.Capability) + " " + target)
+}
+
+func summarise(a Action) string {
+	if a.Summary != "" || a.Writes() {
+		return cmp.Or(a.Summary, describe(a.Action))
+	}
+	if a.Capability == policy.Site || a.Capability == policy.Folder {
+		return strings.TrimSpace(a.Verb + " " + a.Target)
+	}
+	return "Use " + describe(a.Action)
+}
+
+func consequence(a policy.Action) string {
+	switch {
+	case a.Writes():
+		return "This may change something at " + cmp.Or(a.Site(), a.Target, "another service") + ", and Belay cannot undo it."
+	case a.Capability == policy.Site:
+		return a.Site() + " learns the whole address and whatever is typed there, and the agent reads its answer."
+	case a.Capability == policy.Folder && a.Verb == "read":
+		return "The agent can read it, which marks the run private."
+	case a.Capability == policy.Folder:
+		return "The agent can read it and stage changes. Your files change only when you apply them."
+	case a.Capability == policy.Question:
+		return "The agent reads your answer. Give it no password."
+	case a.Capability == policy.Takeover:
+		return "You get control, and the agent can neither act nor see until you resume the run."
+	}
+	return "The agent can use " + describe(a) + " in its sandbox."
+}

@@ -1,0 +1,129 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Excision takes outside content back out of a run. It is the data of an
+// excision event; the events that it names stay in the ledger.
+type Excision struct {
+	Statement
+	Signature string `json:"signature"` // the ledger's, of the statement's JSON
+}
+
+// Statement is the signed part of an [Excision].
+type Statement struct {
+	Run     string    `json:"run_id"`
+	Actor   string    `json:"actor"`
+	Reason  string    `json:"reason"`
+	Time    time.Time `json:"time"`
+	Events  []int64   `json:"events"`  // the mark events, oldest first
+	Sources []string  `json:"sources"` // where their content came from
+	// Since is when the first of it arrived. Whatever the agent read or wrote
+	// from then on may be derived from it.
+	Since time.Time     `json:"since"`
+	Pre   []policy.Mark `json:"pre"`
+	Post  []policy.Mark `json:"post"`
+	// Deferred says that the run keeps its marks, because Belay cannot edit its
+	// client's memory. The client's next connection does not inherit them.
+	Deferred bool `json:"deferred"`
+}
+
+// Excise withdraws the outside causes with the given event numbers, or all of
+// them if there are none. With deferred, it only stops them being inherited.
+// The caller clears the content from the agent's history and surfaces first.
+func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events []int64, deferred bool) (Excision, error) {
+	g.mu.Lock()
+	defer g.unlock()
+	runs, err := g.runs.List(ctx, "")
+	if err != nil {
+		return Excision{}, err
+	}
+	for i, info := range runs {
+		if r, ok := g.live[info.ID]; ok {
+			runs[i] = r.info
+		}
+	}
+	at := slices.IndexFunc(runs, func(info Info) bool { return info.ID == runID })
+	if at < 0 {
+		return Excision{}, tool.Fail("no_such_run", "There is no run %q. `belay runs` lists them.", runID)
+	}
+	info, r := runs[at], g.live[runID]
+	e, err := g.PlanExcision(ctx, info, events)
+	if err != nil {
+		return Excision{}, err
+	}
+	e.Actor, e.Reason, e.Deferred = actor, g.config.Redact(reason), deferred || r == nil
+	named := func(c Cause) bool { return c.Mark == policy.Outside && slices.Contains(e.Events, c.Event) }
+	kept := slices.DeleteFunc(slices.Clone(info.Causes), named)
+	if !e.Deferred {
+		// A policy's own further marks are not outside content, and stay.
+		lost := r.policy.Labels[policy.LabelReadOutside].Sets
+		e.Post = slices.DeleteFunc(slices.Clone(e.Pre), func(m policy.Mark) bool {
+			return slices.Contains(lost, m) && !slices.Contains(r.marksOf(kept), m)
+		})
+	}
+	if e.Signature, err = g.config.Ledger.Sign(mustJSON(e.Statement)); err != nil {
+		return Excision{}, err
+	}
+	if _, err := g.record(ctx, ledger.Event{Run: runID, Project: info.Project, Actor: actor, Kind: "excision"}, e); err != nil {
+		return Excision{}, err
+	}
+	rows := map[string]*Info{}
+	for _, other := range runs {
+		if !slices.ContainsFunc(other.Causes, named) {
+			continue
+		}
+		other.Causes = slices.Clone(other.Causes)
+		for i, c := range other.Causes {
+			other.Causes[i].Excised = c.Excised || named(c)
+		}
+		if other.ID == runID && !e.Deferred {
+			other.Marks, other.Causes, r.evaluated = e.Post, kept, false
+			r.links.state = nil
+		}
+		if live, ok := g.live[other.ID]; ok {
+			live.info = other
+		}
+		rows[other.ID] = &other
+	}
+	g.notify(Notice{Run: runID, Marks: true, Excision: &e})
+	return e, g.runs.Change(ctx, rows)
+}
+
+// PlanExcision returns what excising the events from a run would take out.
+func (g *Gate) PlanExcision(ctx context.Context, info Info, events []int64) (Excision, error) {
+	e := Excision{Statement: Statement{Run: info.ID, Time: g.config.Now().UTC(), Pre: info.Marks, Post: info.Marks}}
+	var choices []string
+	for _, c := range info.Causes {
+		if c.Mark != policy.Outside || c.Excised {
+			continue
+		}
+		choices = append(choices, string(mustJSON(c.Event))+" ("+c.Source+")")
+		if len(events) == 0 || slices.Contains(events, c.Event) {
+			e.Events, e.Sources = append(e.Events, c.Event), append(e.Sources, c.Source)
+		}
+	}
+	if len(choices) == 0 {
+		return e, tool.Fail("nothing_to_excise", "The run %s has no outside content to excise.", info.ID)
+	}
+	for _, seq := range events {
+		if !slices.Contains(e.Events, seq) {
+			return e, tool.Fail("no_such_event", "Event %d did not bring outside content into %s. These did: %s.", seq, info.ID, strings.Join(choices, ", "))
+		}
+	}
+	for event, err := range g.config.Ledger.Events(ctx, ledger.Query{After: slices.Min(e.Events) - 1, Limit: 1}) {
+		if err != nil {
+			return e, err
+		}
+		e.Since = event.Time.UTC()
+	}
+	return e, nil
+}

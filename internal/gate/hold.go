@@ -1,0 +1,169 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// maxHolds is how many approvals one run may have pending.
+const maxHolds = 50
+
+// hold is a pending approval and the action that waits on it.
+type hold struct {
+	run     *Run
+	action  Action
+	card    Approval
+	gone    <-chan struct{} // the sender gave up
+	closed  chan struct{}
+	changed chan struct{} // grants were added, so the answer may be known now
+}
+
+// waiter blocks until there is reason to decide again. It returns the approval
+// if that reason is the person's yes to this very action.
+type waiter func(context.Context) (yes *Approval, err error)
+
+func (h *hold) poke() {
+	select {
+	case h.changed <- struct{}{}:
+	default:
+	}
+}
+
+// ask opens a card for the action, or queues it behind one of the same shape.
+func (r *Run) ask(ctx context.Context, a Action, d policy.Decision) (waiter, error) {
+	g := r.gate
+	a.fillDigest()
+	open := 0
+	for _, h := range g.pending {
+		if h.run != r {
+			continue
+		}
+		open++
+		if h.action.Digest == a.Digest || a.Shape != "" && h.action.Shape == a.Shape && h.card.Risk == d.Risk {
+			h.card.Repeats++
+			shared := h.card
+			shared.Step, shared.Surface, shared.Held, shared.Navigation = a.Step, a.Surface, a.Held, a.Navigation
+			g.notify(Notice{Run: r.id, Approval: &shared})
+			return func(ctx context.Context) (*Approval, error) { return nil, h.follow(ctx, a) }, nil
+		}
+	}
+	if open >= maxHolds {
+		return nil, tool.Deny("too_many_approvals", "%d approvals are pending in this run already. Wait for the person to answer them.", open)
+	}
+	h := &hold{run: r, action: a, card: r.card(a, d), gone: ctx.Done(), closed: make(chan struct{}), changed: make(chan struct{}, 1)}
+	if err := g.saveApproval(ctx, "host", h.card); err != nil {
+		return nil, err
+	}
+	g.pending[h.card.ID] = h
+	r.info.Prompts++
+	card := h.card
+	g.notify(Notice{Run: r.id, Approval: &card})
+	if r.preview != nil && r.info.Control != TakenOver {
+		go h.addPreview(context.WithoutCancel(ctx), r.preview)
+	}
+	return h.wait, nil
+}
+
+func (h *hold) addPreview(ctx context.Context, preview func(context.Context) string) {
+	shot, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	artifact := preview(shot)
+	g := h.run.gate
+	g.mu.Lock()
+	defer g.unlock()
+	if artifact != "" && h.card.Status == Pending {
+		h.card.PreviewArtifacts = []string{artifact} // stored when the card closes
+		g.notify(Notice{Run: h.run.id})
+	}
+}
+
+func (h *hold) wait(ctx context.Context) (*Approval, error) {
+	g := h.run.gate
+	expiry := time.NewTimer(g.config.Expiry)
+	defer expiry.Stop()
+	for open := true; open; {
+		var status, detail string
+		select {
+		case <-h.closed:
+		case <-h.changed:
+		case <-expiry.C:
+			status = Expired
+		case <-ctx.Done():
+			status, detail = Stale, "its sender gave up"
+		}
+		g.mu.Lock()
+		settled := status == "" && h.card.Status == Pending && h.run.rule(h.action, false).Decision.Decision != policy.Ask
+		if settled {
+			status, detail = Stale, "a new rule answers it"
+		}
+		var err error
+		if status != "" {
+			err = g.closeHold(ctx, "host", h, status, detail)
+		}
+		open = h.card.Status == Pending
+		g.unlock()
+		if err != nil || settled {
+			return nil, err
+		}
+	}
+	if h.card.Status != Approved {
+		return nil, h.refusal()
+	}
+	if !h.action.Held {
+		if err := h.run.awaitControl(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &h.card, nil
+}
+
+// follow waits behind another request's card. A yes releases only the request
+// that was shown; a no refuses them all.
+func (h *hold) follow(ctx context.Context, a Action) error {
+	select {
+	case <-h.closed:
+	case <-ctx.Done():
+		return tool.Deny("approval_stale", "The request was withdrawn before the person answered, and was not sent.")
+	}
+	switch {
+	case h.card.Status == Stale:
+		return nil
+	case h.card.Status != Approved:
+		return h.refusal()
+	case a.Digest == h.action.Digest && (a.Writes() || a.Grant != nil || a.Capability == policy.Question || a.Capability == policy.Takeover):
+		return tool.Deny("duplicate_request", "This repeats what the person approved as %s, which goes ahead once. Check its result.", h.card.ID)
+	}
+	return nil
+}
+
+func (h *hold) refusal() error {
+	switch what := describe(h.action.Action); h.card.Status {
+	case Denied:
+		return tool.Deny("denied_by_person", "The person refused %s, and it was not done. Do not try it another way; say what you needed it for.", what)
+	case Expired:
+		return tool.Deny("approval_expired", "Nobody answered about %s in time, and it was not done. Try again when the person is there.", what)
+	default:
+		return tool.Deny("approval_stale", "The approval of %s went stale because %s, and it was not done.", what, h.card.Detail)
+	}
+}
+
+// closeHold gives a pending approval its final status. A yes that cannot be
+// recorded is not one.
+func (g *Gate) closeHold(ctx context.Context, actor string, h *hold, status, detail string) error {
+	if h.card.Status != Pending {
+		return nil
+	}
+	h.card.Status, h.card.Detail = status, detail
+	err := g.saveApproval(ctx, actor, h.card)
+	if err != nil && status == Approved {
+		h.card.Status, h.card.Detail = Stale, "the answer could not be recorded"
+	}
+	delete(g.pending, h.card.ID)
+	close(h.closed)
+	card := h.card
+	g.notify(Notice{Run: h.run.id, Approval: &card})
+	return err
+}

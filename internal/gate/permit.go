@@ -1,0 +1,193 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Fate is what became of an external write.
+type Fate string
+
+// The fates.
+const (
+	InFlight Fate = "intent"   // allowed, and not yet settled
+	Done     Fate = "done"     // the service answered, or a readback found it
+	NotSent  Fate = "not_sent" // it provably never took effect
+	Unknown  Fate = "unknown"
+)
+
+// Write is the durable intent of an external write, and the data of a write event.
+type Write struct {
+	ID      string    `json:"id"`
+	Run     string    `json:"run_id"`
+	Project string    `json:"project"`
+	Person  string    `json:"person"`
+	Step    string    `json:"step,omitempty"`
+	Verb    string    `json:"verb"`
+	Target  string    `json:"target"`
+	Summary string    `json:"summary"`
+	Digest  string    `json:"digest"`
+	Key     string    `json:"key"` // for services that take an idempotency key
+	Fate    Fate      `json:"fate"`
+	Detail  string    `json:"detail,omitempty"`
+	Time    time.Time `json:"time"`
+}
+
+// Permit is leave to do one action, once.
+type Permit struct {
+	ID       string // of its write intent, if it has one
+	Key      string // an idempotency key; a resend of a write of unknown fate gets the same one
+	Approval string // the approval that it rests on, if the person was asked
+	Answer   string // what the person wrote, for a question
+	Reads    bool   // a rule says that this request only reads
+
+	run    *Run
+	action policy.Action
+	limits []limit
+}
+
+// permit carries out what an allowed decision changes.
+func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*Permit, error) {
+	g := r.gate
+	p := &Permit{run: r, action: a.Action, Reads: d.Reads}
+	if yes != nil {
+		p.Approval, p.Answer = yes.ID, yes.Answer
+	}
+	r.info.Marks = d.Post
+	r.evaluated = r.evaluated || a.Capability == policy.Site && a.Verb == "evaluate"
+	if spent := func(grant policy.Grant) bool { return grant.Scope == policy.Once && grant.ID == d.Grant }; yes == nil && slices.ContainsFunc(g.grants, spent) {
+		if _, err := g.revoke(ctx, "host", "used", spent); err != nil {
+			return nil, err
+		}
+	}
+	// An upload only fills a field; the request that sends it has the intent.
+	if a.Capability != policy.External || a.Verb == "upload" || d.Reads || d.covered != nil {
+		return p, nil
+	}
+	w := &Write{
+		ID: NewID("wrt"), Run: r.id, Project: r.info.Project, Person: r.info.Person, Step: a.Step, Verb: a.Verb,
+		Target: g.config.Redact(a.Target), Summary: g.config.Redact(summarise(a)), Digest: a.Digest, Fate: InFlight, Time: g.config.Now(),
+	}
+	w.Key = w.ID
+	rows := map[string]*Write{w.ID: w}
+	earlier := r.unsettled(a.Digest)
+	if earlier != nil && earlier.Fate == Unknown {
+		w.Key, rows[earlier.ID] = earlier.Key, nil // the person chose to send it again
+	}
+	if err := g.writeRows.Change(ctx, rows); err != nil {
+		return nil, err
+	}
+	for id := range rows {
+		delete(g.writes, id)
+	}
+	g.writes[w.ID] = w
+	p.ID, p.Key, p.limits = w.ID, w.Key, r.limits(a.Action)
+	if _, err := r.record(ctx, "agent", a.Step, "write", w); err != nil {
+		return nil, err
+	}
+	return p, g.charge(ctx, p.limits, a.Action, 1)
+}
+
+// flush puts a write's decision and intent beyond a power cut.
+func (p *Permit) flush(ctx context.Context) error {
+	if p.ID == "" {
+		return nil
+	}
+	if err := p.run.gate.config.Ledger.Sync(context.WithoutCancel(ctx)); err != nil {
+		return errors.Join(fmt.Errorf("record the write: %w", err), p.Settle(ctx, NotSent, "it could not be recorded"))
+	}
+	return nil
+}
+
+// Settle records what became of the write. A write left [Unknown] may be
+// settled again, after a readback. For other permits it does nothing.
+func (p *Permit) Settle(ctx context.Context, fate Fate, detail string) error {
+	if p == nil || p.ID == "" {
+		return nil
+	}
+	g := p.run.gate
+	g.mu.Lock()
+	defer g.unlock()
+	w, ok := g.writes[p.ID]
+	if !ok {
+		return nil
+	}
+	if err := g.settle(ctx, "host", w, fate, detail); err != nil || fate != NotSent {
+		return err
+	}
+	return g.charge(ctx, p.limits, p.action, -1)
+}
+
+// SettleWrite records the fate of an earlier write that was [Unknown].
+func (g *Gate) SettleWrite(ctx context.Context, actor, id string, fate Fate, detail string) error {
+	g.mu.Lock()
+	defer g.unlock()
+	w, ok := g.writes[id]
+	if !ok || w.Fate != Unknown {
+		return tool.Fail("no_such_write", "No write of unknown fate has the id %q. `belay writes` lists them.", id)
+	}
+	return g.settle(ctx, actor, w, fate, detail)
+}
+
+func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, detail string) error {
+	if fate != Done && fate != NotSent && fate != Unknown {
+		return tool.Fail("bad_fate", "%q is no fate. Use done or not_sent.", fate)
+	}
+	settled := *w
+	settled.Fate, settled.Detail = fate, clip(g.config.Redact(detail), 500)
+	if _, err := g.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor, Kind: "write"}, settled); err != nil {
+		return err
+	}
+	if *w = settled; fate == Unknown {
+		return g.writeRows.Put(ctx, w.ID, settled)
+	}
+	delete(g.writes, w.ID)
+	return g.writeRows.Delete(ctx, w.ID)
+}
+
+// UnknownWrites returns the writes whose fate is unknown, newest first.
+func (g *Gate) UnknownWrites() []Write {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	writes := []Write{}
+	for _, w := range g.writes {
+		if w.Fate == Unknown {
+			writes = append(writes, *w)
+		}
+	}
+	slices.SortFunc(writes, func(a, b Write) int { return strings.Compare(b.ID, a.ID) })
+	return writes
+}
+
+// Unsettled returns the project's earlier write with this digest, if it is in
+// flight or of unknown fate, so that a caller can read it back first.
+func (r *Run) Unsettled(digest string) (Write, bool) {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	if w := r.unsettled(digest); w != nil {
+		return *w, true
+	}
+	return Write{}, false
+}
+
+// SettleWrite is [Gate.SettleWrite] after the host's own readback.
+func (r *Run) SettleWrite(ctx context.Context, id string, fate Fate, detail string) error {
+	return r.gate.SettleWrite(ctx, "host", id, fate, detail)
+}
+
+func (r *Run) unsettled(digest string) (found *Write) {
+	for _, w := range r.gate.writes {
+		if w.Digest == digest && w.Project == r.info.Project && (found == nil || w.Fate == Unknown) {
+			found = w
+		}
+	}
+	return found
+}

@@ -1,0 +1,115 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+)
+
+// Replay returns a visitor for [ledger.Ledger.Verify] that replays the journal
+// from the start, and fails at the first event that its run's policy does not
+// explain: a step from the wrong marks, an allowance past a gate, a use of an
+// approval that was not given or was used before, or a write with no decision.
+func Replay() func(ledger.Event) error {
+	runs := map[string]*replayed{}
+	return func(e ledger.Event) error {
+		if err := replay(runs, e); err != nil {
+			return fmt.Errorf("journal: event %d (%s in %s): %w", e.Seq, e.Kind, e.Run, err)
+		}
+		return nil
+	}
+}
+
+// replayed is what the journal so far says of a live run.
+type replayed struct {
+	policy   *policy.Policy
+	marks    []policy.Mark
+	approved map[string]string // unused approvals, with their digests
+	allowed  map[string]int    // digests of allowed writes with no intent yet
+	writes   map[string]bool   // intents
+}
+
+func replay(runs map[string]*replayed, e ledger.Event) error {
+	r := runs[e.Run]
+	switch e.Kind {
+	case "run.start":
+		var s started
+		if err := json.Unmarshal(e.Data, &s); err != nil || s.Rules == nil {
+			return fmt.Errorf("it names no policy")
+		}
+		runs[e.Run] = &replayed{s.Rules, s.Marks, map[string]string{}, map[string]int{}, map[string]bool{}}
+	case "run.end":
+		delete(runs, e.Run)
+	case "decision", "mark":
+		var entry Entry
+		if err := json.Unmarshal(e.Data, &entry); err != nil {
+			return err
+		}
+		if r == nil {
+			return fmt.Errorf("its run is not live")
+		}
+		return r.step(entry)
+	case "approval":
+		var a Approval
+		if err := json.Unmarshal(e.Data, &a); err != nil || a.Status != Approved {
+			return err
+		}
+		if r == nil || e.Actor != Actor(a.Person) {
+			return fmt.Errorf("%s was not approved by the person of a live run", a.ID)
+		}
+		r.approved[a.ID] = a.Digest
+	case "write":
+		var w Write
+		if err := json.Unmarshal(e.Data, &w); err != nil || w.Fate != InFlight {
+			return err
+		}
+		if r == nil || r.allowed[w.Digest] == 0 {
+			return fmt.Errorf("no decision allows %s %s", w.Verb, w.Target)
+		}
+		r.allowed[w.Digest]--
+		r.writes[w.ID] = true
+	case "excision":
+		var x Excision
+		if err := json.Unmarshal(e.Data, &x); err != nil || r == nil {
+			return err
+		}
+		r.marks = x.Post
+	}
+	return nil
+}
+
+func (r *replayed) step(e Entry) error {
+	if !slices.Equal(e.Pre, r.marks) {
+		return fmt.Errorf("it starts from the marks %v, but the run had %v", e.Pre, r.marks)
+	}
+	want := r.policy.Step(e.Pre, e.Action, e.Approved)
+	if e.Decision != policy.Allow {
+		want.Post = e.Pre // grants and risk may be stricter than the gates, never looser
+	} else if want.Decision != policy.Allow {
+		return fmt.Errorf("it allows %s, where the policy says %s (%s)", e.Action, want.Decision, want.Reason)
+	}
+	if !slices.Equal(e.Post, want.Post) {
+		return fmt.Errorf("it ends with the marks %v, where the policy gives %v", e.Post, want.Post)
+	}
+	r.marks = e.Post
+	if e.Decision != policy.Allow {
+		return nil
+	}
+	if e.Approved && !r.writes[e.Data.CoveredBy] {
+		digest, ok := r.approved[e.Data.Approval]
+		if !ok || e.Data.Digest != "" && digest != e.Data.Digest {
+			return fmt.Errorf("it rests on the approval %q, which was not given for it or was used before", e.Data.Approval)
+		}
+		delete(r.approved, e.Data.Approval)
+	}
+	if e.Data.Writes() && !e.Data.Reads && e.Data.CoveredBy == "" {
+		if !e.Approved && e.Data.Grant == "" {
+			return fmt.Errorf("it allows a write with neither a grant nor an approval")
+		}
+		r.allowed[e.Data.Digest]++
+	}
+	return nil
+}

@@ -1,0 +1,241 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// The statuses of a run.
+const (
+	Running  = "running"
+	Complete = "complete"
+	Stopped  = "stopped"
+	Failed   = "failed"
+	Ended    = "ended"
+)
+
+// Control says who may act in a run.
+type Control string
+
+// The states of control.
+const (
+	Agent     Control = "agent"
+	Paused    Control = "paused"     // the agent may look, but not act
+	TakenOver Control = "taken_over" // the person acts; the agent can neither act nor see
+)
+
+// Info is the stored state of a run.
+type Info struct {
+	ID      string        `json:"id"`
+	Name    string        `json:"name"`
+	Door    string        `json:"door"`
+	Project string        `json:"project"`
+	Person  string        `json:"person"`
+	Agent   string        `json:"agent,omitempty"`
+	Client  string        `json:"client,omitempty"`
+	Status  string        `json:"status"`
+	Control Control       `json:"control"`
+	Policy  string        `json:"policy"`
+	DryRun  bool          `json:"dry_run,omitempty"`
+	Marks   []policy.Mark `json:"marks"`
+	Causes  []Cause       `json:"causes"`
+	Access  tool.Access   `json:"access"`
+	Started time.Time     `json:"started_at"`
+	Ended   time.Time     `json:"ended_at,omitzero"`
+	Prompts int           `json:"prompts"`
+}
+
+// Input is something that the agent pressed.
+type Input struct {
+	Step, Label string
+	At          time.Time
+}
+
+// Run is the authority of one live run. Its mutable fields are guarded by the
+// gate's mutex.
+type Run struct {
+	gate   *Gate
+	id     string
+	policy *policy.Policy
+	done   chan struct{}
+
+	info      Info
+	resumed   chan struct{}   // closed and replaced when the agent gets control back
+	step      string          // the newest step that acted
+	steps     map[string]bool // every step that has
+	evaluated bool
+	links     links
+	inputs    map[string]Input          // by surface
+	confined  map[string][]policy.Grant // by surface
+	covers    []*cover
+	preview   func(context.Context) string
+}
+
+// Run returns a live run.
+func (g *Gate) Run(id string) (*Run, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r, ok := g.live[id]
+	return r, ok
+}
+
+// Info returns the state of a run, live or ended.
+func (g *Gate) Info(ctx context.Context, id string) (Info, error) {
+	if r, ok := g.Run(id); ok {
+		return r.Info(), nil
+	}
+	info, ok, err := g.runs.Get(ctx, id)
+	if err == nil && !ok {
+		err = tool.Fail("no_such_run", "There is no run %q. `belay runs` lists them.", id)
+	}
+	return info, err
+}
+
+// Runs returns every run, newest first.
+func (g *Gate) Runs(ctx context.Context) ([]Info, error) {
+	all, err := g.runs.List(ctx, "")
+	for i := range all {
+		if r, ok := g.Run(all[i].ID); ok {
+			all[i] = r.Info()
+		}
+	}
+	slices.Reverse(all)
+	return all, err
+}
+
+// ID returns the run's id.
+func (r *Run) ID() string { return r.id }
+
+// Done is closed when the run ends.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Info returns the run's state now.
+func (r *Run) Info() Info {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	info := r.info
+	info.Marks, info.Causes = slices.Clone(info.Marks), slices.Clone(info.Causes)
+	return info
+}
+
+// End ends the run, with its approvals and grants. Only the first call counts.
+func (r *Run) End(ctx context.Context, actor, status string) error {
+	r.gate.mu.Lock()
+	defer r.gate.unlock()
+	return r.end(ctx, actor, status)
+}
+
+func (r *Run) end(ctx context.Context, actor, status string) error {
+	g := r.gate
+	if r.info.Status != Running {
+		return nil
+	}
+	r.info.Status, r.info.Ended = status, g.config.Now()
+	var errs []error
+	for _, h := range g.pending {
+		if h.run == r {
+			errs = append(errs, g.closeHold(ctx, "host", h, Stale, "its run ended"))
+		}
+	}
+	errs = append(errs, g.saveUsage(ctx))
+	_, dropped := g.dropGrants(ctx, func(grant policy.Grant) bool { return grant.Run == r.id })
+	_, recorded := r.record(ctx, actor, "", "run.end", map[string]string{"status": status})
+	errs = append(errs, dropped, recorded, r.save(ctx))
+	delete(g.live, r.id)
+	close(r.done)
+	g.notify(Notice{Run: r.id, Control: true})
+	return errors.Join(errs...)
+}
+
+// Control returns who may act.
+func (r *Run) Control() Control {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	return r.info.Control
+}
+
+// SetControl pauses the run, hands it to the person, or gives it back.
+func (r *Run) SetControl(ctx context.Context, actor string, control Control) error {
+	r.gate.mu.Lock()
+	defer r.gate.unlock()
+	return r.setControl(ctx, actor, control)
+}
+
+func (r *Run) setControl(ctx context.Context, actor string, control Control) error {
+	if err := r.alive(); err != nil || control == r.info.Control {
+		return err
+	}
+	if _, err := r.record(ctx, actor, "", "control", map[string]Control{"from": r.info.Control, "to": control}); err != nil {
+		return err
+	}
+	if r.info.Control = control; control == Agent {
+		close(r.resumed)
+		r.resumed = make(chan struct{})
+	}
+	r.gate.notify(Notice{Run: r.id, Control: true})
+	return nil
+}
+
+// awaitControl returns when the agent has control.
+func (r *Run) awaitControl(ctx context.Context) error {
+	r.gate.mu.Lock()
+	control, resumed := r.info.Control, r.resumed
+	r.gate.mu.Unlock()
+	if control == Agent {
+		return nil
+	}
+	select {
+	case <-resumed:
+		return nil
+	case <-r.done:
+		return errEnded()
+	case <-ctx.Done():
+		return tool.Pause("person_has_control", "The person has not given control back yet. Try again later.")
+	}
+}
+
+// Input notes what the agent last pressed on a surface.
+func (r *Run) Input(surface, step, label string) {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	r.inputs[surface] = Input{step, label, r.gate.config.Now()}
+}
+
+// LastInput returns what [Run.Input] last noted.
+func (r *Run) LastInput(surface string) (Input, bool) {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	input, ok := r.inputs[surface]
+	return input, ok
+}
+
+// OnPreview sets what takes a card's screenshot and returns its artifact, or
+// "". It is called after the card has opened, so it delays nothing.
+func (r *Run) OnPreview(preview func(context.Context) (artifactID string)) {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	r.preview = preview
+}
+
+func errEnded() error {
+	return tool.Deny("run_ended", "This run has ended, so nothing more can be done in it.")
+}
+
+func (r *Run) alive() error {
+	if r.info.Status != Running {
+		return errEnded()
+	}
+	return nil
+}
+
+func (r *Run) save(ctx context.Context) error { return r.gate.runs.Put(ctx, r.id, r.info) }
+
+func (r *Run) record(ctx context.Context, actor, step, kind string, data any) (int64, error) {
+	return r.gate.record(ctx, ledger.Event{Run: r.id, Project: r.info.Project, Step: step, Actor: actor, Kind: kind}, data)
+}
