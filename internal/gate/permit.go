@@ -52,6 +52,16 @@ type Permit struct {
 	run    *Run
 	action policy.Action
 	limits []limit
+	parent *Permit // whose approval covers this one, until this one is settled
+	sent   int     // covered requests that may have left
+}
+
+// Sent counts the writes that passed under [Run.Cover] of this permit and were
+// not settled as [NotSent]. Zero proves that its route sent nothing.
+func (p *Permit) Sent() int {
+	p.run.gate.mu.Lock()
+	defer p.run.gate.mu.Unlock()
+	return p.sent
 }
 
 // permit carries out what an allowed decision changes.
@@ -67,6 +77,9 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 		if _, err := g.revoke(ctx, "host", "used", spent); err != nil {
 			return nil, err
 		}
+	}
+	if p.parent = d.covered; p.parent != nil {
+		p.parent.sent++
 	}
 	// An upload only fills a field; the request that sends it has the intent.
 	if a.Capability != policy.External || a.Verb == "upload" || d.Reads || d.covered != nil {
@@ -110,12 +123,16 @@ func (p *Permit) flush(ctx context.Context) error {
 // Settle records what became of the write. A write left [Unknown] may be
 // settled again, after a readback. For other permits it does nothing.
 func (p *Permit) Settle(ctx context.Context, fate Fate, detail string) error {
-	if p == nil || p.ID == "" {
+	if p == nil {
 		return nil
 	}
 	g := p.run.gate
 	g.mu.Lock()
 	defer g.unlock()
+	if p.parent != nil && fate == NotSent {
+		p.parent.sent--
+	}
+	p.parent = nil
 	w, ok := g.writes[p.ID]
 	if !ok {
 		return nil
