@@ -1,0 +1,113 @@
+//go:build linux
+
+package sandbox_test
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/sandbox/sandboxtest"
+	"github.com/belay-host/belay/tool"
+)
+
+func put(t *testing.T, path, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	// As an editor saves: a new file takes the old one's name.
+	if err := os.WriteFile(path+"~", []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Rename(path+"~", path); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestView(t *testing.T) {
+	rt, ctx := sandboxtest.Runtime(t), t.Context()
+	work, docs := filepath.Join(t.TempDir(), "Q1, a:b"), t.TempDir()
+	put(t, work+"/a", "one")
+	put(t, work+"/deep/key", "marmot")
+	put(t, docs+"/b", "kept")
+	socket := must(net.Listen("unix", docs+"/socket"))
+	defer socket.Close()
+
+	// The staging folder is inside the folder, as it is when a home is granted.
+	if err := os.Mkdir(work+"/state", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	view := rt.View(work, work+"/state/upper")
+	defer view.Close()
+	t.Cleanup(func() { _ = exposeAll(work) })
+	if err := view.Refresh(ctx, "deep/key", "state"); err != nil {
+		t.Fatal(err)
+	}
+	spec := sandbox.Spec{Name: "test", Mounts: []sandbox.Mount{{Source: work, View: view, Target: "/srv/work", Writable: true}}}
+	first, second := sandboxtest.Box(t, rt, spec), sandboxtest.Box(t, rt, spec)
+
+	t.Run("writes are shared and staged", func(t *testing.T) {
+		prints(t, first, `echo two > /srv/work/a`, "")
+		prints(t, second, `cat /srv/work/a`, "two")
+		root := must(view.Open(ctx))
+		defer root.Close()
+		if seen, real := must(root.ReadFile("a")), must(os.ReadFile(work+"/a")); string(seen) != "two\n" || string(real) != "one" {
+			t.Errorf("the host sees %q in the view and %q in the folder", seen, real)
+		}
+		if err := root.WriteFile("deep/c", []byte("three"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		prints(t, first, `cat /srv/work/deep/c`, "three")
+	})
+	t.Run("hidden paths stay hidden when replaced", func(t *testing.T) {
+		put(t, work+"/deep/key", "new marmot")
+		put(t, work+"/later", "marmot")
+		if err := view.Refresh(ctx, "later"); err != nil {
+			t.Fatal(err)
+		}
+		prints(t, first, `cd /srv/work; find . -type f | sort`, "./a\n./deep/c")
+	})
+	t.Run("a refresh shows the person's edits", func(t *testing.T) {
+		for _, text := range []string{"first", "second"} {
+			put(t, work+"/theirs", text)
+			if err := view.Refresh(ctx); err != nil {
+				t.Fatal(err)
+			}
+			prints(t, first, `cat /srv/work/theirs`, text)
+		}
+	})
+	t.Run("a folder is added to a running box", func(t *testing.T) {
+		view := rt.View(docs, "")
+		defer view.Close()
+		if err := first.Mount(ctx, sandbox.Mount{Source: docs, View: view}); err != nil {
+			t.Fatal(err)
+		}
+		prints(t, first, `cd `+docs+`; { echo lost > b; } 2>/dev/null; cat b`, "kept")
+		prints(t, first, `cd `+docs+`; curl -sm 5 --noproxy '*' --unix-socket socket http://x/; echo $?`, "7") // refused
+		prints(t, second, `test -e `+docs+` || echo absent`, "absent")
+	})
+	t.Run("a mount cannot be misled or cover the guest", func(t *testing.T) {
+		prints(t, first, `ln -s /srv/work /tmp/bait; ln -s /etc /srv/work/out`, "")
+		for _, m := range []sandbox.Mount{
+			{Source: docs, Target: "/tmp/bait/x"}, {Source: work + "/out", View: view, Target: "/mnt"},
+			{Source: docs, Target: "/"}, {Source: docs, Target: "/proc/1"}, {Source: docs, Target: "/.belay"},
+		} {
+			if err := first.Mount(ctx, m); tool.Reason(err) != "cannot_mount" {
+				t.Errorf("mounting %s at %s gave %v", m.Source, m.Target, err)
+			}
+		}
+	})
+}
+
+// exposeAll lets an ordinary user remove an overlay's work folder.
+func exposeAll(dir string) error {
+	return filepath.WalkDir(dir, func(path string, d os.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+}
