@@ -63,7 +63,14 @@ func Classify(r *Request, rules []Rule) Class {
 		return Class{Read: true, Why: "git fetch"}
 	}
 
-	c.Verb = cmp.Or(override, r.Method)
+	return c.write(r, ops, matched)
+}
+
+// AsWrite returns what r does if it is not taken for a read.
+func AsWrite(r *Request) Class { return Class{}.write(r, nil, nil) }
+
+func (c Class) write(r *Request, ops []string, matched []Rule) Class {
+	c.Verb = cmp.Or(r.override(), r.Method)
 	actions := append(r.Actions(), ops...)
 	c.Shape = r.shape(c.Verb, actions)
 	c.Risk = max(tool.R3, r.riskOfWords(actions))
@@ -76,12 +83,12 @@ func Classify(r *Request, rules []Rule) Class {
 		c.Warnings = append(c.Warnings, "Belay cannot show all of this request: "+r.Unreadable+".")
 	}
 	for _, rule := range matched {
-		c.apply(rule, r)
+		c = c.raised(rule, r)
 	}
 	return c
 }
 
-func (c *Class) apply(rule Rule, r *Request) {
+func (c Class) raised(rule Rule, r *Request) Class {
 	if rule.Risk > tool.R3 {
 		c.Risk = max(c.Risk, rule.Risk)
 		c.Warnings = append(c.Warnings, fmt.Sprintf("The rule %q makes it %s.", rule.Name, rule.Risk))
@@ -90,6 +97,7 @@ func (c *Class) apply(rule Rule, r *Request) {
 		c.Risk = max(c.Risk, tool.R4)
 		c.Amount = max(c.Amount, rule.amount(r))
 	}
+	return c
 }
 
 // riskOfWords reads the path, the action and the field names, never what was
