@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/belay-host/belay/internal/catalog"
 	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
@@ -202,7 +203,11 @@ func (p *parser) step(n *node) (Step, error) {
 	if c.Name == "batch" {
 		return Step{}, p.errorf(head, "a task is a batch already. List its steps directly.")
 	}
-	step.Call.Args, err = p.object(c.Name, args, c.Input)
+	schema := *c.Input
+	if c.Name == "finish" {
+		schema.Required = nil // the task's name is its summary
+	}
+	step.Call.Args, err = p.object(c.Name, args, &schema)
 	return step, err
 }
 
@@ -211,15 +216,23 @@ func mainArgument(c tool.Contract, value *node) string {
 	if _, ok := c.Input.Properties["argv"]; ok && value.Kind == yaml.SequenceNode {
 		return "argv"
 	}
-	if len(c.Input.Required) > 0 && !slices.Contains(c.Input.Required, "target") && c.Name != "type" {
-		return c.Input.Required[0]
+	if c.Name == "wait" { // a task has no approval's id to give
+		return "expect"
 	}
-	for _, name := range []string{"direction", "action", "target", "command", "path", "summary", "query", "accept", "expect"} {
-		if _, ok := c.Input.Properties[name]; ok {
-			return name
+	if t, err := catalog.Find(c.Name); err == nil && len(t.Positional) > 0 {
+		if c.Name == "shell" {
+			return "command"
 		}
+		return t.Positional[0]
 	}
 	return value.Value
+}
+
+// expectation is the shape of [tool.Expect], which the contracts leave open to
+// keep the tool list short.
+func expectation() *tool.Schema {
+	text := &tool.Schema{Type: "string"}
+	return &tool.Schema{Type: "object", Properties: map[string]*tool.Schema{"text": text, "gone": text, "url": text, "title": text, "value": text}}
 }
 
 func (p *parser) object(what string, n *node, schema *tool.Schema) (map[string]any, error) {
@@ -272,6 +285,8 @@ func (p *parser) value(what string, n *node, schema *tool.Schema) (any, error) {
 		return list, nil
 	case what == "expect" && n.Kind == yaml.ScalarNode:
 		return map[string]any{"text": n.Value}, nil
+	case what == "expect" && n.Kind == yaml.MappingNode:
+		return p.object(what, n, expectation())
 	case schema.Type == "object" && n.Kind != yaml.MappingNode:
 		return nil, p.errorf(n, `%s must be lines of "key: value".`, what)
 	case schema.Type == "object" && len(schema.Properties) == 0:
@@ -301,7 +316,8 @@ func (p *parser) finish(expect *node) error {
 	}
 	t.Finish = Step{Call: tool.Call{Tool: "finish", Args: map[string]any{"summary": escape(t.Name)}}, Line: expect.Line}
 	if last := t.Steps[len(t.Steps)-1]; last.Call.Tool == "finish" && empty(expect) {
-		t.Finish, t.Steps = last, t.Steps[:len(t.Steps)-1]
+		maps.Copy(t.Finish.Call.Args, last.Call.Args)
+		t.Finish.Line, t.Steps = last.Line, t.Steps[:len(t.Steps)-1]
 	}
 	for _, step := range slices.Concat(t.Setup, t.Steps, t.Readback) {
 		if step.Call.Tool == "finish" {

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
+	"github.com/belay-host/belay/internal/inert"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -52,6 +51,13 @@ func (p *Plan) Actions() *Plan {
 	return p.with(steps)
 }
 
+// Split returns the parts of [Plan.Actions] that run once and for every row,
+// and the steps that tell whether an interrupted row was done.
+func (p *Plan) Split() (setup, row, readback *Plan) {
+	steps := p.Actions().Steps
+	return p.with(steps[:p.setup]), p.with(steps[p.setup:]), p.with(p.readback)
+}
+
 // Failure is the step at which a plan stopped.
 type Failure struct {
 	File  string
@@ -71,7 +77,7 @@ func (f *Failure) Error() string {
 // Headline returns a reply's first line, fit for a terminal.
 func Headline(r tool.Reply) string {
 	r.Body = ""
-	return printable(r.String())
+	return inert.Line(r.String())
 }
 
 // Run makes the plan's calls in order and returns the last reply. It stops
@@ -99,6 +105,8 @@ func (s Step) run(ctx context.Context, do Do, observe Observe) tool.Reply {
 		switch {
 		case s.Optional && slices.Contains([]string{"no_such_target", "no_dialog"}, reply.Reason):
 			return tool.Reply{Outcome: tool.OK, Summary: "skipped: it is not there"}
+		case reply.Reason == "taken_over" && expects:
+			return do(ctx, tool.Call{Tool: "wait", Args: map[string]any{"expect": s.Call.Args["expect"]}})
 		case s.Unchecked && !expects && reply.Outcome == tool.Unverified:
 			return tool.Reply{Outcome: tool.OK, Rung: reply.Rung, Summary: "delivered, not checked"}
 		case reply.Outcome != tool.Error || !slices.Contains([]string{"no_such_target", "covered", "disabled"}, reply.Reason):
@@ -112,29 +120,35 @@ func (s Step) run(ctx context.Context, do Do, observe Observe) tool.Reply {
 // Await makes a call and sees it through whatever waits on the person: an
 // approval, or a pause. Each such wait is reported once.
 func Await(ctx context.Context, do Do, call tool.Call, waiting func(tool.Reply)) tool.Reply {
-	told := ""
+	told, next := "", call
 	for {
 		began := time.Now()
-		reply := do(ctx, call)
+		reply := do(ctx, next)
+		held := reply.Outcome == tool.Paused && slices.Contains(personHasControl, reply.Reason)
 		switch {
 		case reply.Outcome == tool.Pending && reply.Approval != "":
-			call = tool.Call{Tool: "wait", Args: map[string]any{"approval": reply.Approval}}
-		case reply.Outcome != tool.Paused || !slices.Contains(personHasControl, reply.Reason):
+			next = tool.Call{Tool: "wait", Args: map[string]any{"approval": reply.Approval}}
+		case reply.Reason == "taken_over":
+			waiting(reply)
+			if reply = Await(ctx, do, tool.Call{Tool: "wait"}, waiting); !reply.Outcome.Worked() {
+				return reply
+			}
+			return tool.Reply{Outcome: tool.Unverified, Rung: tool.Person, Reason: "taken_over", Summary: "the person took over during this step, so it is not repeated."}
+		case !held:
 			return reply
 		}
 		if now := reply.Approval + reply.Reason; now != told {
 			told = now
 			waiting(reply)
-		}
-		if !sleep(ctx, time.Second-time.Since(began)) {
+		} else if !sleep(ctx, 250*time.Millisecond-time.Since(began)) {
 			return reply
 		}
 	}
 }
 
-// personHasControl holds the reasons with which a call is turned away, undone,
-// until the person resumes the run.
-var personHasControl = []string{"paused", "taken_over"}
+// personHasControl holds the reasons with which a call is turned away until the
+// person resumes the run.
+var personHasControl = []string{"run_paused", "takeover"}
 
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
@@ -147,7 +161,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // String returns the step in a few words.
 func (s Step) String() string {
 	if s.Name != "" {
-		return printable(s.Name)
+		return inert.Line(s.Name)
 	}
 	return Brief(s.Call)
 }
@@ -168,17 +182,7 @@ func Brief(call tool.Call) string {
 		if runes := []rune(text); len(runes) > 100 {
 			text = string(runes[:99]) + "…"
 		}
-		return printable(words + " " + text)
+		return inert.Line(words + " " + text)
 	}
-	return printable(words)
-}
-
-// printable keeps text from moving a terminal's cursor or hiding its neighbours.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, text)
+	return inert.Line(words)
 }

@@ -10,8 +10,11 @@ package task
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/catalog"
+	"github.com/belay-host/belay/internal/inert"
 	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
@@ -77,13 +80,22 @@ type grants struct {
 	Destructive string   `yaml:"destructive,omitempty"`
 }
 
+// Tools returns the contracts of the built-in tools.
+func Tools() []tool.Contract {
+	var tools []tool.Contract
+	for _, t := range catalog.All() {
+		tools = append(tools, t.Contract)
+	}
+	return tools
+}
+
 // Read parses the task file at path.
-func Read(path string, tools []tool.Contract) (*Task, error) {
+func Read(path string) (*Task, error) {
 	data, err := yamlfile.ReadFile(path, yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data, tools)
+	return Parse(path, data, Tools())
 }
 
 // Parse reads a task whose steps may be any of tools.
@@ -116,30 +128,32 @@ func Parse(name string, data []byte, tools []tool.Contract) (*Task, error) {
 	return t, nil
 }
 
-// Merge returns the grants of both. Where only one value can hold, b's does.
-func Merge(a, b tool.Access) tool.Access {
-	return tool.Access{
-		Sites: union(a.Sites, b.Sites), Allow: union(a.Allow, b.Allow),
-		Read: union(a.Read, b.Read), Write: union(a.Write, b.Write),
-		Apps: union(a.Apps, b.Apps), Plugins: union(a.Plugins, b.Plugins), Secrets: union(a.Secrets, b.Secrets),
-		Shell:   a.Shell || b.Shell,
-		Project: cmp.Or(b.Project, a.Project), Profile: cmp.Or(b.Profile, a.Profile),
-		Policy: cmp.Or(b.Policy, a.Policy), Destructive: cmp.Or(b.Destructive, a.Destructive),
-	}
-}
-
-func union(lists ...[]string) []string {
-	var all []string
-	seen := map[string]bool{}
-	for _, list := range lists {
-		for _, item := range list {
-			if !seen[item] {
-				seen[item] = true
-				all = append(all, item)
-			}
+// Merge returns the grants of all. Where only one value can hold, the last does.
+func Merge(all ...tool.Access) tool.Access {
+	var a tool.Access
+	for _, b := range all {
+		a = tool.Access{
+			Sites: append(a.Sites, b.Sites...), Allow: append(a.Allow, b.Allow...),
+			Read: append(a.Read, b.Read...), Write: append(a.Write, b.Write...),
+			Apps: append(a.Apps, b.Apps...), Plugins: append(a.Plugins, b.Plugins...), Secrets: append(a.Secrets, b.Secrets...),
+			Shell:   a.Shell || b.Shell,
+			Project: cmp.Or(b.Project, a.Project), Profile: cmp.Or(b.Profile, a.Profile),
+			Policy: cmp.Or(b.Policy, a.Policy), Destructive: cmp.Or(b.Destructive, a.Destructive),
 		}
 	}
-	return all
+	for _, list := range lists(&a) {
+		seen := map[string]bool{}
+		*list = slices.DeleteFunc(*list, func(item string) bool {
+			repeated := seen[item]
+			seen[item] = true
+			return repeated
+		})
+	}
+	return a
+}
+
+func lists(a *tool.Access) []*[]string {
+	return []*[]string{&a.Sites, &a.Allow, &a.Read, &a.Write, &a.Apps, &a.Plugins, &a.Secrets}
 }
 
 // Describe returns a line for each thing that access grants, in plain words.
@@ -148,7 +162,7 @@ func Describe(access tool.Access) []string {
 	add := func(words string, items ...string) {
 		for _, item := range items {
 			if item != "" {
-				lines = append(lines, words+" "+printable(item))
+				lines = append(lines, words+" "+inert.Line(item))
 			}
 		}
 	}

@@ -188,7 +188,7 @@ func (b binder) access(file string, a tool.Access) tool.Access {
 		text, _ := b.text(template, false) // Parse checked the references
 		return text
 	}
-	for _, list := range []*[]string{&a.Sites, &a.Allow, &a.Read, &a.Write, &a.Apps, &a.Plugins, &a.Secrets} {
+	for _, list := range lists(&a) {
 		*list = slices.Clone(*list)
 		for i, item := range *list {
 			if (*list)[i] = fill(item); list == &a.Read || list == &a.Write {
