@@ -80,7 +80,12 @@ func Join(token string) (*Session, error) {
 		}
 		socket = dirs.AgentSocket()
 	}
-	return &Session{Started: Started{Token: token}, door: over(socket, token)}, nil
+	return At(socket, token), nil
+}
+
+// At returns a session through the agent door at socket.
+func At(socket, token string) *Session {
+	return &Session{Started: Started{Token: token}, door: over(socket, token)}
 }
 
 // Tools returns the tools that the run could use now.

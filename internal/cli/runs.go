@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/tool"
+)
+
+func runCommands() []*cobra.Command {
+	runs := listing[run.Status]{
+		use: "runs", short: "List runs, newest first", path: "/api/runs",
+		empty: "No runs yet. Try `belay demo`.", header: "RUN\tSTARTED\tSTATUS\tPROJECT\tDOOR\tNAME",
+		row: func(r run.Status) []string {
+			return []string{r.ID, r.Started.Local().Format(time.DateTime), standing(r), r.Project, r.Door, r.Name}
+		},
+	}
+	return []*cobra.Command{
+		runs.command(),
+		controlCommand("pause", "Pause a run before its next action"),
+		controlCommand("takeover", "Take control of a run; its agent can neither act nor see"),
+		controlCommand("resume", "Return a run to its agent"),
+		stopCommand(),
+	}
+}
+
+// standing says in a word or two where a run stands.
+func standing(r run.Status) string {
+	switch {
+	case r.Status != gate.Running:
+		return string(r.Status)
+	case r.Control == gate.TakenOver:
+		return "taken over"
+	case r.Control == gate.Paused:
+		return "paused"
+	case r.Waiting > 0:
+		return fmt.Sprintf("needs you (%d)", r.Waiting)
+	}
+	return string(r.Status)
+}
+
+// runPath returns the route of a run, with rest added.
+func runPath(id, rest string) string { return "/api/runs/" + url.PathEscape(id) + rest }
+
+func controlCommand(verb, short string) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " RUN", Short: short, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var status run.Status
+			if err := call(cmd, http.MethodPost, runPath(args[0], "/"+verb), nil, &status); err != nil {
+				return err
+			}
+			say(cmd, "%s: %s", status.ID, standing(status))
+			return nil
+		},
+	}
+}
+
+func stopCommand() *cobra.Command {
+	cmd := controlCommand("stop", "Stop a run; its staged changes are kept")
+	all := cmd.Flags().Bool("all", false, "stop every run")
+	one := cmd.RunE
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *all == (len(args) == 1) {
+			return tool.Fail("bad_arguments", "name one run, or pass --all.")
+		}
+		if !*all {
+			return one(cmd, args)
+		}
+		var stopped []string
+		if err := call(cmd, http.MethodPost, "/api/stop", nil, &stopped); err != nil {
+			return err
+		}
+		say(cmd, "Stopped %d: %s", len(stopped), strings.Join(stopped, " "))
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,173 @@
+package run
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay-host/belay/internal/catalog"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Run is a live run: its authority, and whatever it has started.
+type Run struct {
+	*gate.Run
+	Token  string        // what its agent presents
+	Wait   time.Duration // how long a call waits for the person
+	DryRun bool          // actions are gated and shown, not delivered
+
+	m       *Manager
+	project string
+	life    context.Context
+	turn    chan struct{} // holds a value while a call has the turn
+
+	mu       sync.Mutex // guards the fields below, and each Step's waiting state
+	steps    int
+	active   []*Step          // unfinished steps, oldest first
+	asked    map[string]*Step // the step that each approval kept waiting
+	changed  chan struct{}    // closed at the next change to anything that a call waits on
+	open     []gate.Approval
+	slots    map[any]any
+	undo     []func()
+	over     bool
+	leased   bool
+	live     Live
+	complete bool
+}
+
+// Context ends when the run does.
+func (r *Run) Context() context.Context { return r.life }
+
+// Dir returns the run's own folder, which outlives it. It may not exist yet.
+func (r *Run) Dir() string { return r.m.Dir(r.ID()) }
+
+// OnEnd registers undo, to be called when the run ends, last first. If it has
+// ended, undo is called now.
+func (r *Run) OnEnd(undo func()) {
+	r.mu.Lock()
+	over := r.over
+	if !over {
+		r.undo = append(r.undo, undo)
+	}
+	r.mu.Unlock()
+	if over {
+		undo()
+	}
+}
+
+func (r *Run) cleanUp() {
+	r.mu.Lock()
+	undo := r.undo
+	r.undo, r.over = nil, true
+	r.mu.Unlock()
+	for _, f := range slices.Backward(undo) {
+		f()
+	}
+}
+
+// Complete reports whether the last action was a `finish` whose expectation held.
+func (r *Run) Complete() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.complete
+}
+
+// Leave ends the run because its agent or its host is going.
+func (r *Run) Leave(ctx context.Context, actor string) {
+	status := gate.Ended
+	if r.Complete() {
+		status = gate.Complete
+	}
+	if err := r.End(context.WithoutCancel(ctx), actor, status); err != nil {
+		slog.Error("end run", "run", r.ID(), "error", err)
+	}
+}
+
+// Record appends an event of the host's to the run's ledger.
+func (r *Run) Record(ctx context.Context, kind string, data any, artifacts ...string) error {
+	return r.record(ctx, ledger.Event{Actor: "host", Kind: kind, Artifacts: artifacts}, data)
+}
+
+func (r *Run) record(ctx context.Context, e ledger.Event, data any) error {
+	e.Run, e.Project = r.ID(), r.project
+	// What happened is recorded even if its caller has given up.
+	if _, err := r.m.cfg.Ledger.Append(context.WithoutCancel(ctx), e, data); err != nil {
+		return tool.Fail("ledger_unavailable", "the ledger cannot be written (%v), and nothing runs unrecorded. "+
+			"The person should free disk space or run `belay doctor`.", err)
+	}
+	return nil
+}
+
+// Tools returns the tools that the run could use. A run with nothing granted
+// is shown them all, since the first use of each asks.
+func (r *Run) Tools(ctx context.Context) []tool.Contract {
+	granted := map[string]bool{catalog.Always: true}
+	usable := func(need string) bool {
+		if _, known := granted[need]; !known {
+			grants, _ := r.Grants(ctx, policy.Capability(need)) // the gate decides again at each use
+			granted[need] = slices.ContainsFunc(grants, func(g policy.Grant) bool { return !g.Deny })
+		}
+		return granted[need]
+	}
+	var all, shown []tool.Contract
+	bare := true
+	for _, t := range catalog.All() {
+		all = append(all, t.Contract)
+		if slices.ContainsFunc(t.Needs, usable) {
+			shown = append(shown, t.Contract)
+			bare = bare && slices.Contains(t.Needs, catalog.Always)
+		}
+	}
+	if bare {
+		return all
+	}
+	return shown
+}
+
+// nextChange returns a channel that is closed at the next change. r.mu is held.
+func (r *Run) nextChange() <-chan struct{} {
+	if r.changed == nil {
+		r.changed = make(chan struct{})
+	}
+	return r.changed
+}
+
+// wake tells every waiter to look again. r.mu is held.
+func (r *Run) wake() {
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
+	}
+}
+
+// until waits for holds, which is called with r.mu released, to be true.
+func (r *Run) until(ctx context.Context, holds func() bool) error {
+	for {
+		r.mu.Lock()
+		changed := r.nextChange()
+		r.mu.Unlock()
+		if holds() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (r *Run) entered(state ladder.State) {
+	r.mu.Lock()
+	if state == ladder.Complete || state == ladder.Acted {
+		r.complete = state == ladder.Complete
+	}
+	r.mu.Unlock()
+	r.Show(func(l *Live) { l.State = state })
+}

@@ -1,0 +1,274 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-host/belay/internal/catalog"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Step is one call, from its arrival to its reply.
+type Step struct {
+	ID   string
+	Run  *Run
+	Call tool.Call
+
+	root  *Step // the agent's own call, of which this may be a part
+	depth int
+
+	moving  sync.Mutex // guards machine and resume
+	machine *ladder.Machine
+	resume  ladder.State // where to go back to from Approval
+
+	// The run's mu guards the rest.
+	watch   func(gate.Approval) bool
+	pending []gate.Approval // open approvals that it waits on
+	refused *gate.Approval  // a request of its that was not approved
+	waited  bool            // on a held request, since AwaitHolds last looked
+	asked   int
+	waiter
+}
+
+// maxDepth bounds calls within calls: a batch, a connector, its task's batch.
+const maxDepth = 4
+
+func (r *Run) newStep(call tool.Call, parent *Step) *Step {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.steps++
+	s := &Step{ID: fmt.Sprintf("s%d", r.steps), Run: r, Call: call, watch: offScreen}
+	s.root = s
+	if parent != nil {
+		s.root, s.depth = parent.root, parent.depth+1
+	}
+	s.machine = ladder.NewMachine(func(ctx context.Context, t ladder.Transition) error {
+		return s.Record(ctx, "transition", t)
+	})
+	r.active = append(r.active, s)
+	return s
+}
+
+// Bind decodes the call's arguments, which the catalog has checked, into v.
+func (s *Step) Bind(v any) error {
+	data, err := json.Marshal(s.Call.Args)
+	if err == nil {
+		err = json.Unmarshal(data, v)
+	}
+	if err != nil {
+		return tool.Fail("bad_arguments", "%s: %v", s.Call.Tool, err)
+	}
+	return nil
+}
+
+// Record appends an event of this step to the ledger.
+func (s *Step) Record(ctx context.Context, kind string, data any, artifacts ...string) error {
+	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "host", Kind: kind, Artifacts: artifacts}, data)
+}
+
+// Authorize puts the action to the gate, and waits for the person if it must.
+func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, error) {
+	a.Step = s.ID
+	var err error
+	switch {
+	case a.Capability == policy.Takeover:
+		err = s.To(ctx, ladder.Takeover, a.Summary)
+	case a.Risk > tool.R0:
+		err = s.To(ctx, ladder.Planned, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	permit, err := s.Run.Authorize(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.retake(ctx); err == nil && a.Capability == policy.Takeover {
+		err = s.To(ctx, ladder.Captured, "the person returned control")
+	}
+	if err != nil {
+		_ = permit.Settle(context.WithoutCancel(ctx), gate.NotSent, "cancelled before it started") // else it stays unknown
+		return nil, err
+	}
+	return permit, nil
+}
+
+// Root returns the agent's own call, which is s or has s within it.
+func (s *Step) Root() *Step { return s.root }
+
+// Asked counts the approvals that the step has waited on.
+func (s *Step) Asked() int {
+	s.Run.mu.Lock()
+	defer s.Run.mu.Unlock()
+	return s.asked
+}
+
+// Do makes a call of its own within this one, gated and recorded like any other.
+func (s *Step) Do(ctx context.Context, call tool.Call) tool.Reply {
+	if s.depth >= maxDepth {
+		return tool.ReplyTo(tool.Fail("too_deep", "calls are nested more than %d deep. Flatten them.", maxDepth))
+	}
+	if err := s.retake(ctx); err != nil {
+		return tool.ReplyTo(s.Run.cancelled())
+	}
+	return s.Run.newStep(call, s).execute(ctx)
+}
+
+// execute runs the step to its end, and returns the reply as the agent may see it.
+func (s *Step) execute(ctx context.Context) tool.Reply {
+	started := time.Now()
+	reply, err := s.handle(ctx)
+	if err != nil && ctx.Err() != nil && tool.Reason(err) == "" {
+		err = s.Run.cancelled()
+	}
+	if err != nil {
+		rung, body := reply.Rung, reply.Body
+		reply = tool.ReplyTo(err)
+		reply.Rung, reply.Body = rung, body
+	}
+	if s.Run.Control() == gate.TakenOver {
+		reply = tool.ReplyTo(s.Run.controlled())
+	}
+	s.Run.retire(s)
+	if err := s.conclude(ctx, reply); err != nil {
+		slog.Error("conclude step", "run", s.Run.ID(), "error", err)
+	}
+	return s.answer(ctx, reply, started)
+}
+
+func (s *Step) handle(ctx context.Context) (reply tool.Reply, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			slog.Error("handler panicked", "tool", s.Call.Tool, "panic", p, "stack", string(debug.Stack()))
+			reply, err = tool.Reply{}, tool.Fail("internal", "Belay failed inside %s, which may have acted. Look before you repeat it.", s.Call.Tool)
+		}
+	}()
+	t, err := catalog.Find(s.Call.Tool)
+	if err == nil {
+		var args map[string]any
+		if args, err = t.Check(s.Call.Args); err == nil {
+			s.Call.Args = args
+		}
+	}
+	if err == nil && (s.Run.Control() == gate.TakenOver || s.Run.life.Err() != nil) {
+		err = s.Run.controlled() // a pause is left to the gate, which lets the agent look
+	}
+	if err != nil {
+		return tool.Reply{}, err
+	}
+	handler := s.Run.m.handlers[t.Name]
+	if handler == nil {
+		return tool.Reply{}, tool.Fail("no_such_tool", "this host has no handler for %s.", t.Name)
+	}
+	if err := s.announce(ctx, t); err != nil {
+		return tool.Reply{}, err
+	}
+	return handler(ctx, s)
+}
+
+// withheld returns args without what may be a password: whether typed text is
+// one is known only once its field is found, and the `plan` event has it then.
+func withheld(name string, args map[string]any) map[string]any {
+	kept := make(map[string]any, len(args))
+	for key, value := range args {
+		switch {
+		case name == "batch" && key == "steps":
+		case name == "type" && key == "text":
+		default:
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+func (s *Step) announce(ctx context.Context, t catalog.Tool) error {
+	data := map[string]any{"tool": t.Name, "args": withheld(t.Name, s.Call.Args)}
+	if s.root != s {
+		data["within"] = s.root.ID
+	}
+	s.Run.Show(func(l *Live) { l.Step, l.Tool, l.Target = s.ID, t.Name, "" })
+	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "agent", Kind: "call"}, data)
+}
+
+// answer makes a reply fit to leave the host, and records it.
+func (s *Step) answer(ctx context.Context, reply tool.Reply, started time.Time) tool.Reply {
+	redact := s.Run.m.cfg.Redact
+	reply.Summary, reply.Body = redact(reply.Summary), redact(reply.Body)
+	reply = fit(reply)
+	text := reply.String()
+	if reply.Outcome.Worked() && showsLinks(s.Call.Tool) {
+		s.Run.Shown(text)
+	}
+	err := s.Record(ctx, "reply", map[string]any{
+		"tool": fmt.Sprintf("%.40s", s.Call.Tool), "outcome": reply.Outcome, "rung": reply.Rung, "reason": reply.Reason,
+		"text": text, "ms": time.Since(started).Milliseconds(),
+	})
+	if err != nil && reply.Outcome.Worked() {
+		unrecorded := tool.ReplyTo(err)
+		unrecorded.Summary = fmt.Sprintf("the call ended as %s, but %s", reply.Outcome, unrecorded.Summary)
+		return unrecorded
+	}
+	return reply
+}
+
+// showsLinks reports whether a tool's reply comes from outside. The agent can
+// make a script, a command or a file say any address that it likes.
+func showsLinks(name string) bool {
+	return slices.Contains([]string{"open", "snapshot", "read", "click", "scroll", "windows", "wait", "call"}, name)
+}
+
+// fit cuts a reply that its handler left too long.
+func fit(reply tool.Reply) tool.Reply {
+	const maxSummary, rest = 2000, "\n[cut here: ask for less, or for another page]"
+	cut := func(s string, n int) string { return strings.ToValidUTF8(s[:n], "") }
+	if len(reply.Summary) > maxSummary {
+		reply.Summary = cut(reply.Summary, maxSummary) + "…"
+	}
+	const head = 200 // the outcome, rung, reason and approval
+	if room := tool.MaxReply - len(reply.Summary) - len(rest) - head; len(reply.Body) > room {
+		if body := []rune(reply.Body); len(body) > room {
+			reply.Body = string(body[:room]) + rest
+		}
+	}
+	return reply
+}
+
+func (r *Run) retire(s *Step) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.active = slices.DeleteFunc(r.active, func(a *Step) bool { return a == s })
+	r.wake()
+}
+
+// controlled refuses a call while the person has the run.
+func (r *Run) controlled() error {
+	switch {
+	case r.life.Err() != nil:
+		return r.cancelled()
+	case r.Control() == gate.TakenOver:
+		return tool.Pause("takeover", "the person has control, and you can neither act nor see. Call wait, then take a snapshot.")
+	case r.Control() == gate.Paused:
+		return tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
+	}
+	return nil
+}
+
+func (r *Run) cancelled() error {
+	select {
+	case <-r.Done():
+		return tool.Deny("run_ended", "this run has ended. Only the person can start another.")
+	default:
+		return tool.Fail("cancelled", "the call was cancelled, and may have acted. Look before you repeat it.")
+	}
+}
