@@ -76,7 +76,7 @@ type Route struct {
 
 // DefaultTimeout bounds a route that names no time-out. A task has none: each
 // of its steps has its own.
-const DefaultTimeout = 30 * time.Second
+const DefaultTimeout = 20 * time.Second
 
 // Writes reports whether the capability changes anything.
 func (c *Capability) Writes() bool { return c.Contract.Risk > tool.R0 }

@@ -36,7 +36,7 @@ func (c *Capability) Bind(given map[string]any) (map[string]any, error) {
 	names := c.paramNames()
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(names, name) {
-			return nil, tool.Fail("bad_argument", "%s takes no %.60q. %s", c.Contract.Name, name, hint(name, names))
+			return nil, tool.Fail("bad_arguments", "%s takes no %.60q. %s", c.Contract.Name, name, hint(name, names))
 		}
 	}
 	args := map[string]any{}
@@ -46,14 +46,14 @@ func (c *Capability) Bind(given map[string]any) (map[string]any, error) {
 			value = p.Default
 		}
 		if p.Required && (value == nil || value == "") {
-			return nil, tool.Fail("bad_argument", "%s needs %s (%s). Give it in args.", c.Contract.Name, p.Name, p.Type)
+			return nil, tool.Fail("bad_arguments", "%s needs %s (%s). Give it in args.", c.Contract.Name, p.Name, p.Type)
 		}
 		if value == nil {
 			continue
 		}
 		checked, want := p.check(value)
 		if want != "" {
-			return nil, tool.Fail("bad_argument", "%s is %.80q, but must be %s.", p.Name, Plain(value), want)
+			return nil, tool.Fail("bad_arguments", "%s is %.80q, but must be %s.", p.Name, Plain(value), want)
 		}
 		args[p.Name] = checked
 	}

@@ -49,7 +49,7 @@ func (c *Connector) prepare(h *HTTP, call Call) (*request, error) {
 		}
 	})
 	if absent != "" {
-		return nil, tool.Fail("bad_argument", "%s is part of the address, so it cannot be empty. Give it in args.", absent)
+		return nil, tool.Fail("bad_arguments", "%s is part of the address, so it cannot be empty. Give it in args.", absent)
 	}
 	path, err := call.Values.Path(h.Path)
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *Connector) prepare(h *HTTP, call Call) (*request, error) {
 	}
 	r := &request{method: h.Method, header: http.Header{"Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"Belay"}}}
 	if r.url, err = url.Parse(c.URL.String() + path); err != nil {
-		return nil, tool.Fail("bad_argument", "%.100q is no path. Check the arguments.", path)
+		return nil, tool.Fail("bad_arguments", "%.100q is no path. Check the arguments.", path)
 	}
 	if r.url.RawQuery, err = encodeForm(call.Values, h.Query); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (c *Connector) prepare(h *HTTP, call Call) (*request, error) {
 	}
 	for name, value := range headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(Plain(value)) {
-			return nil, tool.Fail("bad_argument", "the header %.60q cannot hold %.60q. Remove line ends from it.", name, Plain(value))
+			return nil, tool.Fail("bad_arguments", "the header %.60q cannot hold %.60q. Remove line ends from it.", name, Plain(value))
 		}
 		r.header.Set(name, Plain(value))
 	}

@@ -209,7 +209,7 @@ func (r *Route) Argv(values Values) ([]string, error) {
 		}
 		word := Plain(value)
 		if strings.HasPrefix(template, "${") && strings.HasPrefix(word, "-") && !slices.Contains(r.Command[:i], "--") {
-			return nil, tool.Fail("bad_argument", "%.60q would be read as an option of the command. Leave out the leading dash.", word)
+			return nil, tool.Fail("bad_arguments", "%.60q would be read as an option of the command. Leave out the leading dash.", word)
 		}
 		if value != nil {
 			argv = append(argv, word)

@@ -38,7 +38,7 @@ func (v Values) expand(template, fallback string) (string, error) {
 			value, err = applyFilter(fallback, value)
 		}
 		if err != nil {
-			failure = tool.Fail("bad_argument", "%s %v.", name, err)
+			failure = tool.Fail("bad_arguments", "%s %v.", name, err)
 		}
 		return value
 	})
