@@ -70,6 +70,13 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 			return slices.Contains(lost, m) && !slices.Contains(r.marksOf(kept), m)
 		})
 	}
+	for _, h := range g.pending {
+		if h.run == r && !e.Deferred {
+			if err := g.closeHold(ctx, actor, h, Stale, "the content behind it was excised"); err != nil {
+				return Excision{}, err
+			}
+		}
+	}
 	if e.Signature, err = g.config.Ledger.Sign(mustJSON(e.Statement)); err != nil {
 		return Excision{}, err
 	}
