@@ -137,8 +137,8 @@ func (s *Step) execute(ctx context.Context) tool.Reply {
 		reply = tool.ReplyTo(err)
 		reply.Rung, reply.Body = rung, body
 	}
-	if s.Run.Control() == gate.TakenOver {
-		reply = tool.ReplyTo(s.Run.controlled())
+	if s.Run.Control() == gate.TakenOver && reply.Outcome != tool.Paused {
+		reply = tool.ReplyTo(tool.Pause("taken_over", "the person took control during this call, which may have acted. Call wait, then take a snapshot."))
 	}
 	s.Run.retire(s)
 	if err := s.conclude(ctx, reply); err != nil {

@@ -1,0 +1,68 @@
+# `make demo` and `make test` install what they miss. The rest only use it.
+
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v*' 2>/dev/null)),0.1.0)
+# Programs that tests need and Debian lacks (see scripts/deps).
+export BELAY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/belay-test/tools
+export PATH := $(PATH):$(BELAY_TOOLS)/bin
+
+# Tests spend most of their time waiting on sandboxes, so two packages run at once.
+TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -count=1 -p 2 -timeout 20m $(TESTFLAGS)
+RACE ?=
+
+.PHONY: build ui demo test safety lint bench package install uninstall clean
+
+build: ui
+	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(if $(RACE),-race) \
+		-ldflags '-s -w -X github.com/belay-host/belay/internal/cli.version=$(VERSION)' -o bin/ ./cmd/belay ./cmd/belay-model
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/belay-guest
+
+ui: ui/node_modules/.package-lock.json
+	npm --prefix ui run --silent build
+
+ui/node_modules/.package-lock.json: ui/package-lock.json
+	@command -v npm >/dev/null || scripts/deps build
+	npm --prefix ui ci --no-audit --no-fund
+
+demo:
+	scripts/deps demo
+	$(MAKE) build
+	bin/belay demo
+
+test:
+	scripts/deps test
+	$(MAKE) build
+	CGO_ENABLED=$(if $(RACE),1,0) $(TEST) $(if $(RACE),-race) ./...
+
+safety:
+	scripts/deps test
+	$(MAKE) build
+	CGO_ENABLED=0 $(TEST) -v ./e2e/safety
+
+lint: ui/node_modules/.package-lock.json
+	scripts/deps lint
+	CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run ./...
+	npm --prefix ui run --silent lint
+	npm --prefix ui run --silent check
+
+bench:
+	scripts/deps test
+	$(MAKE) build
+	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 2h -run '^$$' -bench Peers -benchtime 1x -v ./bench
+
+package: build
+	packaging/build $(VERSION)
+
+install:
+	scripts/deps demo
+	$(MAKE) build
+	packaging/stage '$(DESTDIR)' '$(PREFIX)'
+	@echo "Installed $(PREFIX)/bin/belay. Try: belay demo"
+
+uninstall:
+	cd '$(DESTDIR)$(PREFIX)' && rm -rf lib/belay bin/belay share/man/man1/belay*.1.gz share/doc/belay \
+		share/applications/belay.desktop share/icons/hicolor/scalable/apps/belay.svg share/systemd/user/belay.service \
+		share/bash-completion/completions/belay share/zsh/vendor-completions/_belay share/fish/vendor_completions.d/belay.fish
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,63 @@
+package ladder
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+)
+
+// ways lead from Scoped to each state.
+var ways = map[State][]State{
+	Scoped:   {},
+	Captured: {Captured},
+	Planned:  {Captured, Planned},
+	Approval: {Captured, Planned, Approval},
+	Takeover: {Captured, Planned, Takeover},
+	Acted:    {Captured, Planned, Acted},
+	Escalate: {Captured, Planned, Acted, Escalate},
+	Verified: {Captured, Planned, Acted, Verified},
+	Complete: {Captured, Planned, Acted, Verified, Complete},
+	Stopped:  {Stopped},
+}
+
+func TestEveryEdgeAndNoOther(t *testing.T) {
+	edges := [][2]State{
+		{Scoped, Captured}, {Captured, Planned},
+		{Planned, Acted}, {Planned, Approval}, {Planned, Takeover},
+		{Approval, Planned}, {Approval, Acted},
+		{Acted, Verified}, {Acted, Escalate}, {Acted, Approval},
+		{Escalate, Planned}, {Verified, Planned}, {Verified, Complete}, {Takeover, Captured},
+	}
+	for from, way := range ways {
+		for to := range ways {
+			var recorded []Transition
+			m := NewMachine(func(_ context.Context, tr Transition) error {
+				recorded = append(recorded, tr)
+				return nil
+			})
+			for _, state := range way {
+				if err := m.To(t.Context(), state, ""); err != nil {
+					t.Fatal(err)
+				}
+			}
+			recorded = nil
+			err := m.To(t.Context(), to, "because")
+			if slices.Contains(edges, [2]State{from, to}) || to == Stopped && from != Stopped {
+				if err != nil || m.State() != to || !slices.Equal(recorded, []Transition{{from, to, "because"}}) {
+					t.Errorf("%s to %s: error %v, state %s, recorded %v", from, to, err, m.State(), recorded)
+				}
+			} else if err == nil || m.State() != from || recorded != nil {
+				t.Errorf("%s to %s was not refused: state %s, recorded %v", from, to, m.State(), recorded)
+			}
+		}
+	}
+}
+
+func TestUnrecordedMoveIsNotTaken(t *testing.T) {
+	full := errors.New("disk full")
+	m := NewMachine(func(context.Context, Transition) error { return full })
+	if err := m.To(t.Context(), Captured, ""); !errors.Is(err, full) || m.State() != Scoped {
+		t.Fatalf("error %v, state %s", err, m.State())
+	}
+}
