@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belay-host/belay/internal/egress/request"
@@ -17,13 +16,8 @@ import (
 	"github.com/belay-host/belay/vault"
 )
 
-const (
-	// A write this soon after an input is put down to it, and takes its label's risk.
-	inputReach = 15 * time.Second
-	// What a card shows of a request. Its digest covers all of it.
-	cardFields = 200
-	cardValue  = 4000
-)
+// inputReach is how long after an input a write is put down to it, and takes its label's risk.
+const inputReach = 15 * time.Second
 
 // decide puts the request to the gate, and blocks while the person is asked.
 func (e *exchange) decide(ctx context.Context) error {
@@ -127,19 +121,12 @@ func (e *exchange) write() gate.Action {
 
 // cardOf returns fields as the person sees them.
 func cardOf(fields []request.Field) []gate.Field {
-	var card []gate.Field
+	card := make([]gate.Field, len(fields))
 	for i, f := range fields {
-		if i == cardFields {
-			return append(card, gate.Field{Name: "…", Value: fmt.Sprintf("%d more fields", len(fields)-i)})
-		}
-		switch {
-		case f.Value == "":
-		case request.IsToken(f.Name), f.Format != request.Query && request.IsPassword(f.Name):
+		if f.Value != "" && (request.IsToken(f.Name) || request.IsPassword(f.Name) && (f.Format != request.Query || f.Name != "p")) {
 			f.Value = vault.Mask
-		case len(f.Value) > cardValue:
-			f.Value = fmt.Sprintf("%s… and %d more bytes", f.Value[:cardValue], len(f.Value)-cardValue)
 		}
-		card = append(card, gate.Field{Name: strings.ToValidUTF8(f.Name, "�"), Value: strings.ToValidUTF8(f.Value, "�")})
+		card[i] = gate.Field{Name: f.Name, Value: f.Value}
 	}
 	return card
 }

@@ -156,7 +156,7 @@ func (e *exchange) plan(ctx context.Context) error {
 	if err != nil || swap == nil {
 		return err
 	}
-	if e.swap = *swap; e.class.Read && swap.Risk > 0 {
+	if e.swap = *swap; e.class.Read && (swap.Risk > 0 || swap.SignIn != "") {
 		e.class = request.AsWrite(e.req)
 	}
 	return nil
@@ -287,7 +287,10 @@ func (e *exchange) receive(resp *http.Response) error {
 	}
 	resp.Header.Del("Alt-Svc") // there is no way out over UDP
 	if next, err := resp.Location(); err == nil && !e.manual && (!e.browser() || isDocument(e.in.Header)) {
-		e.run.Shown(next.String())
+		// An open redirect leads wherever the agent wrote, which is no link that it was shown.
+		if asked, err := url.PathUnescape(u.RequestURI()); err == nil && !strings.Contains(strings.ToLower(asked), strings.ToLower(next.Hostname())) {
+			e.run.Shown(next.String())
+		}
 	}
 	return nil
 }

@@ -106,7 +106,11 @@ func (r *Request) riskOfWords(actions []string) tool.Risk {
 	if kind, _ := r.mediaType(); kind == gitPush {
 		return 0 // its words are the repository's name
 	}
-	words := append([]string{r.path()}, actions...)
+	path := r.path()
+	if slices.ContainsFunc(r.Fields, func(f Field) bool { return IsCode(f.Name) }) && !settingsPath.MatchString(path) {
+		path = secondFactorPath.ReplaceAllString(path, "") // answering a second factor does not change it
+	}
+	words := append([]string{path}, actions...)
 	passwords := r.Passwords()
 	seen := map[string]bool{}
 	for _, f := range r.Fields {
