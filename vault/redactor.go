@@ -2,8 +2,6 @@ package vault
 
 import (
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,15 +18,20 @@ const MinLength = 4
 
 // Redactor removes known values from text: as they are, escaped for URLs, HTML
 // or JSON (in any mix, and twice over), in base64 and in hexadecimal. It is
-// safe for concurrent use. The zero value and a nil Redactor know no values.
+// safe for concurrent use. The zero value knows no values, and nor does a nil one.
 type Redactor struct {
-	mu    sync.Mutex // serializes Add
-	index atomic.Pointer[index]
+	mu     sync.Mutex // guards values, and serializes changes to index
+	values map[string]*entry
+	index  atomic.Pointer[index]
+}
+
+type entry struct {
+	patterns []spelling.Pattern
+	holds    int
 }
 
 // index is immutable once stored, so that redacting takes no lock.
 type index struct {
-	values   map[string]bool
 	patterns map[uint16][]spelling.Pattern // by the first two bytes of a match
 	first    [256]bool
 	pairs    [1 << 10]uint64 // the keys of patterns, as a bit set
@@ -38,28 +41,46 @@ type index struct {
 func NewRedactor() *Redactor { return &Redactor{} }
 
 // Add makes r remove value from now on, unless it is shorter than [MinLength].
-func (r *Redactor) Add(value string) {
+func (r *Redactor) Add(value string) { r.Hold(value) }
+
+// Hold is like [Redactor.Add], until release is called.
+func (r *Redactor) Hold(value string) (release func()) {
 	if len(value) < MinLength {
-		return
+		return func() {}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	next := index{values: map[string]bool{}, patterns: map[uint16][]spelling.Pattern{}}
-	if old := r.index.Load(); old != nil {
-		if old.values[value] {
-			return
+	e := r.values[value]
+	if e == nil {
+		if e = (&entry{patterns: spelling.Patterns(value)}); r.values == nil {
+			r.values = map[string]*entry{}
 		}
-		next = index{maps.Clone(old.values), maps.Clone(old.patterns), old.first, old.pairs}
+		r.values[value] = e
+		r.reindex()
 	}
-	next.values[value] = true
-	for _, p := range spelling.Patterns(value) {
-		for _, pair := range p.Starts() {
-			next.patterns[pair] = append(slices.Clip(next.patterns[pair]), p)
-			next.first[pair>>8] = true
-			next.pairs[pair/64] |= 1 << (pair % 64)
+	e.holds++
+	return sync.OnceFunc(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if e.holds--; e.holds == 0 {
+			delete(r.values, value)
+			r.reindex()
+		}
+	})
+}
+
+func (r *Redactor) reindex() {
+	x := &index{patterns: map[uint16][]spelling.Pattern{}}
+	for _, e := range r.values {
+		for _, p := range e.patterns {
+			for _, pair := range p.Starts() {
+				x.patterns[pair] = append(x.patterns[pair], p)
+				x.first[pair>>8] = true
+				x.pairs[pair/64] |= 1 << (pair % 64)
+			}
 		}
 	}
-	r.index.Store(&next)
+	r.index.Store(x)
 }
 
 // Redact returns text with [Mask] in place of each known value.

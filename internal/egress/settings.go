@@ -16,6 +16,9 @@ import (
 	"github.com/belay-host/belay/internal/yamlfile"
 )
 
+// SettingsFile is the name of the file of [Settings], in the config folder.
+const SettingsFile = "network.yaml"
+
 // Settings is the person's network.yaml.
 type Settings struct {
 	Proxy   string         `yaml:"proxy" json:"proxy,omitempty"` // default: HTTPS_PROXY and HTTP_PROXY

@@ -2,19 +2,35 @@ package host
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/belay-host/belay/internal/egress"
+	"github.com/belay-host/belay/internal/secrets"
+	"github.com/belay-host/belay/vault"
 )
 
 type networkParts struct {
-	proxy *egress.Proxy
+	vault   *vault.Vault
+	secrets *secrets.Service
+	proxy   *egress.Proxy
 }
 
-func (h *host) composeNetwork(context.Context) (err error) {
-	h.proxy, err = egress.New(egress.Config{
-		Ledger: h.ledger, Settings: filepath.Join(h.dirs.Config, "network.yaml"), Spool: filepath.Join(h.dirs.State, "spool"),
-	})
-	h.launcher.Proxy, h.steer.Network = h.proxy, h.proxy
+func (h *host) composeNetwork(ctx context.Context) (err error) {
+	if h.vault, err = vault.Open(filepath.Join(h.dirs.State, "vault")); err != nil {
+		return err
+	}
+	h.secrets, err = secrets.New(ctx, secrets.Config{Vault: h.vault, Redactor: h.redactor, Store: h.store, Ledger: h.ledger, Gate: h.gate})
+	if err != nil {
+		return err
+	}
+	h.onClose(closing("secrets", h.secrets))
+	h.secrets.Routes(h.api)
+	spool := filepath.Join(h.dirs.State, "spool")
+	if err := os.MkdirAll(spool, 0o700); err != nil {
+		return err
+	}
+	h.proxy, err = egress.New(egress.Config{Ledger: h.ledger, Secrets: h.secrets, Settings: filepath.Join(h.dirs.Config, egress.SettingsFile), Spool: spool})
+	h.launcher.Proxy, h.steer.Network, h.steer.Secrets = h.proxy, h.proxy, h.secrets
 	return err
 }

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay-host/belay/internal/egress/request"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/steer"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -18,11 +20,11 @@ import (
 // userSuffix, after a secret's name, stands for its user name.
 const userSuffix = ".user"
 
+// lastWords is how long an ended run may still be recording.
+const lastWords = 30 * time.Second
+
 // Field is where a secret is to be typed.
-type Field struct {
-	URL, App          string // of its frame, or its app
-	Password, OneTime bool
-}
+type Field = steer.Field
 
 // Text decides whether a secret may go into a field, and returns what to type:
 // a placeholder, or for a typed secret the value.
@@ -44,9 +46,9 @@ func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) 
 	if err != nil {
 		return "", err
 	}
-	a := gate.Action{Action: policy.Action{Capability: policy.Secret, Verb: "use", Target: name}, Summary: fmt.Sprintf("Sign in to %s with the secret %s", f.place(), name)}
+	a := gate.Action{Action: policy.Action{Capability: policy.Secret, Verb: "use", Target: name}, Summary: fmt.Sprintf("Sign in to %s with the secret %s", placeOf(f), name)}
 	if secret.Typed && !wantsUser {
-		a.Verb, a.Consequences = "type", []string{"The real value is typed, so " + f.place() + " can read it inside the sandbox."}
+		a.Verb, a.Consequences = "type", []string{"The real value is typed, so " + placeOf(f) + " can read it inside the sandbox."}
 	}
 	if _, err := st.Authorize(ctx, a); err != nil {
 		return "", err
@@ -68,7 +70,7 @@ func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) 
 		return "", err
 	}
 	s.lend(r, secret, func(l *loan) { l.filled, l.real = true, true })
-	return value, s.recordUse(ctx, r, st.ID, use{Name: name, Kind: secret.Kind, Target: f.place(), Place: "typed"})
+	return value, s.recordUse(ctx, r, st.ID, use{Name: name, Kind: secret.Kind, Target: placeOf(f), Place: "typed"})
 }
 
 // Has reports whether a secret exists that the run could use, or ask to use, in a field.
@@ -88,7 +90,7 @@ func (s *Service) Names(_ context.Context, r *gate.Run, f Field) []string {
 	return names
 }
 
-func (f Field) address() *url.URL {
+func addressOf(f Field) *url.URL {
 	u, err := url.Parse(f.URL)
 	if err == nil {
 		u.Host, err = request.Host(u)
@@ -99,8 +101,8 @@ func (f Field) address() *url.URL {
 	return u
 }
 
-func (f Field) place() string {
-	if u := f.address(); u.Host != "" {
+func placeOf(f Field) string {
+	if u := addressOf(f); u.Host != "" {
 		return u.Host
 	}
 	if f.App != "" {
@@ -111,13 +113,13 @@ func (f Field) place() string {
 
 func (s *Secret) boundTo(f Field) error {
 	program := func(app string) string { return strings.TrimSuffix(filepath.Base(app), ".desktop") }
-	switch u := f.address(); {
+	switch u := addressOf(f); {
 	case f.URL == "" && f.App != "" && slices.ContainsFunc(s.Apps, func(app string) bool { return app == f.App || program(app) == f.App }), s.goesTo(u):
 		return nil
 	case s.knownTo(u):
 		return tool.Deny("secret_not_bound", "The secret %s goes only over HTTPS. Open the https:// address; or the person can bind it to http://%s.", s.Name, u.Host)
 	}
-	return tool.Deny("secret_not_bound", "The secret %s is for %s, not %s.", s.Name, strings.Join(slices.Concat(s.Sites, s.Apps), ", "), f.place())
+	return tool.Deny("secret_not_bound", "The secret %s is for %s, not %s.", s.Name, strings.Join(slices.Concat(s.Sites, s.Apps), ", "), placeOf(f))
 }
 
 func (s *Secret) fits(f Field, wantsUser bool) error {
@@ -130,4 +132,14 @@ func (s *Secret) fits(f Field, wantsUser bool) error {
 		return tool.Deny("not_a_password_field", "The secret %s goes only into a password field. For its user name, type the secret %s%s.", s.Name, s.Name, userSuffix)
 	}
 	return tool.Deny("not_a_password_field", "The secret %s goes only into a password or one-time code field, and this is neither.", s.Name)
+}
+
+// Conceal masks a password that an agent typed as text, for as long as its run
+// may record it. For ever would let an agent blank any word out of other runs.
+func (s *Service) Conceal(r *run.Run, text string) {
+	release := s.config.Redactor.Hold(text)
+	go func() {
+		<-r.Done()
+		time.AfterFunc(lastWords, release)
+	}()
 }

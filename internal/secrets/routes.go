@@ -37,12 +37,12 @@ type StoreStatus struct {
 
 // Routes registers the person's operations on secrets.
 func (s *Service) Routes(server *api.Server) {
-	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/v1/secrets", ID: "list-secrets", Summary: "List secrets, without their values", Who: api.Anyone},
+	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/api/secrets", ID: "list-secrets", Summary: "List secrets, without their values", Who: api.Anyone},
 		func(ctx context.Context, p api.Person, _ *api.None) ([]Info, error) {
 			infos, err := s.List(ctx)
 			return slices.DeleteFunc(infos, func(i Info) bool { return !i.Shared && !p.Sees(i.Person) }), err
 		})
-	api.Handle(server, api.Op{Method: http.MethodPut, Path: "/v1/secrets/{name}", ID: "set-secret", Summary: "Store a secret"},
+	api.Handle(server, api.Op{Method: http.MethodPut, Path: "/api/secrets/{name}", ID: "set-secret", Summary: "Store a secret"},
 		func(ctx context.Context, p api.Person, in *struct {
 			Name string `path:"name"`
 			Body SetRequest
@@ -50,7 +50,7 @@ func (s *Service) Routes(server *api.Server) {
 		) (Secret, error) {
 			return s.Set(ctx, p.Name, in.Name, in.Body.Spec, in.Body.Value)
 		})
-	api.Handle(server, api.Op{Method: http.MethodDelete, Path: "/v1/secrets/{name}", ID: "revoke-secret", Summary: "Revoke a secret and delete its value"},
+	api.Handle(server, api.Op{Method: http.MethodDelete, Path: "/api/secrets/{name}", ID: "revoke-secret", Summary: "Revoke a secret and delete its value"},
 		func(ctx context.Context, p api.Person, in *struct {
 			Name    string `path:"name"`
 			Project string `query:"project"`
@@ -58,11 +58,11 @@ func (s *Service) Routes(server *api.Server) {
 		) (api.None, error) {
 			return api.None{}, s.Revoke(ctx, p.Name, in.Project, in.Name)
 		})
-	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/v1/vault", ID: "get-vault", Summary: "Say where values are kept"},
+	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/api/vault", ID: "get-vault", Summary: "Say where values are kept"},
 		func(ctx context.Context, _ api.Person, _ *api.None) (StoreStatus, error) {
 			return s.storeStatus(ctx), nil
 		})
-	api.Handle(server, api.Op{Method: http.MethodPut, Path: "/v1/vault", ID: "set-vault", Summary: "Choose where values are kept"},
+	api.Handle(server, api.Op{Method: http.MethodPut, Path: "/api/vault", ID: "set-vault", Summary: "Choose where values are kept"},
 		func(ctx context.Context, _ api.Person, in *struct{ Body StoreRequest }) (StoreStatus, error) {
 			var err error
 			switch b := in.Body; {
@@ -75,7 +75,7 @@ func (s *Service) Routes(server *api.Server) {
 			}
 			return s.storeStatus(ctx), err
 		})
-	api.Handle(server, api.Op{Method: http.MethodPost, Path: "/v1/vault/unlock", ID: "unlock-vault", Summary: "Unlock the secrets file"},
+	api.Handle(server, api.Op{Method: http.MethodPost, Path: "/api/vault/unlock", ID: "unlock-vault", Summary: "Unlock the secrets file"},
 		func(ctx context.Context, _ api.Person, in *struct{ Body UnlockRequest }) (StoreStatus, error) {
 			err := s.config.Vault.Unlock(in.Body.Passphrase)
 			return s.storeStatus(ctx), err
