@@ -35,7 +35,7 @@ func runCommands() []*cobra.Command {
 func standing(r run.Status) string {
 	switch {
 	case r.Status != gate.Running:
-		return string(r.Status)
+		return r.Status
 	case r.Control == gate.TakenOver:
 		return "taken over"
 	case r.Control == gate.Paused:
@@ -43,7 +43,7 @@ func standing(r run.Status) string {
 	case r.Waiting > 0:
 		return fmt.Sprintf("needs you (%d)", r.Waiting)
 	}
-	return string(r.Status)
+	return r.Status
 }
 
 // runPath returns the route of a run, with rest added.

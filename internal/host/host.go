@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/demo"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/home"
 	"github.com/belay-host/belay/internal/launch"
@@ -103,6 +104,7 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 	h.runs.Routes(h.api)
 	h.steer = &steer.Service{Artifacts: h.ledger, Conceal: h.redactor.Add}
 	h.steer.Register(h.runs)
+	(&demo.Service{Runs: h.runs}).Routes(h.api)
 	return nil
 }
 

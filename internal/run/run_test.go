@@ -141,7 +141,7 @@ func TestCallWaitsForAPromptAnswer(t *testing.T) {
 	r := newRig(t, time.Hour)
 	r.cfg.Gate.Subscribe(func(n gate.Notice) {
 		if a := n.Approval; a != nil && a.Status == gate.Pending {
-			go r.approve(a.ID)
+			go func() { _ = r.cfg.Gate.Approve(t.Context(), gate.Owner, a.ID, gate.Answer{}) }()
 		}
 	})
 	r.do(tool.Changed, "click", args{"target": "notes"})
