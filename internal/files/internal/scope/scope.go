@@ -1,0 +1,141 @@
+// Package scope says what a run's folder grants leave out: secrets, system
+// folders, Belay's own state, and writes beyond a grant's constraints. It judges
+// real paths by name alone. Whether a path is granted at all is the gate's to say.
+package scope
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/belay-host/belay/tool"
+)
+
+// Grant is one granted folder or file.
+type Grant struct {
+	Path   string   `json:"path"`
+	Alias  string   `json:"alias,omitempty"`  // a link to Path that the person typed
+	Writes []string `json:"writes,omitempty"` // of create, modify and delete
+	Globs  []string `json:"globs,omitempty"`  // if any, writes must match one
+	Files  int      `json:"files,omitempty"`  // the most files that may change
+	Bytes  int64    `json:"bytes,omitempty"`  // the most that they may hold
+}
+
+// Scope is the folders of one run.
+type Scope struct {
+	Grants     []Grant  `json:"grants"`
+	Prohibited []string `json:"prohibited,omitempty"`
+	Own        []string `json:"-"` // Belay's folders
+}
+
+// Within reports whether path is dir or inside it.
+func Within(path, dir string) bool {
+	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || dir == "/" || path[len(dir)] == '/')
+}
+
+// Rel returns path relative to a folder that it is within.
+func Rel(path, dir string) string {
+	return filepath.Clean("./" + path[len(dir):])
+}
+
+// Blocked refuses a path that is out of reach even inside a granted folder.
+func (s Scope) Blocked(path string, write bool) error {
+	within := func(dir string) bool { return Within(path, dir) }
+	switch {
+	case slices.ContainsFunc(s.Own, within), within("/proc"), within("/sys"), within("/dev"):
+		return tool.Deny("blocked_path", "%s is Belay's own or the kernel's, and no grant opens it.", path)
+	case slices.ContainsFunc(s.Prohibited, within):
+		return tool.Deny("prohibited", "The person has prohibited %s. Do without it.", path)
+	}
+	secret, system := isSecret(path), isSystem(path)
+	named := func(g Grant) bool {
+		return within(g.Path) && (!write || len(g.Writes) > 0) && secret == isSecret(g.Path) && system == isSystem(g.Path)
+	}
+	switch {
+	case !secret && !system, slices.ContainsFunc(s.Grants, named):
+		return nil
+	case secret:
+		return tool.Deny("secret_path", "%s may hold secrets, so only a grant of that very path opens it. Do without it, or ask with `request`.", path)
+	}
+	return tool.Deny("system_path", "%s is part of the system, so only a grant of that very place opens it. Do without it, or ask with `request`.", path)
+}
+
+// Leads reports whether something that is not blocked lies inside a folder that is.
+func (s Scope) Leads(dir string) bool {
+	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return Within(g.Path, dir) && s.Blocked(g.Path, false) == nil })
+}
+
+// Write is one change to a file or folder.
+type Write struct {
+	Path, Verb string
+	Folder     bool
+	Bytes      int64
+}
+
+// Judge returns, for each write, nil or why the grants do not allow it. Where
+// writes add up to more than a grant allows, it allows none of them.
+func (s Scope) Judge(writes []Write) []error {
+	verdicts := make([]error, len(writes))
+	for i, w := range writes {
+		verdicts[i] = tool.Deny("not_granted", "No grant lets this run %s %s.", w.Verb, w.Path)
+	}
+	for _, g := range s.Grants {
+		var mine []int
+		var files, bytes int64
+		for i, w := range writes {
+			// A granted file may need the folders above it to be made.
+			above := w.Folder && w.Verb == "create" && Within(g.Path, w.Path)
+			if verdicts[i] == nil || !slices.Contains(g.Writes, w.Verb) || !Within(w.Path, g.Path) && !above {
+				continue
+			}
+			if !w.Folder && !g.matches(w.Path) {
+				verdicts[i] = tool.Deny("outside_constraints", "In %s, only files that match %s may change.", g.Path, strings.Join(g.Globs, " or "))
+				continue
+			}
+			if mine = append(mine, i); !w.Folder {
+				files, bytes = files+1, bytes+w.Bytes
+			}
+		}
+		over := g.over(files, bytes)
+		for _, i := range mine {
+			verdicts[i] = over
+		}
+	}
+	for i, w := range writes {
+		if err := s.Blocked(w.Path, true); err != nil && (!w.Folder || !s.Leads(w.Path)) {
+			verdicts[i] = err
+		}
+	}
+	return verdicts
+}
+
+func (g Grant) matches(path string) bool {
+	return len(g.Globs) == 0 || slices.ContainsFunc(g.Globs, func(glob string) bool { return Match(glob, Rel(path, g.Path)) })
+}
+
+func (g Grant) over(files, bytes int64) error {
+	var what string
+	switch {
+	case g.Files > 0 && files > int64(g.Files):
+		what = fmt.Sprintf("%d files, and the limit is %d", files, g.Files)
+	case g.Bytes > 0 && bytes > g.Bytes:
+		what = fmt.Sprintf("%d bytes, and the limit is %d", bytes, g.Bytes)
+	default:
+		return nil
+	}
+	return tool.Deny("limit_reached", "The changes in %s come to %s. Change less, or ask with `request`.", g.Path, what)
+}
+
+// Match reports whether a relative path matches a glob. One with no slash is
+// matched against the file's name, at any depth.
+func Match(glob, rel string) bool {
+	if glob = strings.TrimPrefix(glob, "./"); !strings.Contains(glob, "/") {
+		rel = filepath.Base(rel)
+	}
+	ok, _ := doublestar.Match(norm.NFC.String(glob), norm.NFC.String(rel))
+	return ok
+}

@@ -1,0 +1,87 @@
+package scope
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+func isSystem(path string) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	switch top {
+	case "etc", "boot":
+		return true
+	case "run":
+		return !Within(path, "/run/media")
+	}
+	return Within(path, "/var/lib") || Within(path, "/var/log") || Within(path, "/var/spool") || Within(path, "/var/backups")
+}
+
+// isSecret reports whether path, or a folder above it, is where secrets are kept.
+func isSecret(path string) bool {
+	parent := ""
+	for name := range strings.SplitSeq(path, "/") {
+		if secretName(parent, name) {
+			return true
+		}
+		parent = name
+	}
+	return false
+}
+
+// secretName is asked about every name in a granted folder, so it allocates
+// nothing for the usual ones.
+func secretName(parent, name string) bool {
+	name = strings.ToLower(name)
+	switch name {
+	case ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".oci", ".pki", ".password-store", ".mozilla", ".thunderbird", ".librewolf",
+		".env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".s3cfg", ".boto", ".htpasswd", ".git-credentials",
+		".vault-token", ".xauthority", ".credentials.json", ".claude.json", "credentials.json", "credentials.tfrc.json",
+		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
+		"login data", "logins.json", "key4.db", "cookies.sqlite", "fish_history":
+		return true
+	}
+	switch extension := filepath.Ext(name); extension {
+	case ".env", ".key", ".p12", ".pfx", ".ppk", ".jks", ".kdbx", ".keyring", ".keychain", ".keychain-db", ".kwl", ".tfstate":
+		return !isSample(strings.TrimSuffix(name, extension))
+	case ".pem":
+		return strings.Contains(name, "key") || strings.Contains(name, "priv")
+	}
+	if rest, ok := strings.CutPrefix(name, ".env."); ok {
+		return !isSample(rest[strings.LastIndexByte(rest, '.')+1:])
+	}
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, "_history") || secretIn(parent, name)
+}
+
+func isSample(word string) bool {
+	return word == "example" || word == "sample" || word == "template" || word == "dist"
+}
+
+// secretIn knows the names that are secret only in a certain folder.
+func secretIn(parent, name string) bool {
+	switch parent {
+	case ".config":
+		switch name {
+		case "chromium", "google-chrome", "google-chrome-beta", "google-chrome-unstable", "bravesoftware", "microsoft-edge",
+			"vivaldi", "opera", "mozilla", "gcloud", "gh", "glab-cli", "hub", "op", "1password", "bitwarden", "keepassxc",
+			"rclone", "sops", "signal", "slack", "discord", "github-copilot", "belay":
+			return true
+		}
+	case "share":
+		return name == "keyrings" || name == "kwalletd" || name == "belay"
+	case ".var":
+		return name == "app" // Flatpak keeps each app's profile here
+	case "snap":
+		return name == "firefox" || name == "chromium" || name == "thunderbird"
+	case ".docker":
+		return name == "config.json"
+	case ".cargo", ".gem", "git":
+		return name == "credentials" || name == "credentials.toml"
+	case ".codex":
+		return name == "auth.json"
+	case "etc":
+		return name == "ssh" || strings.HasPrefix(name, "shadow") || strings.HasPrefix(name, "gshadow")
+	case "ssl":
+		return name == "private"
+	}
+	return false
+}
