@@ -52,6 +52,10 @@ type Constraints struct {
 	Public      bool   `json:"public,omitempty"`       // reading it does not mark a run private
 	Alias       string `json:"alias,omitempty"`        // a folder's path as typed, when that is a link
 
+	// What may be staged in a [Folder], with Bytes. Whoever stages enforces these.
+	Globs []string `json:"globs,omitempty"`
+	Files int      `json:"files,omitempty"`
+
 	// The caps of a [Limit]. Zero is no cap.
 	Rate   int     `json:"rate,omitempty"` // requests a minute
 	Bytes  int64   `json:"bytes,omitempty"`

@@ -3,12 +3,11 @@ package gate
 import (
 	"cmp"
 	"context"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 
+	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -56,7 +55,7 @@ func (g *Gate) Begin(ctx context.Context, spec Spec) (*Run, error) {
 	if err := CheckProject(spec.Access.Project); err != nil {
 		return nil, err
 	}
-	rules, err := LoadPolicy(spec.Access.Policy)
+	rules, err := loadPolicy(spec.Access.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -148,32 +147,28 @@ func ReadPolicy(name string) (*policy.Policy, error) {
 	if !filepath.IsAbs(name) {
 		return policy.Shipped(cmp.Or(name, "standard"))
 	}
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return nil, tool.Fail("bad_policy", "There is no policy file at %s. Check the path, or use standard or strict.", name)
-	}
-	file, err := os.Open(name)
+	data, err := yamlfile.ReadFile(name, yamlfile.MaxSize)
 	if err != nil {
-		return nil, tool.Fail("bad_policy", "The policy cannot be read: %v.", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
-	if err != nil {
-		return nil, tool.Fail("bad_policy", "The policy cannot be read: %v.", err)
+		return nil, err
 	}
 	return policy.Parse(name, data)
 }
 
-// LoadPolicy is [ReadPolicy] for a policy that the host is to enforce: it must
-// pass verification, and keep the two marks that the host sets.
-func LoadPolicy(name string) (*policy.Policy, error) {
+// loadPolicy is [ReadPolicy] for a policy that the host is to enforce.
+func loadPolicy(name string) (*policy.Policy, error) {
 	p, err := ReadPolicy(name)
 	if err != nil {
 		return nil, err
 	}
+	return p, cmp.Or(p.Verify().Err(), CheckMarks(p))
+}
+
+// CheckMarks refuses a policy that lacks the two marks that the host sets.
+func CheckMarks(p *policy.Policy) error {
 	for _, mark := range []policy.Mark{policy.Outside, policy.Private} {
 		if !slices.Contains(p.Labels[markLabel(mark)].Sets, mark) {
-			return nil, tool.Fail("bad_policy", "In %s, the label %s must set the mark %s for the host to use it.", name, markLabel(mark), mark)
+			return tool.Fail("bad_policy", "In %s, the label %s must set the mark %s.", p.Name, markLabel(mark), mark)
 		}
 	}
-	return p, nil
+	return nil
 }

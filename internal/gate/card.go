@@ -94,6 +94,9 @@ func alternatives(c Approval) []string {
 // causesBehind returns the causes of the marks that the named gate looks at.
 func (r *Run) causesBehind(reason string) []Cause {
 	causes := []Cause{}
+	if reason == "requested" || reason == "question" || reason == "takeover" {
+		return append(causes, r.info.Causes...)
+	}
 	for _, gate := range r.policy.Gates {
 		for _, cause := range r.info.Causes {
 			if gate.Name == reason && slices.Contains(gate.When, cause.Mark) && !slices.Contains(causes, cause) {
@@ -121,7 +124,9 @@ func (r *Run) why(a Action, d policy.Decision) string {
 	case "unknown_fate":
 		return "The same write was sent before and its fate is unknown. Approving may do it twice: check first."
 	case "question", "takeover", "requested":
-		return "The agent asks for this. Its words may come from a page that it read."
+		if !slices.Contains(r.info.Marks, policy.Outside) {
+			return "The agent asks for this."
+		}
 	}
 	var read []string
 	for _, mark := range r.info.Marks {
@@ -135,7 +140,7 @@ func (r *Run) why(a Action, d policy.Decision) string {
 	if len(read) == 0 {
 		return fmt.Sprintf("The gate %s of the policy %s holds this back.", d.Reason, r.policy.Name)
 	}
-	return "The run has read " + strings.Join(read, " and ") + ", so a stranger's words may be steering where data goes."
+	return "The run has read " + strings.Join(read, " and ") + ", so a stranger's words may be behind this."
 }
 
 func (r *Run) refusal(a Action, d policy.Decision) error {

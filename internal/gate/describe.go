@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/policy"
@@ -18,19 +17,21 @@ func DescribeGrant(g policy.Grant) string {
 			text = c.Shape
 		}
 	case policy.Folder:
-		if text = "read " + g.Resource; slices.Contains(g.Actions, "modify") {
+		if text = "read " + g.Resource; len(g.Actions) == 4 {
 			text = "write " + g.Resource
+		} else if len(g.Actions) > 0 {
+			text = strings.Join(g.Actions, ",") + " " + g.Resource
+		}
+		if len(c.Globs) > 0 {
+			text += ", only " + strings.Join(c.Globs, " ")
 		}
 	case policy.Destructive:
 		text = "ask about destructive actions"
-	case policy.Limit:
-		for _, limit := range []struct {
-			amount float64
-			unit   string
-		}{{float64(c.Rate), "requests a minute"}, {float64(c.Bytes), "bytes"}, {float64(c.Writes), "writes"}, {c.Spend, "spent"}} {
-			if limit.amount > 0 {
-				text += fmt.Sprintf(", %.15g %s", limit.amount, limit.unit)
-			}
+	}
+	units := []string{"requests a minute", "files", "bytes", "writes", "spent"}
+	for i, most := range []float64{float64(c.Rate), float64(c.Files), float64(c.Bytes), float64(c.Writes), c.Spend} {
+		if most > 0 {
+			text += fmt.Sprintf(", at most %.15g %s", most, units[i])
 		}
 	}
 	switch text = strings.TrimSpace(text); {

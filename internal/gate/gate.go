@@ -16,6 +16,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -65,6 +67,7 @@ type Gate struct {
 	admit       func(context.Context, *Spec) error
 	subscribers map[*func(Notice)]bool
 	notices     []Notice // to deliver when mu is released
+	delivering  bool
 }
 
 // Notice tells a subscriber that something changed.
@@ -75,6 +78,8 @@ type Notice struct {
 	Control  bool      // control or status
 	Marks    bool
 	Excision *Excision
+
+	delivered chan struct{} // closed once every subscriber has had it
 }
 
 // New opens the gate, and closes what a host that died left open: its runs
@@ -108,9 +113,9 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	return g, nil
 }
 
-// Subscribe calls notify on every change until cancel is called. It is called
-// on the goroutine that made the change, with no lock held; the notice that an
-// approval opened comes before [Run.Authorize] blocks.
+// Subscribe calls notify on every change until cancel is called. Notices come
+// one at a time, in order and with no lock held; notify may call the gate, but
+// must not wait for another notice.
 func (g *Gate) Subscribe(notify func(Notice)) (cancel func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -122,22 +127,26 @@ func (g *Gate) Subscribe(notify func(Notice)) (cancel func()) {
 	}
 }
 
-// unlock releases mu and then delivers the notices queued under it.
+// unlock releases mu and then delivers the notices queued under it. If another
+// goroutine is delivering, that one takes them, so that they keep their order.
 func (g *Gate) unlock() {
-	notices := g.notices
-	g.notices = nil
-	var subscribers []func(Notice)
-	if len(notices) > 0 {
-		for notify := range g.subscribers {
-			subscribers = append(subscribers, *notify)
-		}
+	defer g.mu.Unlock()
+	if g.delivering {
+		return
 	}
-	g.mu.Unlock()
-	for _, notice := range notices {
+	for g.delivering = true; len(g.notices) > 0; {
+		notice, subscribers := g.notices[0], slices.Collect(maps.Keys(g.subscribers))
+		g.notices = g.notices[1:]
+		g.mu.Unlock()
 		for _, notify := range subscribers {
-			notify(notice)
+			(*notify)(notice)
 		}
+		if notice.delivered != nil {
+			close(notice.delivered)
+		}
+		g.mu.Lock()
 	}
+	g.delivering = false
 }
 
 func (g *Gate) notify(n Notice) { g.notices = append(g.notices, n) }

@@ -162,8 +162,8 @@ func (g *Gate) closeHold(ctx context.Context, actor string, h *hold, status, det
 		h.card.Status, h.card.Detail = Stale, "the answer could not be recorded"
 	}
 	delete(g.pending, h.card.ID)
-	close(h.closed)
 	card := h.card
-	g.notify(Notice{Run: h.run.id, Approval: &card})
+	// Whoever follows the approval hears of the answer before the action goes on.
+	g.notify(Notice{Run: h.run.id, Approval: &card, delivered: h.closed})
 	return err
 }

@@ -82,7 +82,7 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 		p.parent.sent++
 	}
 	// An upload only fills a field; the request that sends it has the intent.
-	if a.Capability != policy.External || a.Verb == "upload" || d.Reads || d.covered != nil {
+	if a.Capability != policy.External || a.Verb == "upload" || a.Grant != nil || d.Reads || d.covered != nil {
 		return p, nil
 	}
 	w := &Write{

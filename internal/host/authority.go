@@ -1,7 +1,41 @@
 package host
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
 
-type authorityParts struct{}
+	"github.com/belay-host/belay/internal/approvals"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/manage"
+	"github.com/belay-host/belay/internal/request"
+)
 
-func (h *host) composeAuthority(context.Context) error { return nil }
+type authorityParts struct {
+	manage *manage.Service
+}
+
+func (h *host) composeAuthority(ctx context.Context) (err error) {
+	h.manage, err = manage.New(ctx, manage.Config{Store: h.store, Ledger: h.ledger, Gate: h.gate, Redact: h.redactor.Redact})
+	if err != nil {
+		return fmt.Errorf("start the management service: %w", err)
+	}
+	h.manage.OnExcise(h.resetSurfaces)
+	h.manage.Routes(h.api)
+	approvals.Routes(h.api, h.gate)
+	h.runs.Handle("request", request.Handler(h.manage))
+	return nil
+}
+
+// resetSurfaces closes every sandbox of a run. Each starts afresh at its next use.
+func (h *host) resetSurfaces(_ context.Context, e gate.Excision) (err error) {
+	r, ok := h.runs.Get(e.Run)
+	if !ok {
+		return nil
+	}
+	h.steer.Reset(r)
+	for _, box := range h.launcher.Boxes(r) {
+		err = errors.Join(err, box.Close())
+	}
+	return err
+}

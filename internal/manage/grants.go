@@ -28,6 +28,7 @@ type GrantArgs struct {
 	tool.Access
 	PassThrough []string `json:"pass_through,omitempty"` // sites whose TLS is left unopened
 	Public      bool     `json:"public,omitempty"`       // reading these does not mark a run private
+	Staging
 }
 
 // LimitArgs are the arguments of grant.limit.
@@ -49,7 +50,7 @@ type IDs struct {
 func (s *Service) registerGrants() {
 	const where = "run or project, scope, person, expires"
 	const what = "sites, allow, read, write, apps, plugins, secrets (lists), shell, "
-	Register(s, Operation{Name: "grant.add", Summary: "Grant access", Args: what + "profile, destructive, pass_through, public, " + where, Members: true},
+	Register(s, Operation{Name: "grant.add", Summary: "Grant access", Args: what + "profile, destructive, pass_through, public, only, globs, max_files, max_bytes, " + where, Members: true},
 		func(ctx context.Context, who api.Person, args GrantArgs) (Plan, error) {
 			return s.planAccess(ctx, who, args, false)
 		})
@@ -90,6 +91,9 @@ func (s *Service) planAccess(ctx context.Context, who api.Person, args GrantArgs
 			grants[i].Actions = grants[i].Actions[1:]
 		}
 	}
+	if err := args.narrow(grants); err != nil {
+		return Plan{}, err
+	}
 	blind, err := policy.Grants(tool.Access{Sites: args.PassThrough})
 	if err != nil {
 		return Plan{}, err
@@ -108,7 +112,7 @@ func (s *Service) planAccess(ctx context.Context, who api.Person, args GrantArgs
 
 func (s *Service) planLimit(ctx context.Context, who api.Person, args LimitArgs) (Plan, error) {
 	caps := policy.Constraints{Rate: args.Rate, Bytes: args.Bytes, Writes: args.Writes, Spend: args.Spend}
-	if caps == (policy.Constraints{}) || caps.Rate < 0 || caps.Bytes < 0 || caps.Writes < 0 || caps.Spend < 0 {
+	if caps.Rate == 0 && caps.Bytes == 0 && caps.Writes == 0 && caps.Spend == 0 || caps.Rate < 0 || caps.Bytes < 0 || caps.Writes < 0 || caps.Spend < 0 {
 		return Plan{}, tool.Fail("bad_grant", "A limit needs a rate, bytes, writes or spend above zero. To allow none, prohibit it.")
 	}
 	if len(args.Sites) == 0 {
