@@ -6,7 +6,7 @@
 // read before is not read again, so a second look costs only what changed.
 //
 // Pixels come from untrusted programs, and tesseract is C++: it runs in a
-// sandbox, which the [Engine] supplies.
+// sandbox.
 package ocr
 
 import (
@@ -33,19 +33,16 @@ type Piece struct {
 	Box  image.Rectangle
 }
 
-// Engine runs a command with the given standard input, and returns its output.
-type Engine func(ctx context.Context, argv []string, input []byte) ([]byte, error)
+// engine runs a command with the given standard input, and returns its output.
+type engine func(ctx context.Context, argv []string, input []byte) ([]byte, error)
 
 // Reader reads pictures. It is safe for concurrent use.
 type Reader struct {
-	engine Engine
+	engine engine
 
 	mu    sync.Mutex // guards known
 	known map[[sha256.Size]byte]string
 }
-
-// NewReader returns a Reader that runs tesseract through engine.
-func NewReader(engine Engine) *Reader { return &Reader{engine: engine} }
 
 // Read returns the phrases in reading order, in the coordinates of img.
 func (r *Reader) Read(ctx context.Context, img image.Image) ([]Piece, error) {

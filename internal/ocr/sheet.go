@@ -23,9 +23,9 @@ const (
 )
 
 // recognize returns the text of each phrase, or "" where there is none.
-func recognize(ctx context.Context, engine Engine, phrases []*image.Gray) (texts []string, err error) {
+func recognize(ctx context.Context, run engine, phrases []*image.Gray) (texts []string, err error) {
 	for some := range slices.Chunk(phrases, linesPerSheet) {
-		table, err := engine(ctx, []string{
+		table, err := run(ctx, []string{
 			"tesseract", "stdin", "stdout", "--psm", "6", "--dpi", "300", "-c", "tessedit_do_invert=0", "-c", "tessedit_create_tsv=1",
 		}, compose(some))
 		if err != nil {

@@ -172,11 +172,36 @@ func (r *reading) explore(o *Object, depth int) {
 	if !wanted(o) || o.Role.Is(Separator, ToolTip, Ruler) {
 		return
 	}
+	if o.Parent.Can == 0 && o.Parent.Role == Panel && r.app.Toolkit == GTK4 {
+		r.ifMapped(o, func() { r.descend(o, depth) })
+		return
+	}
+	r.descend(o, depth)
+}
+
+// ifMapped tells the page of a GTK 4 stack that is on top from the others,
+// which claim to be visible too, but contain no point.
+func (r *reading) ifMapped(o *Object, then func()) {
+	r.askBox(o, func(box image.Rectangle) {
+		middle := box.Min.Add(box.Size().Div(2))
+		r.ask(o.Path, "Component.Contains", func(body reply) {
+			if as[bool](body, 0) {
+				then()
+			} else {
+				o.States &^= Visible
+			}
+		}, int32(middle.X), int32(middle.Y), r.app.coordinates())
+	})
+}
+
+func (r *reading) descend(o *Object, depth int) {
 	r.describe(o)
 	switch paths, complete := r.cache[o.Path].cachedChildren(); {
 	case o.Can.Has(CanTable) && o.Role.Is(Table, TreeTable, Tree):
-		r.table(o, depth)
-	case o.ChildCount <= 0, o.Role.Is(PasswordText, ScrollBar):
+		if o.Grid == nil {
+			r.table(o, depth)
+		}
+	case o.ChildCount == 0, o.Role.Is(PasswordText, ScrollBar):
 	case complete && len(paths) <= MaxChildren:
 		for _, path := range paths {
 			o.Children = append(o.Children, r.visit(path, o, depth+1))
@@ -188,13 +213,14 @@ func (r *reading) explore(o *Object, depth int) {
 
 // describe asks for what the cache does not hold.
 func (r *reading) describe(o *Object) {
-	if o.Role.Is(Filler, Panel) && o.Parent.Parent != nil && !o.States.Has(Focusable) && o.ChildCount > 0 {
+	if o.Role.Is(Filler, Panel) && o.Parent.Parent != nil && !o.States.Has(Focusable) && o.ChildCount > 0 && !drawsItself(o) {
 		return // mere layout
 	}
 	old := r.app.last[o.Path]
 	if old != nil && old.Role == o.Role && old.Name == o.Name && old.States == o.States && old.Can == o.Can {
 		o.Actions, o.Labels, o.Attributes = old.Actions, old.Labels, old.Attributes
 		if r.unchanged != nil && !old.Box.Empty() && r.unchanged(old) {
+			o.Grid, o.Chosen = old.Grid, old.Chosen
 			o.Box, o.Text, o.Length, o.Number, o.Min, o.Max = old.Box, old.Text, old.Length, old.Number, old.Min, old.Max
 			return
 		}
@@ -208,11 +234,22 @@ func (r *reading) describe(o *Object) {
 		(o.Role != Label || o.Name == "" || r.app.Toolkit == GTK4) {
 		r.askText(o, MaxText, func(text string, length int) { o.Text, o.Length = text, length })
 	}
+	if o.Role == ComboBox && o.Can.Has(CanSelect) && r.app.Toolkit == GTK3 {
+		r.ask(o.Path, "Selection.GetSelectedChild", func(body reply) {
+			if chosen := pathOf(as[[]any](body, 0)); chosen != "" {
+				r.get(chosen, "Accessible", "Name", func(body reply) { o.Chosen = as[string](body, 0) })
+			}
+		}, int32(0))
+	}
 	if o.Can.Has(CanValue) && o.Role.Is(Slider, SpinButton, Dial, ProgressBar, LevelBar) {
 		r.get(o.Path, "Value", "CurrentValue", func(body reply) { o.Number = as[float64](body, 0) })
 		r.get(o.Path, "Value", "MinimumValue", func(body reply) { o.Min = as[float64](body, 0) })
 		r.get(o.Path, "Value", "MaximumValue", func(body reply) { o.Max = as[float64](body, 0) })
 	}
+}
+
+func drawsItself(o *Object) bool {
+	return o.Owner.Toolkit == GTK4 && (strings.HasSuffix(o.Name, "View") || o.IsPopover())
 }
 
 // askTraits asks for what seldom changes.

@@ -2,6 +2,7 @@ package x11
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -115,4 +116,15 @@ func named(name string) (Key, bool) {
 		"contextmenu": 0xff67, "menu": 0xff67,
 	}[strings.TrimPrefix(name, "arrow")]
 	return key, ok
+}
+
+// IsFunction reports whether the key is one of F1 to F24.
+func (k Key) IsFunction() bool { return k >= f1 && k < f1+24 }
+
+// Spells reports whether a toolkit's spelling of a shortcut, such as
+// <Primary><Shift>s or Ctrl+Shift+S, is the key with just those held.
+func Spells(shortcut string, key Key, held []Key) bool {
+	chord := strings.NewReplacer("<Primary>", "Control+", "<", "", ">", "+").Replace(shortcut)
+	spelt, speltHeld, err := ParseChord(chord)
+	return err == nil && spelt == key && slices.Equal(slices.Sorted(slices.Values(held)), slices.Sorted(slices.Values(speltHeld)))
 }

@@ -1,0 +1,157 @@
+package desktop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/motion"
+	"github.com/belay-host/belay/desktop/internal/outline"
+	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/internal/ocr"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// Config says which app to run.
+type Config struct {
+	Name    string                     // what replies call it
+	Command func(file string) []string // starts it, or hands it a file; file may be empty
+	Refs    *screen.Refs
+}
+
+// input is the pointer and keyboard of the pixel rung.
+type input interface {
+	Move(ctx context.Context, to image.Point) error
+	Button(ctx context.Context, b x11.Button, down bool) error
+	Click(ctx context.Context, b x11.Button, count int, held []x11.Key) error
+	Press(ctx context.Context, keys, held []x11.Key) error
+}
+
+// App is a desktop app in a sandbox, as a [screen.Surface].
+type App struct {
+	config  Config
+	box     *sandbox.Box
+	display *x11.Display
+	input   input
+	bus     *atspi.Bus
+	reader  *ocr.Reader
+	motion  *motion.Tracker
+	stop    context.CancelFunc
+
+	view atomic.Pointer[view] // the last capture
+
+	turn      chan struct{} // holding it guards the fields down to mu
+	process   *process
+	outliner  outline.Builder
+	labels    map[place]*ocr.Labels
+	shortcuts map[uint32][]atspi.Shortcut
+	dirty     bool     // changes were taken that no capture reflects
+	wait      patience // for the last action
+	typedIn   string   // the ref of a field that was filled without the focus
+
+	mu      sync.Mutex // guards the rest
+	notices []screen.Notice
+	shot    *shot                        // the last screenshot
+	masks   map[uint32][]image.Rectangle // by window: where secrets were typed blind
+}
+
+var (
+	_ screen.Surface = (*App)(nil)
+	_ screen.Reader  = (*App)(nil)
+)
+
+// New connects to a sandbox made from [Spec]. [App.Open] starts the app, and
+// [App.Close] closes the sandbox.
+func New(ctx context.Context, box *sandbox.Box, c Config) (*App, error) {
+	a := &App{
+		config: c, box: box, reader: ocr.New(box), motion: motion.NewTracker(time.Now), turn: make(chan struct{}, 1),
+		outliner: outline.Builder{Refs: c.Refs}, shortcuts: map[uint32][]atspi.Shortcut{}, masks: map[uint32][]image.Rectangle{},
+	}
+	a.view.Store(&view{screen: &screen.Screen{Root: &screen.Node{}}})
+	conn, err := box.Dial(ctx, sandbox.X11)
+	if err != nil {
+		return nil, fmt.Errorf("dial the display: %w", err)
+	}
+	if a.display, err = x11.Connect(ctx, conn, a.motion); err != nil {
+		return nil, err
+	}
+	a.input = a.display
+	if a.bus, err = atspi.Connect(ctx, box.Dial, sandbox.A11yBus, a.motion.Heard); err != nil {
+		_ = a.display.Close()
+		return nil, err
+	}
+	// In the middle, where it starts, the pointer would bring up tooltips.
+	_ = a.input.Move(ctx, a.display.Bounds.Max)
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	a.stop = stop
+	go a.watchRest(life)
+	return a, nil
+}
+
+// Close ends the app and its sandbox.
+func (a *App) Close() error {
+	a.stop()
+	_, _ = a.bus.Close(), a.display.Close()
+	return a.box.Close()
+}
+
+// Notices implements [screen.Surface].
+func (a *App) Notices() []screen.Notice {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	notices := a.notices
+	a.notices = nil
+	return notices
+}
+
+func (a *App) notify(n screen.Notice) {
+	const most = 32
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.notices) < most {
+		a.notices = append(a.notices, n)
+	}
+}
+
+// inTurn runs f when no other call is talking to the app, and words its error for an agent.
+func (a *App) inTurn(ctx context.Context, f func() error) error {
+	select {
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := f()
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	select {
+	case <-a.box.Done():
+		return tool.Fail("sandbox_died", "The sandbox of %s has stopped, and unsaved work is lost. Open it again.", a.config.Name)
+	default:
+	}
+	if errors.Is(err, atspi.ErrHung) || errors.Is(err, x11.ErrHung) {
+		return tool.Fail("app_not_responding", "%s has not answered for %v. It may be busy: take a snapshot later. "+
+			"If it stays so, open it again, which restarts it and loses unsaved work.", a.config.Name, atspi.Patience)
+	}
+	return err
+}
+
+// sleep waits for d, or until wake is closed.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,242 @@
+// Package motion tells what an action changed from what changes anyway.
+//
+// A [Tracker] hears of every repaint and accessibility event of one display.
+// Time is split in two: an action is under way from [Tracker.Act] to
+// [Tracker.Rest], and otherwise the app is at rest. Whatever changes at rest
+// is restless (a clock, a spinner): it does not keep an action from settling,
+// and it is not counted as its effect.
+package motion
+
+import (
+	"image"
+	"image/draw"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay-host/belay/desktop/internal/atspi"
+)
+
+const (
+	tile      = 16                     // pixels
+	afterglow = 300 * time.Millisecond // after Rest, a change is still the action's
+	memory    = 3 * time.Second        // something is restless for so long after it last changed
+	maxAreas  = 64
+	maxIDs    = 10_000
+)
+
+// Changes is what happened over some time.
+type Changes struct {
+	Areas   []image.Rectangle
+	Objects map[atspi.ID]bool
+	Windows bool
+}
+
+// Any reports whether anything happened.
+func (c Changes) Any() bool { return len(c.Areas) > 0 || len(c.Objects) > 0 || c.Windows }
+
+// Touch reports whether any part of a box was repainted.
+func (c Changes) Touch(box image.Rectangle) bool { return slices.ContainsFunc(c.Areas, box.Overlaps) }
+
+// Tracker is safe for concurrent use.
+type Tracker struct {
+	now func() time.Time
+
+	mu      sync.Mutex // guards the rest
+	pending Changes
+	wake    chan struct{} // closed at the next change
+	acting  bool
+	rested  time.Time
+	watched time.Duration // at rest, before the last Act
+	stirred time.Time     // the last change that was not restless
+	reacted bool          // since Act, other than by repainting
+
+	repainted map[image.Point]time.Time // by tile, at rest
+	moved     map[image.Point]time.Time // the same, where pixels really differed
+	fidgeted  map[atspi.ID]time.Time
+	unsampled image.Rectangle
+	still     *image.RGBA // the display as last sampled
+}
+
+// NewTracker returns a tracker for an app that is starting.
+func NewTracker(now func() time.Time) *Tracker {
+	return &Tracker{
+		now: now, wake: make(chan struct{}), acting: true,
+		repainted: map[image.Point]time.Time{}, moved: map[image.Point]time.Time{}, fidgeted: map[atspi.ID]time.Time{},
+	}
+}
+
+func (t *Tracker) atRest(now time.Time) bool { return !t.acting && now.Sub(t.rested) > afterglow }
+
+func (t *Tracker) announce() {
+	close(t.wake)
+	t.wake = make(chan struct{})
+}
+
+// Drawn takes note of a repaint.
+func (t *Tracker) Drawn(area image.Rectangle) {
+	if area = area.Intersect(image.Rect(0, 0, 4096, 4096)); area.Empty() {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now()
+	if len(t.pending.Areas) < maxAreas {
+		if !slices.ContainsFunc(t.pending.Areas, area.In) {
+			t.pending.Areas = append(t.pending.Areas, area)
+		}
+	} else {
+		t.pending.Areas[0] = t.pending.Areas[0].Union(area)
+	}
+	if t.atRest(now) {
+		t.unsampled = t.unsampled.Union(area)
+	}
+	for y := area.Min.Y / tile; y <= (area.Max.Y-1)/tile; y++ {
+		for x := area.Min.X / tile; x <= (area.Max.X-1)/tile; x++ {
+			if at := image.Pt(x, y); t.atRest(now) {
+				t.repainted[at] = now
+			} else if now.Sub(t.repainted[at]) >= memory {
+				t.stirred = now
+			}
+		}
+	}
+	t.announce()
+}
+
+// WindowsChanged takes note that a window came, went, moved or got the keyboard.
+func (t *Tracker) WindowsChanged() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.pending.Windows, t.stirred, t.reacted = true, t.now(), true
+	t.announce()
+}
+
+// Heard takes note of an accessibility event.
+func (t *Tracker) Heard(e atspi.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now()
+	if t.pending.Objects == nil {
+		t.pending.Objects = map[atspi.ID]bool{}
+	}
+	if len(t.pending.Objects) < maxIDs {
+		t.pending.Objects[e.ID] = true
+	} else {
+		t.pending.Windows = true
+	}
+	if len(t.fidgeted) > maxIDs {
+		clear(t.fidgeted)
+	}
+	switch content := e.Kind == "TextChanged" || e.Kind == "PropertyChange"; {
+	case content && t.atRest(now):
+		t.fidgeted[e.ID] = now
+	case now.Sub(t.fidgeted[e.ID]) >= memory:
+		t.stirred, t.reacted = now, true
+	}
+	t.announce()
+}
+
+// Take returns what has changed since it was last called.
+func (t *Tracker) Take() Changes {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	changes := t.pending
+	t.pending = Changes{}
+	return changes
+}
+
+// Next returns a channel that is closed at the next change, and whether there
+// are changes yet to be taken.
+func (t *Tracker) Next() (next <-chan struct{}, pending bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.wake, t.pending.Any()
+}
+
+// Act says that an action is starting.
+func (t *Tracker) Act() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.watched = t.watchedLocked()
+	t.acting, t.reacted, t.stirred = true, false, time.Time{}
+}
+
+// Rest says that the action is over, leaving the display as in still.
+func (t *Tracker) Rest(still *image.RGBA) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.watched = t.watchedLocked()
+	t.acting, t.rested, t.unsampled = false, t.now(), image.Rectangle{}
+	t.still = &image.RGBA{Pix: slices.Clone(still.Pix), Stride: still.Stride, Rect: still.Rect}
+}
+
+// Watched returns the longest time for which the app has been seen at rest.
+func (t *Tracker) Watched() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.watchedLocked()
+}
+
+func (t *Tracker) watchedLocked() time.Duration {
+	if t.acting {
+		return t.watched
+	}
+	return max(t.watched, t.now().Sub(t.rested)-afterglow)
+}
+
+// Stirred returns when something last changed that is not restless (zero if
+// nothing has since Act), and whether any such change was more than a repaint.
+func (t *Tracker) Stirred() (last time.Time, reacted bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.stirred, t.reacted
+}
+
+// Unsampled returns what has been repainted at rest since the last [Tracker.Sample].
+func (t *Tracker) Unsampled() image.Rectangle {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	area := t.unsampled
+	t.unsampled = image.Rectangle{}
+	return area
+}
+
+// Sample learns which pixels move by themselves, from a picture taken at rest.
+// Repaints would not do: a toolkit repaints a whole field to blink its caret.
+func (t *Tracker) Sample(img *image.RGBA) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.acting || t.still == nil {
+		return
+	}
+	if !Difference(img, t.still, func(image.Point) bool { return false }).Empty() {
+		now := t.now()
+		differences(img, t.still, img.Rect, faint, func(at image.Point) { t.moved[at.Div(tile)] = now })
+	}
+	draw.Draw(t.still, img.Rect, img, img.Rect.Min, draw.Src)
+}
+
+// Moving returns a test of whether a point is on or beside something restless.
+func (t *Tracker) Moving() func(image.Point) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now, tiles := t.now(), map[image.Point]bool{}
+	for at, when := range t.moved {
+		if now.Sub(when) >= memory {
+			continue
+		}
+		for y := -1; y <= 1; y++ {
+			for x := -1; x <= 1; x++ {
+				tiles[at.Add(image.Pt(x, y))] = true
+			}
+		}
+	}
+	return func(p image.Point) bool { return tiles[p.Div(tile)] }
+}
+
+// Restless reports whether an object has been changing at rest.
+func (t *Tracker) Restless(id atspi.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.now().Sub(t.fidgeted[id]) < memory
+}

@@ -1,0 +1,187 @@
+package desktop
+
+import (
+	"context"
+	"errors"
+	"image"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/outline"
+	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+func (a *App) readyKey(ctx context.Context, v *view, act screen.Action) (func() error, error) {
+	key, held, err := x11.ParseChord(act.Key)
+	if err != nil {
+		return nil, tool.Fail("bad_key", "%v.", err)
+	}
+	n := act.Node
+	if n == nil && act.Point == nil && a.typedIn != "" {
+		n = v.focus(a.typedIn)
+	}
+	a.typedIn = ""
+	if n != nil || act.Point != nil {
+		err = a.giveFocus(ctx, v, n, act.Point)
+	}
+	return func() error { return a.input.Press(ctx, []x11.Key{key}, held) }, err
+}
+
+// giveFocus sends the keyboard to a target: by asking, or else with a click
+// where a click does nothing more.
+func (a *App) giveFocus(ctx context.Context, v *view, n *screen.Node, p *image.Point) error {
+	if w := v.holder(n); w != nil && !w.Active && !w.Popup {
+		if err := errors.Join(a.display.Activate(ctx, w.ID), a.hush(ctx)); err != nil {
+			return err
+		}
+	}
+	e := v.element(n)
+	if e != nil && !e.InSheet() {
+		if n.States.Has(screen.Focused) {
+			return nil
+		}
+		widget := e.Object
+		if e.Field != nil {
+			widget = e.Field
+		}
+		if err := widget.Focus(ctx); !errors.Is(err, atspi.ErrRefused) {
+			return err
+		}
+		if isPressable(n) {
+			return tool.Fail("not_focusable", "%s cannot be given the keyboard without pressing it. Click it, or reach it with Tab.", n.Describe())
+		}
+	}
+	if n != nil && n.Role == "dialog" {
+		return nil
+	}
+	if _, err := a.moveTo(ctx, v, n, p); err != nil {
+		return err
+	}
+	return a.input.Click(ctx, x11.Left, 1, nil)
+}
+
+// readyText types over the target's value, or without a target, wherever the focus is.
+func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *screen.Delivery) (func() error, error) {
+	e, keys := v.element(act.Node), x11.Keys(act.Text)
+	targeted := act.Node != nil || act.Point != nil
+	a.typedIn = ""
+	if e != nil && e.Field != nil {
+		if err := checkText(e, act.Text); err != nil {
+			return nil, err
+		}
+	}
+	if act.Secret {
+		if err := a.hide(ctx, v, act); err != nil {
+			return nil, err
+		}
+	}
+	if targeted {
+		if err := a.giveFocus(ctx, v, act.Node, act.Point); err != nil {
+			return nil, err
+		}
+	}
+	if len(keys) == 0 {
+		keys = []x11.Key{x11.Delete}
+	}
+	switch {
+	case e != nil && e.InSheet():
+		d.ReadBack = a.readCell(act)
+		if act.Text != "" {
+			keys = append(keys, x11.Enter)
+		}
+		return func() error { return a.input.Press(ctx, keys, nil) }, nil
+	case e != nil && e.Field != nil:
+		d.ReadBack = a.readText(e, act)
+	case !act.Secret && legible(act.Text):
+		d.ReadBack = a.readWords(v, act.Text)
+	}
+	return func() error {
+		if targeted {
+			// Where Control+a is not "select all" it is "go to the start", and Control+k clears the rest.
+			clearing := []x11.Key{'a'}
+			if e == nil && !a.display.Drain(ctx, time.Second) {
+				clearing = append(clearing, 'k')
+			}
+			if err := a.input.Press(ctx, clearing, []x11.Key{x11.Control}); err != nil {
+				return err
+			}
+		}
+		return a.input.Press(ctx, keys, nil)
+	}, nil
+}
+
+// hide sees to it that a secret about to be typed is in no later snapshot or screenshot.
+func (a *App) hide(ctx context.Context, v *view, act screen.Action) error {
+	const line = 20 // pixels above and below
+	a.dirty = true
+	if e := v.element(act.Node); e != nil && e.Field != nil {
+		a.outliner.Conceal(e.Field.ID)
+		return nil
+	}
+	at, err := a.spot(ctx, v, act.Node, act.Point)
+	if err != nil {
+		return err
+	}
+	if w := v.windowAt(at); w != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		y := at.Y - w.Box.Min.Y
+		a.masks[w.ID] = append(a.masks[w.ID], image.Rect(0, y-line, a.display.Bounds.Dx(), y+line))
+	}
+	return nil
+}
+
+// legible reports whether OCR can be expected to read a text back.
+func legible(text string) bool {
+	return text != "" && len(text) <= 60 && !strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII || unicode.IsControl(c) })
+}
+
+// readWords checks that the text is on the screen once more than it was.
+func (a *App) readWords(before *view, text string) readBack {
+	count := func(s *screen.Screen) (n int) {
+		for below := range s.Root.All() {
+			n += strings.Count(strings.ReplaceAll(plain(below.Name+below.Value), " ", ""), strings.ReplaceAll(plain(text), " ", ""))
+		}
+		return n
+	}
+	return func(ctx context.Context) (string, bool) {
+		s, err := a.Capture(ctx)
+		if err != nil || count(s) <= count(before.screen) {
+			return "", false
+		}
+		return text, true
+	}
+}
+
+// readCell checks a spreadsheet's cell, which shows a number in its own format and a formula as its result.
+func (a *App) readCell(act screen.Action) readBack {
+	want, _, _ := strings.Cut(strings.ReplaceAll(act.Text, "\n", "\t"), "\t") // the rest went into other cells
+	return func(ctx context.Context) (string, bool) {
+		if _, err := a.Capture(ctx); err != nil {
+			return "", false
+		}
+		e := a.view.Load().element(act.Node)
+		if e == nil {
+			return "", false
+		}
+		return a.reread(e.Object, func(now *atspi.Object) (string, bool) {
+			shown, typed := now.Text, strings.TrimPrefix(want, "'")
+			x, err1 := strconv.ParseFloat(shown, 64)
+			y, err2 := strconv.ParseFloat(typed, 64)
+			same := shown == typed || err1 == nil && err2 == nil && x == y
+			if formula, ok := strings.CutPrefix(want, "="); ok {
+				bare := strings.NewReplacer(`\`, "", " ", "", ";", ",")
+				same = strings.EqualFold(bare.Replace(strings.TrimPrefix(now.Attributes["Formula"], "=")), bare.Replace(formula))
+			}
+			if act.Secret {
+				shown = outline.Mask
+			}
+			return shown, same
+		})(ctx)
+	}
+}

@@ -1,0 +1,105 @@
+package desktop
+
+import (
+	"context"
+	"errors"
+	"image"
+	"slices"
+
+	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// moveTo puts the pointer on an element, or on a point of the last screenshot.
+func (a *App) moveTo(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {
+	at, err := a.spot(ctx, v, n, p)
+	if err != nil {
+		return at, err
+	}
+	return at, a.input.Move(ctx, at)
+}
+
+func (a *App) spot(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {
+	switch {
+	case p != nil:
+		return a.locate(ctx, *p)
+	case n == nil:
+		return image.Point{}, tool.Fail("bad_target", "This needs a target.")
+	}
+	return a.pointOf(ctx, v, n)
+}
+
+// pointOf returns where on the display a click reaches an element, scrolling to it if need be.
+func (a *App) pointOf(ctx context.Context, v *view, n *screen.Node) (image.Point, error) {
+	box := n.Box.Intersect(a.display.Bounds)
+	e := v.element(n)
+	if e != nil {
+		var err error
+		if box, err = a.reveal(ctx, e); err != nil {
+			return image.Point{}, err
+		}
+	}
+	if box.Empty() {
+		return image.Point{}, undelivered(n.Describe() + " has no place on the display")
+	}
+	at := middle(box)
+	if n.Role == "checkbox" || n.Role == "radio" { // which may be stretched far beyond its label
+		at.X = min(at.X, box.Min.X+box.Dy()/2)
+	}
+	over, holder := v.windowAt(at), v.holder(n)
+	inPopup := e != nil && e.InPopup || holder != nil && holder.Popup
+	switch {
+	case inPopup || holder == nil:
+	case v.shown[len(v.shown)-1].Popup && n.Role != "menuitem":
+		return at, tool.Fail("covered", "An open menu is in the way of %s. Pick from it, or press Escape.", n.Describe())
+	case over != nil && over != holder && !over.Popup:
+		return at, tool.Fail("covered", "The window %q covers %s. Close it, or deal with it first.", over.title(), n.Describe())
+	}
+	return at, nil
+}
+
+// reveal returns the part of an element that is in view, after turning the wheel over its pane if none is.
+func (a *App) reveal(ctx context.Context, e *element) (image.Rectangle, error) {
+	const mostTurns, notch = 60, 150 // pixels that one is sure not to exceed
+	clip := e.Clip.Intersect(a.display.Bounds)
+	if e.InPopup {
+		clip = a.display.Bounds
+	}
+	var last image.Rectangle
+	for turn := range mostTurns {
+		now, err := e.Fresh(ctx)
+		if err != nil {
+			return image.Rectangle{}, err
+		}
+		if now.States.Has(atspi.Defunct) {
+			return image.Rectangle{}, tool.Fail("stale_ref", "%s is no longer shown. Take a snapshot.", e.Node.Describe())
+		}
+		box := now.Box.Add(e.Offset)
+		if seen := box.Intersect(clip); seen.Dy()*2 >= min(box.Dy(), clip.Dy(), 24) && !seen.Empty() {
+			return seen, nil
+		}
+		if turn == 0 { // GTK 3 scrolls to what has the focus, even where it gives it no box
+			if err := e.Focus(ctx); err != nil && !errors.Is(err, atspi.ErrRefused) {
+				return image.Rectangle{}, err
+			}
+		} else {
+			if box == last || now.Box.Empty() {
+				break
+			}
+			last = box
+			away := []int{clip.Min.Y - box.Min.Y, box.Max.Y - clip.Max.Y, clip.Min.X - box.Min.X, box.Max.X - clip.Max.X}
+			far := slices.Max(away)
+			wheel := []x11.Button{x11.WheelUp, x11.WheelDown, x11.WheelLeft, x11.WheelRight}[slices.Index(away, far)]
+			// The edge, where the wheel will not turn a slider or a spin button.
+			if err := errors.Join(a.input.Move(ctx, clip.Min.Add(image.Pt(3, clip.Dy()/2))), a.input.Click(ctx, wheel, min(far/notch+1, 50), nil)); err != nil {
+				return image.Rectangle{}, err
+			}
+		}
+		if err := a.hush(ctx); err != nil {
+			return image.Rectangle{}, err
+		}
+	}
+	return image.Rectangle{}, nil
+}

@@ -1,0 +1,194 @@
+package desktop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/tool"
+)
+
+const (
+	startTime = 60 * time.Second // for the first window to appear
+	treeTime  = 4 * time.Second  // for a toolkit's window to appear on the bus too
+	handTime  = 10 * time.Second // for a running app to take a file
+)
+
+// process is a started app, with the end of what it has printed.
+type process struct {
+	*sandbox.Process
+	exited chan struct{} // closed once code is set
+	code   int
+
+	mu   sync.Mutex
+	tail []byte
+}
+
+func (p *process) Write(data []byte) (int, error) {
+	const kept = 300
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tail = append(p.tail, data...)
+	p.tail = slices.Clone(p.tail[max(len(p.tail)-kept, 0):])
+	return len(data), nil
+}
+
+// ended reports whether the app is over. One that exits well may have left a
+// child to do the work.
+func (p *process) ended() bool {
+	select {
+	case <-p.Gone():
+		<-p.exited
+		return true
+	case <-p.exited:
+		return p.code != 0
+	default:
+		return false
+	}
+}
+
+func (p *process) ending() string {
+	how := fmt.Sprintf("exit status %d", p.code)
+	if p.code > 128 {
+		how = fmt.Sprintf("signal %d", p.code-128)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if lines := strings.Split(strings.TrimSpace(string(p.tail)), "\n"); lines[0] != "" {
+		return fmt.Sprintf("%s; it last printed %q", how, lines[len(lines)-1])
+	}
+	return how
+}
+
+func (a *App) start(ctx context.Context, file string) (*process, error) {
+	argv := a.config.Command(file)
+	started, err := a.box.Exec(ctx, sandbox.Command{Argv: argv})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, tool.Fail("no_such_app", "%s is not in the sandbox, which has only the programs below /usr.", argv[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &process{Process: started, exited: make(chan struct{})}
+	_ = p.Stdin.Close()
+	go func() { _, _ = io.Copy(io.Discard, p.Stdout) }()
+	go func() { _, _ = io.Copy(p, p.Stderr) }()
+	go func() {
+		p.code, _ = p.Wait(context.WithoutCancel(ctx))
+		close(p.exited)
+		a.motion.WindowsChanged()
+		<-p.Gone()
+		a.motion.WindowsChanged()
+	}()
+	return p, nil
+}
+
+// Open starts the app, or starts it again if it has ended or hangs. If it is
+// running, it is handed the file, if there is one.
+func (a *App) Open(ctx context.Context, _, file string) error {
+	return a.inTurn(ctx, func() error {
+		running := false
+		if a.process != nil {
+			v, err := a.capture(ctx)
+			if err != nil && !errors.Is(err, atspi.ErrHung) && tool.Reason(err) != "app_crashed" {
+				return err
+			}
+			if running = err == nil && len(v.windows) > 0; !running {
+				_ = a.process.Kill()
+			}
+		}
+		a.motion.Act()
+		a.wait, a.dirty = patience{quiet: 150 * time.Millisecond}, true
+		if running && file == "" {
+			return nil
+		}
+		before, err := a.display.Windows(ctx)
+		if err != nil {
+			return err
+		}
+		p, err := a.start(ctx, file)
+		if err != nil {
+			return err
+		}
+		if running {
+			return a.awaitFile(ctx, p, before)
+		}
+		a.process = p
+		return a.awaitWindow(ctx)
+	})
+}
+
+// awaitFile returns when the windows or their titles have changed.
+func (a *App) awaitFile(ctx context.Context, p *process, before []x11.Window) error {
+	for deadline := time.Now().Add(handTime); time.Now().Before(deadline); {
+		now, err := a.display.Windows(ctx)
+		if err != nil || !slices.Equal(before, now) {
+			return err
+		}
+		if p.ended() && time.Until(deadline) > time.Second {
+			deadline = time.Now().Add(time.Second) // it has passed the file on
+		}
+		if err := sleep(ctx, 50*time.Millisecond, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *App) awaitWindow(ctx context.Context) error {
+	for deadline := time.Now().Add(startTime); ; {
+		windows, err := a.display.Windows(ctx)
+		switch {
+		case err != nil:
+			return err
+		case slices.ContainsFunc(windows, func(w x11.Window) bool { return !w.Popup && !w.Splash }):
+			return a.awaitTree(ctx)
+		case a.process.ended():
+			return tool.Fail("app_exited", "%s ended without showing a window (%s). A command-line program needs the shell tool.",
+				a.config.Name, a.process.ending())
+		case time.Now().After(deadline):
+			_ = a.process.Kill()
+			return tool.Fail("app_not_responding", "%s showed no window in %v, and was ended.", a.config.Name, startTime)
+		}
+		if err := sleep(ctx, 30*time.Millisecond, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitTree gives the app time to join the accessibility bus. An app that
+// answers the window manager's pings is made with a toolkit that may.
+func (a *App) awaitTree(ctx context.Context) error {
+	start, answered := time.Now(), time.Time{}
+	for time.Since(start) < startTime && !a.process.ended() {
+		apps, err := a.bus.Apps(ctx)
+		if err != nil {
+			return err
+		}
+		if len(apps) > 0 {
+			if err := apps[0].Ping(ctx); !errors.Is(err, atspi.ErrHung) {
+				return nil
+			}
+			continue // it is still starting
+		}
+		if answered.IsZero() && a.display.Drain(ctx, treeTime) {
+			answered = time.Now()
+		}
+		if answered.IsZero() && time.Since(start) > treeTime/10 || !answered.IsZero() && time.Since(answered) > treeTime {
+			return nil
+		}
+		if err := sleep(ctx, 30*time.Millisecond, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
