@@ -23,6 +23,7 @@ import (
 type Config struct {
 	Name    string                     // what replies call it
 	Command func(file string) []string // starts it, or hands it a file; file may be empty
+	Dir string // where it starts; its home if empty
 	Refs    *screen.Refs
 }
 

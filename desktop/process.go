@@ -71,7 +71,7 @@ func (p *process) ending() string {
 
 func (a *App) start(ctx context.Context, file string) (*process, error) {
 	argv := a.config.Command(file)
-	started, err := a.box.Exec(ctx, sandbox.Command{Argv: argv})
+	started, err := a.box.Exec(ctx, sandbox.Command{Argv: argv, Dir: a.config.Dir})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, tool.Fail("no_such_app", "%s is not in the sandbox, which has only the programs below /usr.", argv[0])
 	}

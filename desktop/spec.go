@@ -27,8 +27,8 @@ func Spec(name string) sandbox.Spec {
 			"SAL_USE_VCLPLUGIN=gtk3", "ACCESSIBILITY_ENABLED=1", "GNOME_ACCESSIBILITY=1",
 		},
 		Files: map[string][]byte{
-			config + "gtk-3.0/settings.ini":                          gtkSettings,
-			config + "gtk-4.0/settings.ini":                          gtkSettings,
+			config + "gtk-3.0/settings.ini":                         gtkSettings,
+			config + "gtk-4.0/settings.ini":                         gtkSettings,
 			config + "libreoffice/4/user/registrymodifications.xcu": officeSettings,
 		},
 	}

@@ -38,7 +38,9 @@ func pair(found []x11.Window, trees []*atspi.Object) (windows []*window, torn bo
 		trees = slices.Delete(trees, bestTree, bestTree+1)
 	}
 	unpaired := slices.ContainsFunc(windows, func(w *window) bool { return w.tree == nil && !w.Popup })
-	unmapped := slices.ContainsFunc(trees, func(t *atspi.Object) bool { return t.Role.Is(atspi.Frame, atspi.Dialog, atspi.Alert, atspi.FileChooser) })
+	unmapped := slices.ContainsFunc(trees, func(t *atspi.Object) bool {
+		return t.Role.Is(atspi.Frame, atspi.Dialog, atspi.Alert, atspi.FileChooser)
+	})
 	return windows, speaks && unpaired || unmapped
 }
 

@@ -1,9 +1,9 @@
 package ocr
 
 import (
-"slices"
+	"slices"
 
-"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/screen"
 )
 
 // Labels turns phrases into elements. A phrase keeps its ref for as long as it

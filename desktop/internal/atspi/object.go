@@ -38,7 +38,7 @@ type Object struct {
 	Actions    []string          // in lower case
 	Labels     []Path            // the objects that label it
 	Attributes map[string]string // of text fields
-	Chosen string // the name of a combo box's choice
+	Chosen     string            // the name of a combo box's choice
 	Grid       *Grid             // of a table, which has no Children
 	Level      int               // of a row in a tree, from 1
 }
@@ -156,7 +156,7 @@ const (
 	Indeterminate      State = 1 << 32
 	Required           State = 1 << 33
 	InvalidEntry       State = 1 << 36
-	IsDefault State = 1 << 39
+	IsDefault          State = 1 << 39
 	Checkable          State = 1 << 41
 	HasPopup           State = 1 << 42
 	ReadOnly           State = 1 << 43

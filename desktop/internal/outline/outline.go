@@ -39,14 +39,14 @@ func (b *Builder) Conceal(id atspi.ID) { b.secrets[id] = true }
 // Element is the widget behind a ref.
 type Element struct {
 	*atspi.Object
-	Node   *screen.Node
-	Field  *atspi.Object // what takes text: the object itself, or a combo box's entry
-	Offset image.Point   // from the toolkit's coordinates to the display's
-	Clip   image.Rectangle
-	Window uint32
-	InPopup bool // it is drawn in a menu's window, over its own
-	Table  *atspi.Object // of a cell
-	Row    int           // of a cell, from 0
+	Node    *screen.Node
+	Field   *atspi.Object // what takes text: the object itself, or a combo box's entry
+	Offset  image.Point   // from the toolkit's coordinates to the display's
+	Clip    image.Rectangle
+	Window  uint32
+	InPopup bool          // it is drawn in a menu's window, over its own
+	Table   *atspi.Object // of a cell
+	Row     int           // of a cell, from 0
 }
 
 // InSheet reports whether the element is a spreadsheet's cell.
@@ -67,13 +67,13 @@ type Pass struct {
 	Elements map[string]*Element
 
 	*Builder
-	sight  Sight
-	window uint32
-	offset image.Point
-	clip   image.Rectangle
-	popups []image.Rectangle
+	sight     Sight
+	window    uint32
+	offset    image.Point
+	clip      image.Rectangle
+	popups    []image.Rectangle
 	inPopover bool
-	byPath map[atspi.Path]*atspi.Object
+	byPath    map[atspi.Path]*atspi.Object
 }
 
 // Begin starts a capture.
