@@ -23,7 +23,7 @@ import (
 type Config struct {
 	Name    string                     // what replies call it
 	Command func(file string) []string // starts it, or hands it a file; file may be empty
-	Dir string // where it starts; its home if empty
+	Dir     string                     // where it starts; its home if empty
 	Refs    *screen.Refs
 }
 
@@ -84,7 +84,10 @@ func New(ctx context.Context, box *sandbox.Box, c Config) (*App, error) {
 		return nil, err
 	}
 	a.input = a.display
-	if a.bus, err = atspi.Connect(ctx, box.Dial, sandbox.A11yBus, a.motion.Heard); err != nil {
+	if err = a.display.Advertise(ctx, "unix:path="+sandbox.A11yBus); err == nil {
+		a.bus, err = atspi.Connect(ctx, box.Dial, sandbox.A11yBus, a.motion.Heard)
+	}
+	if err != nil {
 		_ = a.display.Close()
 		return nil, err
 	}

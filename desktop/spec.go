@@ -10,6 +10,8 @@ import (
 var (
 	//go:embed settings/gtk.ini
 	gtkSettings []byte
+	//go:embed settings/gsettings.ini
+	gnomeSettings []byte
 	//go:embed settings/libreoffice.xcu
 	officeSettings []byte
 )
@@ -29,6 +31,7 @@ func Spec(name string) sandbox.Spec {
 		Files: map[string][]byte{
 			config + "gtk-3.0/settings.ini":                         gtkSettings,
 			config + "gtk-4.0/settings.ini":                         gtkSettings,
+			config + "glib-2.0/settings/keyfile": gnomeSettings,
 			config + "libreoffice/4/user/registrymodifications.xcu": officeSettings,
 		},
 	}

@@ -197,7 +197,7 @@ func (r *reading) ifMapped(o *Object, then func()) {
 func (r *reading) descend(o *Object, depth int) {
 	r.describe(o)
 	switch paths, complete := r.cache[o.Path].cachedChildren(); {
-	case o.Can.Has(CanTable) && o.Role.Is(Table, TreeTable, Tree):
+	case o.Can.Has(CanTable) && (o.Role.Is(Table, TreeTable, Tree) || o.ChildCount > wholeTable && o.Within(ComboBox) == nil):
 		if o.Grid == nil {
 			r.table(o, depth)
 		}

@@ -43,6 +43,9 @@ func (p *Pass) control(o *atspi.Object, role string) []*screen.Node {
 	if name == "" && len(inside) == 1 && inside[0].Role == "canvas" {
 		name, inside = spelt(inside[0].Children), nil
 	}
+	if name == "" && role == "tab" && len(inside) > 0 && o.Owner.Toolkit == atspi.GTK3 && len(o.Parent.Children) == 1 {
+		return inside // the only page of a notebook that shows no tabs
+	}
 	if name == "" && len(inside) == 0 && strings.HasPrefix(role, "menuitem") {
 		return nil // a separator
 	}
@@ -169,7 +172,7 @@ func (p *Pass) comboBox(o *atspi.Object) *screen.Node {
 		if option.Name == n.Value {
 			option.States |= screen.Selected
 		} else if len(n.Children) > listedOptions {
-			option.States |= screen.Unlisted
+			option.States |= Unlisted
 		}
 	}
 	n.Children = append(n.Children, open...)

@@ -3,11 +3,17 @@ package outline
 import (
 	"cmp"
 	"image"
+	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/screen"
+)
+
+var (
+	markup   = regexp.MustCompile(`</?[a-zA-Z][^<>]*>`)
+	shortcut = regexp.MustCompile(` (\[.*\]|\((Ctrl|Alt|Shift|F[0-9]).*\))$`)
 )
 
 func isPunctuation(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
@@ -63,9 +69,8 @@ func caption(o *atspi.Object) string {
 
 // tip returns the first line of a tooltip without its shortcut.
 func tip(o *atspi.Object) string {
-	line, _, _ := strings.Cut(o.Description, "\n")
-	line, _, _ = strings.Cut(line, " [")
-	return squeeze(line)
+	line, _, _ := strings.Cut(strings.TrimSpace(markup.ReplaceAllString(o.Description, " ")), "\n")
+	return squeeze(shortcut.ReplaceAllString(line, ""))
 }
 
 func (p *Pass) label(o *atspi.Object) string {

@@ -265,13 +265,16 @@ func (p *Pass) container(o *atspi.Object, role string) []*screen.Node {
 	switch {
 	case len(nodes) == 0:
 		return nil
-	case role == "group" && name == "", role == "toolbar" && len(nodes) == 1:
+	case role == "group" && name == "", role == "toolbar" && len(nodes) == 1, role == "tablist" && nodes[0].Role != "tab":
 		return nodes
 	case role == "group" && len(nodes) == 1 && nodes[0].Ref != "":
 		nodes[0].Name = cmp.Or(nodes[0].Name, name)
 		return nodes
 	}
 	n := p.element(o, key{ID: o.ID}, role, name).Node
+	if role == "tablist" { // which Qt names after its current tab
+		n.Name = p.label(o)
+	}
 	n.Children = nodes
 	return one(n)
 }

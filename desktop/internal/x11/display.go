@@ -83,7 +83,7 @@ func (d *Display) intern() error {
 	for _, name := range []string{
 		"WM_PROTOCOLS", "_NET_WM_PING", "_NET_WM_NAME", "_NET_WM_STATE", "_NET_WM_STATE_MODAL", "_NET_ACTIVE_WINDOW",
 		"_NET_CLIENT_LIST_STACKING", "_NET_CLOSE_WINDOW", "_NET_WM_WINDOW_TYPE", "_NET_WM_WINDOW_TYPE_DIALOG",
-		"_NET_WM_WINDOW_TYPE_SPLASH", "_NET_WM_WINDOW_TYPE_TOOLTIP", "_GTK_FRAME_EXTENTS", "_NET_SUPPORTING_WM_CHECK",
+		"_NET_WM_WINDOW_TYPE_SPLASH", "_NET_WM_WINDOW_TYPE_TOOLTIP", "_GTK_FRAME_EXTENTS", "AT_SPI_BUS",
 	} {
 		cookies[name] = xproto.InternAtom(d.conn, false, uint16(len(name)), name)
 	}
@@ -122,6 +122,14 @@ func (d *Display) watch(g *guard) error {
 	damage.Create(d.conn, id, xproto.Drawable(d.root), damage.ReportLevelRawRectangles)
 	mask := []uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskPropertyChange}
 	return xproto.ChangeWindowAttributesChecked(d.conn, d.root, xproto.CwEventMask, mask).Check()
+}
+
+// Advertise tells programs on the display where the accessibility bus is. Qt 5 looks nowhere else.
+func (d *Display) Advertise(ctx context.Context, address string) error {
+	return exchange(ctx, func() error {
+		return xproto.ChangePropertyChecked(d.conn, xproto.PropModeReplace, d.root, d.atoms["AT_SPI_BUS"], xproto.AtomString,
+			8, uint32(len(address)), []byte(address)).Check()
+	})
 }
 
 // Close ends the connection and every call in flight.
