@@ -135,11 +135,6 @@ func (r *Runner) Run(ctx context.Context, b *Batch) (err error) {
 		result.Row = it.Row
 		r.Report(result)
 	}
-	if err == nil && r.run != "" {
-		if last := b.items[len(b.items)-1]; r.Journal.entries[last.key].Run == r.run {
-			r.do(ctx, last.plan.Steps[len(last.plan.Steps)-1].Call) // marks the run complete
-		}
-	}
 	return errors.Join(err, r.end(ctx, err != nil))
 }
 

@@ -311,26 +311,28 @@ func (p *parser) value(what string, n *node, schema *tool.Schema) (any, error) {
 // author's own.
 func (p *parser) finish(expect *node) error {
 	t := p.task
-	if len(t.Steps) == 0 {
+	finish := Step{Call: tool.Call{Tool: "finish", Args: map[string]any{"summary": Escape(t.Name)}}, Line: expect.Line, Unchecked: true}
+	switch last := len(t.Steps) - 1; {
+	case last < 0:
 		return yamlfile.Errorf(t.File, 0, `has no steps. Add "steps:" and under it, for example, "- open: https://example.com".`)
-	}
-	t.Finish = Step{Call: tool.Call{Tool: "finish", Args: map[string]any{"summary": escape(t.Name)}}, Line: expect.Line}
-	if last := t.Steps[len(t.Steps)-1]; last.Call.Tool == "finish" && empty(expect) {
-		maps.Copy(t.Finish.Call.Args, last.Call.Args)
-		t.Finish.Line, t.Steps = last.Line, t.Steps[:len(t.Steps)-1]
+	case !empty(expect):
+		err := p.references(expect)
+		if err == nil {
+			finish.Call.Args["expect"], err = p.value("expect", expect, expectation())
+		}
+		if err != nil {
+			return err
+		}
+		t.Finish = []Step{finish}
+	case t.Steps[last].Call.Tool == "finish":
+		maps.Copy(finish.Call.Args, t.Steps[last].Call.Args)
+		finish.Line = t.Steps[last].Line
+		t.Steps, t.Finish = t.Steps[:last], []Step{finish}
 	}
 	for _, step := range slices.Concat(t.Setup, t.Steps, t.Readback) {
 		if step.Call.Tool == "finish" {
 			return p.errorf(&node{Line: step.Line}, "finish ends the run. Make it the last step, or use the task's own expect, but not both.")
 		}
 	}
-	c, ok := p.contract("finish")
-	if empty(expect) || !ok {
-		return nil
-	}
-	err := p.references(expect)
-	if err == nil {
-		t.Finish.Call.Args["expect"], err = p.value("expect", expect, c.Input.Properties["expect"])
-	}
-	return err
+	return nil
 }

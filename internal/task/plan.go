@@ -38,24 +38,24 @@ func (p *Plan) with(steps []Step) *Plan {
 }
 
 // Actions returns the plan for use inside a run that goes on afterwards: the
-// closing expectation is checked, but finishes nothing.
+// closing expectation is waited for. Only finish reads one from a file or URL.
 func (p *Plan) Actions() *Plan {
 	steps := slices.Clone(p.Steps)
 	if n := len(steps) - 1; n >= 0 && steps[n].Call.Tool == "finish" {
-		if expect, ok := steps[n].Call.Args["expect"]; ok {
-			steps[n].Call = tool.Call{Tool: "wait", Args: map[string]any{"expect": expect}}
-		} else {
+		switch args := steps[n].Call.Args; {
+		case args["expect"] == nil:
 			steps = steps[:n]
+		case args["target"] == nil:
+			steps[n].Call = tool.Call{Tool: "wait", Args: map[string]any{"expect": args["expect"]}}
 		}
 	}
 	return p.with(steps)
 }
 
-// Split returns the parts of [Plan.Actions] that run once and for every row,
-// and the steps that tell whether an interrupted row was done.
+// Split returns the parts that run once and for every row, and the steps that
+// tell whether an interrupted row was done.
 func (p *Plan) Split() (setup, row, readback *Plan) {
-	steps := p.Actions().Steps
-	return p.with(steps[:p.setup]), p.with(steps[p.setup:]), p.with(p.readback)
+	return p.with(p.Steps[:p.setup]), p.with(p.Steps[p.setup:]), p.with(p.readback)
 }
 
 // Failure is the step at which a plan stopped.

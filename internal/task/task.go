@@ -33,7 +33,7 @@ type Task struct {
 	Setup    []Step // once a run, however many rows it does
 	Steps    []Step
 	Readback []Step // tells whether an interrupted row was done
-	Finish   Step
+	Finish   []Step // the closing finish, if it has an expectation or a summary
 }
 
 // Var is a variable. One with no default must be given a value.

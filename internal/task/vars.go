@@ -30,8 +30,8 @@ func (t *Task) VarNames() []string {
 	return names
 }
 
-// escape returns the template that stands for exactly text.
-func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+// Escape returns the template that stands for exactly text.
+func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 // expand replaces each ${name|filter} in text, in one pass: a value is never
 // searched for further variables. At is where the reference starts.
@@ -227,7 +227,7 @@ func (t *Task) Bind(vars map[string]string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, err := b.steps(t.File, slices.Concat(t.Setup, t.Steps, []Step{t.Finish})...)
+	steps, err := b.steps(t.File, slices.Concat(t.Setup, t.Steps, t.Finish)...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,95 @@
+package drive
+
+import (
+	"context"
+	"time"
+
+	"github.com/belay-host/belay/internal/agent"
+	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/model"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/task"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// goal gathers what the built-in agent needs, before any run is started.
+func (s *Service) goal(ctx context.Context, who api.Person, c *Checked) (work, error) {
+	if c.job.URL != "" && !who.Admin {
+		return nil, tool.Deny("role_too_low", "only an admin may name a model's address, since the host itself connects to it.")
+	}
+	loop := &agent.Loop{Goal: c.job.Goal, Expect: c.job.Expect, Choice: c.choice}
+	program, err := model.FindHelper()
+	if err == nil && c.choice.Secret != "" {
+		loop.Choice.Key, err = s.Key(ctx, who, c.choice.Secret, c.choice.URL)
+	}
+	if err == nil && c.job.Agent != "" {
+		loop.Instructions, err = s.Instructions(ctx, c.job.Agent)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, r *run.Run, tell func(Progress)) Result {
+		outcome, spent, err := s.think(ctx, r, loop, program, tell)
+		result := Result{Worked: outcome.Complete, Summary: outcome.Summary, Spent: &spent}
+		if err != nil {
+			reply := tool.ReplyTo(err)
+			result.Reason, result.Summary = reply.Reason, reply.Summary
+		} else if !outcome.Complete {
+			result.Reason = "not_verified"
+		}
+		return result
+	}, nil
+}
+
+func (s *Service) think(ctx context.Context, r *run.Run, loop *agent.Loop, program string, tell func(Progress)) (agent.Result, agent.Spent, error) {
+	choice := loop.Choice
+	err := r.Record(ctx, "goal", map[string]string{"goal": loop.Goal, "model": choice.Model, "url": choice.URL, "key_name": choice.Secret})
+	if err != nil {
+		return agent.Result{}, agent.Spent{}, err
+	}
+	helper, err := model.StartHelper(ctx, program)
+	if err != nil {
+		return agent.Result{}, agent.Spent{}, err
+	}
+	defer helper.Close()
+	loop.Door, loop.Model, loop.CacheKey = r, helper, r.ID()
+	loop.Focus = func(ctx context.Context) *screen.Node { return s.focus(ctx, r) }
+	loop.Answered = func(call tool.Call, reply tool.Reply) { tell(stepped(s.Redact(task.Brief(call)), reply)) }
+	loop.Streamed = func(e model.Event) {
+		if e.Text+e.Retry != "" {
+			tell(Progress{Text: e.Text, Retry: e.Retry})
+		}
+	}
+	loop.Turned = func(turn *model.Turn, spent agent.Spent) error {
+		return r.Record(ctx, "model", map[string]any{"text": turn.Text, "calls": len(turn.Calls), "stop": turn.Stop, "spent": spent})
+	}
+	if _, err := s.loops.Get(r, func() (*agent.Loop, error) { return loop, nil }); err != nil {
+		return agent.Result{}, agent.Spent{}, err
+	}
+	return loop.Run(ctx)
+}
+
+func (s *Service) focus(ctx context.Context, r *run.Run) *screen.Node {
+	shown, err := s.Screen(ctx, r)
+	if err != nil {
+		return nil // the keys are then pressed one by one, and meet the same fault
+	}
+	var innermost *screen.Node
+	for n := range shown.Root.All() {
+		if n.States.Has(screen.Focused) {
+			innermost = n
+		}
+	}
+	return innermost
+}
+
+// Excise takes what a run's built-in agent was told at or after since out of
+// its history, and reports whether the run has that agent.
+func (s *Service) Excise(r *run.Run, since time.Time) bool {
+	loop, ok := s.loops.Peek(r)
+	if ok {
+		loop.Excise(since)
+	}
+	return ok
+}
