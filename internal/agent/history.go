@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -24,7 +25,8 @@ const (
 type history struct {
 	mu     sync.Mutex // guards the fields below
 	rounds []*round
-	epoch  int // counts excisions
+	epoch  int                // counts excisions
+	abort  context.CancelFunc // of the call under way
 }
 
 // round is one turn of the model's with the answers to it.
@@ -74,11 +76,14 @@ func (h *history) messages(goal string) ([]model.Message, int) {
 	return messages, h.epoch
 }
 
-// current reports whether nothing has been excised since epoch.
-func (h *history) current(epoch int) bool {
+// within returns a context that ends as soon as anything of epoch is excised.
+func (h *history) within(ctx context.Context, epoch int) (context.Context, context.CancelFunc) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.epoch == epoch
+	if ctx, h.abort = context.WithCancel(ctx); h.epoch != epoch {
+		h.abort()
+	}
+	return ctx, h.abort
 }
 
 // add keeps a round, unless it grew from a history that has since been excised.
@@ -131,7 +136,9 @@ func (h *history) excise(since time.Time) {
 	if i := slices.IndexFunc(h.rounds, func(r *round) bool { return !r.ended.Before(since) }); i >= 0 {
 		h.rounds = h.rounds[:i:i]
 	}
-	h.epoch++
+	if h.epoch++; h.abort != nil {
+		h.abort()
+	}
 	h.rounds = append(h.rounds, &round{ended: time.Now(), note: "The person removed the latest part of this conversation, and its windows were reset. " +
 		"Some of the work may be done already: look before you change anything."})
 }

@@ -228,7 +228,7 @@ func (l *Loop) function(ctx context.Context, wish model.Call, r *round) tool.Rep
 	}
 	reply := l.do(ctx, call)
 	complete := reply.Outcome == tool.Verified
-	if complete || l.warned && goesOn(reply, model.Computer) {
+	if complete || l.warned && reply.Outcome == tool.Unverified {
 		l.result = &Result{Summary: fmt.Sprint(call.Args["summary"]), Complete: complete}
 	} else if !l.warned {
 		l.warned, r.note = true, "That does not prove the task done. Go on, or call finish with an expect that holds. If you cannot, call finish once more and say why."
@@ -251,10 +251,10 @@ func (l *Loop) do(ctx context.Context, call tool.Call) tool.Reply {
 }
 
 func (l *Loop) send(ctx context.Context, call tool.Call) tool.Reply {
-	return task.Await(ctx, func(ctx context.Context, call tool.Call) tool.Reply {
-		if !l.history.current(l.epoch) {
-			return tool.ReplyTo(tool.Fail("excised", "the person removed what this call came from."))
-		}
-		return l.Door.Do(ctx, call)
-	}, call, func(waiting tool.Reply) { l.Answered(call, waiting) })
+	ctx, cancel := l.history.within(ctx, l.epoch)
+	defer cancel()
+	if ctx.Err() != nil {
+		return tool.ReplyTo(tool.Fail("not_run", "the run ended, or the person removed what this call came from."))
+	}
+	return task.Await(ctx, l.Door.Do, call, func(waiting tool.Reply) { l.Answered(call, waiting) })
 }

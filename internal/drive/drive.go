@@ -126,8 +126,8 @@ func (j Job) Check() (*Checked, error) {
 type work func(ctx context.Context, r *run.Run, tell func(Progress)) Result
 
 // Start begins a job for a person. Tell gets its progress, the result last, from
-// another goroutine. Door names what started it, if not the job's own kind.
-func (s *Service) Start(ctx context.Context, who api.Person, c *Checked, door string, tell func(Progress)) (*run.Run, error) {
+// another goroutine.
+func (s *Service) Start(ctx context.Context, who api.Person, c *Checked, tell func(Progress)) (*run.Run, error) {
 	do, kind := c.runPlan, "task"
 	if c.plan == nil {
 		var err error
@@ -137,7 +137,7 @@ func (s *Service) Start(ctx context.Context, who api.Person, c *Checked, door st
 		kind = "model"
 	}
 	r, err := s.Runs.Start(ctx, run.Options{Wait: time.Second, Spec: gate.Spec{
-		Name: c.Name, Door: cmp.Or(door, kind), Person: who.Name, Agent: c.job.Agent, Access: c.Access, DryRun: c.job.DryRun,
+		Name: c.Name, Door: kind, Person: who.Name, Agent: c.job.Agent, Access: c.Access, DryRun: c.job.DryRun,
 	}})
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func (s *Service) start(ctx context.Context, who api.Person, in *jobInput) (Star
 	if err != nil {
 		return Started{}, err
 	}
-	r, err := s.Start(ctx, who, c, "", func(Progress) {})
+	r, err := s.Start(ctx, who, c, func(Progress) {})
 	if err != nil {
 		return Started{}, err
 	}
@@ -71,7 +71,7 @@ func (s *Service) attached(w http.ResponseWriter, req *http.Request, who api.Per
 		return err
 	}
 	ctx, news := req.Context(), make(chan Progress, 256)
-	r, err := s.Start(ctx, who, c, "", func(p Progress) {
+	r, err := s.Start(ctx, who, c, func(p Progress) {
 		select {
 		case news <- p:
 		case <-ctx.Done():

@@ -140,7 +140,9 @@ func Await(ctx context.Context, do Do, call tool.Call, waiting func(tool.Reply))
 		if now := reply.Approval + reply.Reason; now != told {
 			told = now
 			waiting(reply)
-		} else if !sleep(ctx, 250*time.Millisecond-time.Since(began)) {
+			began = time.Time{} // ask again at once
+		}
+		if !sleep(ctx, 250*time.Millisecond-min(time.Since(began), time.Second)) {
 			return reply
 		}
 	}
