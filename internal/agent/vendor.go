@@ -52,9 +52,13 @@ func (l *Loop) vendor(ctx context.Context, call model.Call) answer {
 // acknowledged on the person's behalf.
 func (l *Loop) confirm(ctx context.Context, checks []gjson.Result) tool.Reply {
 	for _, check := range checks {
-		question := fmt.Sprintf("The model's vendor warns: %.500s (%.60s). Approve to let it go on.", check.Get("message"), check.Get("code"))
-		if reply := l.do(ctx, tool.Call{Tool: "request", Args: args{"question": question}}); !reply.Outcome.Worked() {
+		question := fmt.Sprintf("The model's vendor warns: %.500s (%.60s). Answer yes to let it go on.", check.Get("message"), check.Get("code"))
+		reply := l.do(ctx, tool.Call{Tool: "request", Args: args{"kind": "question", "target": question}})
+		if !reply.Outcome.Worked() {
 			return reply
+		}
+		if !strings.EqualFold(strings.TrimSpace(reply.Body), "yes") {
+			return tool.ReplyTo(tool.Deny("denied_by_person", "the person did not accept the warning, and said: %s", reply.Body))
 		}
 	}
 	return tool.Reply{Outcome: tool.OK}

@@ -66,8 +66,8 @@ type Service struct {
 	Gate   *gate.Gate
 	Ledger *ledger.Ledger
 	Redact func(string) string
-	// Key returns the named secret's value, if who may send it to url.
-	Key func(ctx context.Context, who api.Person, name, url string) (string, error)
+	// Key returns the named secret's value, if it may be sent to url.
+	Key func(ctx context.Context, name, url string) (string, error)
 	// Instructions returns a saved agent's.
 	Instructions func(ctx context.Context, name string) (string, error)
 	// Screen returns what a run's current window shows.

@@ -2,10 +2,10 @@ package drive
 
 import (
 	"context"
-	"time"
 
 	"github.com/belay-host/belay/internal/agent"
 	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/model"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/task"
@@ -15,13 +15,15 @@ import (
 
 // goal gathers what the built-in agent needs, before any run is started.
 func (s *Service) goal(ctx context.Context, who api.Person, c *Checked) (work, error) {
-	if c.job.URL != "" && !who.Admin {
-		return nil, tool.Deny("role_too_low", "only an admin may name a model's address, since the host itself connects to it.")
+	if !who.Admin && (c.job.URL != "" || c.choice.Secret != "") {
+		return nil, tool.Deny("role_too_low", "only an admin may use a stored key or name a model's address. Use ollama/NAME, or ask one.")
 	}
 	loop := &agent.Loop{Goal: c.job.Goal, Expect: c.job.Expect, Choice: c.choice}
 	program, err := model.FindHelper()
 	if err == nil && c.choice.Secret != "" {
-		loop.Choice.Key, err = s.Key(ctx, who, c.choice.Secret, c.choice.URL)
+		if loop.Choice.Key, err = s.Key(ctx, c.choice.Secret, c.choice.URL); err != nil {
+			err = tool.Fail("model_key_unavailable", "%s A model's key is stored with `belay secret set %s --for-host`.", tool.ReplyTo(err).Summary, c.choice.Secret)
+		}
 	}
 	if err == nil && c.job.Agent != "" {
 		loop.Instructions, err = s.Instructions(ctx, c.job.Agent)
@@ -84,12 +86,17 @@ func (s *Service) focus(ctx context.Context, r *run.Run) *screen.Node {
 	return innermost
 }
 
-// Excise takes what a run's built-in agent was told at or after since out of
-// its history, and reports whether the run has that agent.
-func (s *Service) Excise(r *run.Run, since time.Time) bool {
-	loop, ok := s.loops.Peek(r)
-	if ok {
-		loop.Excise(since)
+// Excise takes excised content, and all that followed it, out of the history of
+// its run's built-in agent. A task has none.
+func (s *Service) Excise(e gate.Excision) error {
+	r, live := s.Runs.Get(e.Run)
+	if !live {
+		return nil
 	}
-	return ok
+	if loop, ok := s.loops.Peek(r); ok {
+		loop.Excise(e.Since)
+	} else if r.Info().Door == "model" {
+		return tool.Fail("no_history", "the agent of %s is not the built-in one, or has not begun.", e.Run)
+	}
+	return nil
 }

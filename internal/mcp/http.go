@@ -1,12 +1,16 @@
 package mcp
 
 import (
+	"context"
 	"crypto/subtle"
+	"net"
 	"net/http"
 	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/belay-host/belay/tool"
 )
 
 // sessionless is the first revision of MCP that has no initialize.
@@ -37,4 +41,24 @@ func presented(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return strings.TrimPrefix(r.URL.Path, "/mcp/")
+}
+
+// Listen opens a loopback port, given as PORT or HOST:PORT. The token would
+// cross any other network in the clear.
+func Listen(ctx context.Context, address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		port = address
+	}
+	if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if !net.ParseIP(host).IsLoopback() {
+		return nil, tool.Fail("bad_address", "MCP is served on loopback only, and %.60q is not that. Use 127.0.0.1:PORT, and an SSH tunnel from another machine.", host)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, tool.Fail("bad_address", "%v. Choose another port, or pass --http alone.", err)
+	}
+	return listener, nil
 }

@@ -100,8 +100,15 @@ func New(config Config) *Service {
 	return s
 }
 
-// Serve fires schedules as they fall due, until ctx ends.
-func (s *Service) Serve(ctx context.Context) {
+// Start fires schedules as they fall due, until ctx ends or stop is called.
+func (s *Service) Start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var serving sync.WaitGroup
+	serving.Go(func() { s.serve(ctx) })
+	return func() { cancel(); serving.Wait() }
+}
+
+func (s *Service) serve(ctx context.Context) {
 	for {
 		next, err := s.Tick(ctx)
 		if err != nil && ctx.Err() == nil {
