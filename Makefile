@@ -47,6 +47,7 @@ lint: ui/node_modules/.package-lock.json
 
 bench:
 	scripts/deps test
+	scripts/deps bench
 	$(MAKE) build
 	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 2h -run '^$$' -bench Peers -benchtime 1x -v ./bench
 

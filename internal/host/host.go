@@ -102,7 +102,7 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 		return info.Person, err
 	}, h.redactor.Redact)
 	h.runs.Routes(h.api)
-	h.steer = &steer.Service{Artifacts: h.ledger, Conceal: h.redactor.Add}
+	h.steer = &steer.Service{Artifacts: h.ledger}
 	h.steer.Register(h.runs)
 	(&demo.Service{Runs: h.runs}).Routes(h.api)
 	return nil

@@ -59,9 +59,6 @@ func (a *attempt) catchUp(ctx context.Context) {
 }
 
 func (a *attempt) refusals() []error {
-	if a.Network == nil {
-		return nil
-	}
 	return a.Network.Refusals(a.step.Run.Run)
 }
 
@@ -211,12 +208,10 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 		return a.refuse(err)
 	}
 	text, changed := body(after)
-	if a.Secrets != nil {
-		if failed, line := a.Secrets.SignIn(a.step.Run.Run, after); failed {
-			a.fail("sign_in_failed", line)
-		} else {
-			a.note(line)
-		}
+	if failed, line := a.Secrets.SignIn(a.step.Run.Run, after); failed {
+		a.fail("sign_in_failed", line)
+	} else {
+		a.note(line)
 	}
 	if after.Modal != nil && a.before.Modal == nil && a.expect.IsZero() {
 		a.desk.mu.Lock()

@@ -3,6 +3,7 @@ package steer
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/policy"
@@ -40,15 +41,12 @@ func (a *attempt) whole(after *screen.Screen) (string, bool) {
 
 // signInHint tells an agent that meets a password field how to get past it.
 func (a *attempt) signInHint(ctx context.Context, s *screen.Screen) string {
-	if a.Secrets == nil {
-		return ""
-	}
 	for n := range s.Root.All() {
 		if !n.States.Has(screen.Secret|screen.OneTime) || n.States.Has(screen.Offscreen) {
 			continue
 		}
-		if a.Secrets.Has(ctx, a.step.Run.Run, a.field(screen.Aim{Node: n, URL: s.URL})) {
-			return ""
+		if names := a.Secrets.Names(ctx, a.step.Run.Run, a.field(screen.Aim{Node: n, URL: s.URL})); len(names) > 0 {
+			return fmt.Sprintf("To fill %s, type with secret: %s.", n.Ref, strings.Join(names, " or "))
 		}
 		return fmt.Sprintf("No secret is granted for %s. Call type on it with no text, and the person is asked to take over.", n.Ref)
 	}

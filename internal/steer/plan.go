@@ -204,22 +204,22 @@ func (a *attempt) field(aim screen.Aim) Field {
 
 func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err error) {
 	f := a.field(m.aim)
-	sensitive := f.Password || f.OneTime
+	unprovided := func() bool { return (f.Password || f.OneTime) && len(a.Secrets.Names(ctx, a.step.Run.Run, f)) == 0 }
 	switch {
 	case args.Text != nil && *args.Text != "" && args.Secret != "":
 		return tool.Fail("bad_arguments", "type takes text or secret, not both.")
 	case args.Secret != "":
 		m.Secret, m.stored = true, true
 		m.Text, err = a.Secrets.Text(ctx, a.step, args.Secret, f)
-		if tool.Reason(err) != "no_such_secret" || !sensitive || a.Secrets.Has(ctx, a.step.Run.Run, f) {
+		if tool.Reason(err) != "no_such_secret" || !unprovided() {
 			return err
 		}
 	case args.Text != nil:
 		if m.Secret = f.Password; m.Secret {
-			a.Conceal(m.Text)
+			a.Secrets.Conceal(a.step.Run, m.Text)
 		}
 		return nil
-	case !sensitive || a.Secrets.Has(ctx, a.step.Run.Run, f):
+	case !unprovided():
 		return tool.Fail("bad_arguments", `type needs text, or the name of a secret. To empty the field, give the text "".`)
 	}
 	return needsPerson(fmt.Sprintf("No stored secret is for %s. Please fill it in", m.aim.Node.Describe()))

@@ -25,8 +25,6 @@ type Service struct {
 	Network   Network
 	Artifacts Artifacts
 
-	// Conceal masks a literal password wherever the host would show it.
-	Conceal func(text string)
 	// Hint returns a line about a better way to use a site, at most once.
 	Hint func(ctx context.Context, r *run.Run, url string) string
 
@@ -49,8 +47,10 @@ type Field struct {
 type Secrets interface {
 	// Text asks the gate, and returns what to type for the named secret.
 	Text(ctx context.Context, st *run.Step, name string, f Field) (string, error)
-	// Has reports whether the run has a secret for the field.
-	Has(ctx context.Context, r *gate.Run, f Field) bool
+	// Names returns the secrets that the run could use in the field.
+	Names(ctx context.Context, r *gate.Run, f Field) []string
+	// Conceal masks a literal password wherever the host would show it.
+	Conceal(r *run.Run, text string)
 	// SignIn judges a sign-in that was sent since it was last asked.
 	SignIn(r *gate.Run, after *screen.Screen) (failed bool, note string)
 }
