@@ -91,6 +91,9 @@ func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	if err := e.plan(ctx); err != nil {
 		return nil, err
 	}
+	if e.converses(ctx) {
+		e.class = request.Class{Read: true, Why: "model"}
+	}
 	if err := e.decide(ctx); err != nil {
 		return nil, err
 	}

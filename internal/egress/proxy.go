@@ -34,6 +34,8 @@ type Config struct {
 type Secrets interface {
 	// Plan says what would be swapped in req, or returns nil if nothing would.
 	Plan(ctx context.Context, r *gate.Run, surface string, req *request.Request) (*Swap, error)
+	// Granted reports whether the run is granted a secret for u.
+	Granted(ctx context.Context, r *gate.Run, u *url.URL) bool
 	// Scrubber returns the values that u's site may know, or nil if there are none.
 	Scrubber(u *url.URL) *vault.Redactor
 }
@@ -66,8 +68,9 @@ type Proxy struct {
 
 // traffic is what the proxy keeps about one live run.
 type traffic struct {
-	ctx     context.Context // ends with the run
-	project string
+	ctx           context.Context // ends with the run
+	project       string
+	conversations sync.Map // of conversation
 
 	mu       sync.Mutex // guards refusals
 	refusals []error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"math/big"
+	"net/url"
 	"slices"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -115,6 +116,11 @@ func (s *Service) Env(ctx context.Context, r *gate.Run, names ...string) ([]stri
 		}
 	}
 	return env, nil
+}
+
+// Granted implements [egress.Secrets].
+func (s *Service) Granted(ctx context.Context, r *gate.Run, u *url.URL) bool {
+	return slices.ContainsFunc(s.granted(ctx, r), func(secret *Secret) bool { return secret.knownTo(u) })
 }
 
 // granted returns the usable secrets that a run's grants name.

@@ -221,34 +221,3 @@ func (s *Service) usable(r *gate.Run, name string) (*Secret, error) {
 	}
 	return secret, nil
 }
-
-// Value returns a secret's value for the host's own use, such as a model's key.
-func (s *Service) Value(ctx context.Context, name string) (string, error) {
-	secret, err := s.find("", name)
-	if err != nil {
-		return "", err
-	}
-	value, err := s.read(ctx, secret)
-	if err != nil {
-		return "", err
-	}
-	return value, s.record(ctx, ledger.Event{Project: secret.Project, Actor: "host", Kind: "secret.use"}, use{Name: name, Kind: secret.Kind, Place: "host"})
-}
-
-// use is the data of a secret.use event.
-type use struct {
-	Name    string `json:"name"`
-	Kind    string `json:"kind"`
-	Surface string `json:"surface,omitempty"`
-	Target  string `json:"target,omitempty"`
-	Place   string `json:"place"` // header NAME, field NAME, typed or host
-}
-
-func (s *Service) record(ctx context.Context, event ledger.Event, data any) error {
-	_, err := s.config.Ledger.Append(ctx, event, data)
-	return err
-}
-
-func (s *Service) recordUse(ctx context.Context, r *gate.Run, step string, u use) error {
-	return s.record(ctx, ledger.Event{Run: r.ID(), Project: r.Info().Project, Step: step, Actor: "agent", Kind: "secret.use"}, u)
-}

@@ -49,6 +49,15 @@ func (s *Service) Info(ctx context.Context, project, name string) (Info, error) 
 	return s.info(ctx, secret, grants, nil), err
 }
 
+// Check returns nil if a project's runs could use the named secret now.
+func (s *Service) Check(ctx context.Context, project, name string) error {
+	secret, err := s.find(project, name)
+	if err != nil {
+		return err
+	}
+	return s.ready(ctx, secret)
+}
+
 func (s *Service) info(ctx context.Context, secret *Secret, grants []policy.Grant, closed error) Info {
 	info := Info{Secret: *secret, Status: Configured}
 	if secret.expired(s.config.Now()) {
