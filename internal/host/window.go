@@ -1,7 +1,26 @@
 package host
 
-import "context"
+import (
+	"context"
 
-type windowParts struct{}
+	"github.com/belay-host/belay/internal/records"
+	"github.com/belay-host/belay/internal/window"
+)
 
-func (h *host) composeWindow(context.Context) error { return nil }
+type windowParts struct {
+	window *window.Service
+}
+
+func (h *host) composeWindow(ctx context.Context) error {
+	ledger, err := records.New(ctx, h.ledger, h.gate, h.store)
+	if err != nil {
+		return err
+	}
+	ledger.Routes(h.api)
+	h.window = window.New(ctx, window.Config{
+		Dirs: h.dirs, API: h.api, Ledger: h.ledger, Store: h.store, Gate: h.gate, Runs: h.runs, Boxes: h.launcher,
+		People: h.manage, Surface: h.steer.Current, Reserve: h.proxy.Reserve,
+	})
+	h.onClose(closing("window", h.window))
+	return nil
+}

@@ -3,6 +3,7 @@ package receipt
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -25,7 +26,16 @@ func describe(e ledger.Event) string {
 	case "run.start":
 		return join(get("name"), "door="+get("door"), "policy="+get("policy"), pairs(d.Get("access")))
 	case "call":
-		return join(get("tool"), cmp.Or(get("target"), get("args.target")), pairs(d.Get("args"), "target"))
+		return join(get("tool"), get("args.target"), pairs(d.Get("args"), "target"))
+	case "plan":
+		return join(get("tool"), get("target"), pairs(d, "tool", "target", "url"))
+	case "egress":
+		status := cmp.Or(get("refused"), get("status"))
+		return join(get("method"), cmp.Or(get("url"), get("host")), "→", status, aside(get("class")))
+	case "proposal":
+		return join(get("status"), flatten(d.Get("operations.#.summary")), aside(get("detail")))
+	case "run.end":
+		return join(get("status"), aside(get("why")))
 	case "reply":
 		first, _, _ := strings.Cut(get("text"), "\n")
 		return cmp.Or(first, get("outcome"))
@@ -66,7 +76,7 @@ func pairs(object gjson.Result, except ...string) string {
 	}
 	var parts []string
 	for name, value := range object.ForEach {
-		if text := flatten(value); text != "" && (len(except) == 0 || name.Str != except[0]) {
+		if text := flatten(value); text != "" && !slices.Contains(except, name.Str) {
 			if value.Type == gjson.String && strings.ContainsAny(text, " \n") {
 				text = fmt.Sprintf("%q", text)
 			}

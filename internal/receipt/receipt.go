@@ -118,6 +118,10 @@ func (r *Receipt) Add(e ledger.Event) error {
 		}
 	case "call":
 		r.steps = append(r.steps, &step{id: e.Step, Time: e.Time, Call: describe(e)})
+	case "plan":
+		if s := r.step(e.Step); s != nil {
+			s.Call = describe(e)
+		}
 	case "reply":
 		if s := r.step(e.Step); s != nil {
 			s.Outcome, s.Reply = get("outcome"), describe(e)
@@ -167,7 +171,7 @@ func (r *Receipt) Write(ctx context.Context, w io.Writer, l *ledger.Ledger) erro
 			case mediaType == "image/jpeg", mediaType == "image/png":
 				room -= len(content)
 				address := "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(content)
-				s.Pictures = append(s.Pictures, template.URL(address)) //nolint:gosec // two fixed types, and base64
+				s.Pictures = append(s.Pictures, template.URL(address)) // two fixed types, and base64
 			}
 		}
 	}

@@ -162,7 +162,7 @@ func (s *Service) artifact(w http.ResponseWriter, r *http.Request, who api.Perso
 		mediaType = "application/octet-stream"
 	}
 	w.Header().Set("Content-Type", mediaType)
-	_, _ = w.Write(content) //nolint:gosec // never served as markup
+	_, _ = w.Write(content) // never served as markup
 	return nil
 }
 
