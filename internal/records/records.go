@@ -44,7 +44,7 @@ func (s *Service) Routes(a *api.Server) {
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/ledger/retention", ID: "get-retention", Summary: "Get the limit on artifacts"}, s.retention)
 	api.Handle(a, api.Op{Method: "PUT", Path: "/api/ledger/retention", ID: "set-retention", Summary: "Set the limit on artifacts"}, s.retain)
 	a.Raw(api.Op{Method: "GET", Path: "/api/ledger/export", ID: "export-ledger", Summary: "Export the ledger, or ?project=, as signed JSON Lines"}, s.export)
-	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/export", ID: "export-run", Summary: "Export a run as signed JSON Lines", Who: api.RunOwner}, s.export)
+	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/export", ID: "export-entries", Summary: "Export a run as signed JSON Lines", Who: api.RunOwner}, s.export)
 	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/receipt", ID: "get-receipt", Summary: "Get a run's receipt as HTML", Who: api.RunOwner}, s.receipt)
 	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/artifacts/{artifact}", ID: "get-artifact", Summary: "Get an artifact of a run", Who: api.RunOwner}, s.artifact)
 }

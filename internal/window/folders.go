@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -19,6 +20,8 @@ const (
 	maxEntries = 50_000
 	maxNames   = 1000
 )
+
+const maxTask = 1 << 20
 
 // Listing is what the picker shows of a folder.
 type Listing struct {
@@ -91,4 +94,23 @@ func readSome(path string) ([]fs.DirEntry, error) {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+// TaskFile is the text of a task file that the person picked.
+type TaskFile struct {
+	Text string `json:"text"`
+}
+
+func readTask(_ context.Context, _ api.Person, in *folderQuery) (TaskFile, error) {
+	ext := strings.ToLower(filepath.Ext(in.Path))
+	info, err := os.Stat(in.Path)
+	if err != nil || !filepath.IsAbs(in.Path) || !info.Mode().IsRegular() || info.Size() > maxTask || (ext != ".yaml" && ext != ".yml") {
+		return TaskFile{}, tool.Fail("bad_file", "%q is not the full path of a YAML file of up to 1 MB. Choose another.", in.Path)
+	}
+	data, err := os.ReadFile(in.Path)
+	if err != nil {
+		return TaskFile{}, tool.Fail("bad_file", "%v. Choose another.", err)
+	}
+	text, err := yamlfile.Text(in.Path, data)
+	return TaskFile{text}, err
 }

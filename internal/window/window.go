@@ -90,6 +90,7 @@ func (s *Service) routes() {
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/session", ID: "get-session", Summary: "Say who is calling", Who: api.Anyone},
 		func(_ context.Context, who api.Person, _ *api.None) (api.Person, error) { return who, nil })
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/folders", ID: "list-folder", Summary: "List a folder of this computer"}, listFolder)
+	api.Handle(a, api.Op{Method: "GET", Path: "/api/task-file", ID: "read-task-file", Summary: "Read a task file of this computer"}, readTask)
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/listener", ID: "get-listener", Summary: "Show the listener beyond loopback"}, s.showRemote)
 	api.Handle(a, api.Op{Method: "PUT", Path: "/api/listener", ID: "set-listener", Summary: "Listen beyond loopback, or stop"}, s.setRemote)
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/runs/{id}/view", ID: "get-view", Summary: "List a run's displays, and say if it is recorded", Who: api.RunOwner}, s.view)
