@@ -118,9 +118,8 @@ func establish(w http.ResponseWriter, name string) (*tunnel, error) {
 // In a browser the gate asks about each acting step instead. Nothing else has
 // steps to ask about, so there each connection is a write.
 func (s *server) passThrough(w http.ResponseWriter, r *http.Request, u *url.URL) {
-	e := &exchange{door: s.door, in: r.Clone(r.Context()), manual: s.byHand(), class: request.Class{Read: true}}
-	e.in.URL = u
-	e.audit = audit{Surface: s.surface, Method: r.Method, Host: u.Host, URL: auditURL(u), Class: "tunnel", started: time.Now()}
+	e := s.begin(r.Clone(r.Context()))
+	e.in.URL, e.audit.Host, e.audit.URL, e.audit.Class = u, u.Host, auditURL(u), "tunnel"
 	far, err := e.openTunnel(r.Context())
 	if err != nil {
 		e.record(err)
@@ -154,8 +153,7 @@ func (e *exchange) openTunnel(ctx context.Context) (conn net.Conn, err error) {
 	switch {
 	case e.manual:
 	case e.browser():
-		visit := e.visit(false)
-		err = e.run.Check(ctx, gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: visit.Target}, Surface: e.surface, Held: true})
+		err = e.run.Check(ctx, e.wholeSite())
 	default:
 		e.permit, err = e.run.Authorize(ctx, gate.Action{
 			Action:  policy.Action{Capability: policy.External, Verb: http.MethodConnect, Target: u.Host + "/", Risk: tool.R3},
@@ -188,6 +186,13 @@ func (e *exchange) openTunnel(ctx context.Context) (conn net.Conn, err error) {
 	return conn, nil
 }
 
+// wholeSite returns a tunnel as a read of documents, since it may carry any.
+func (e *exchange) wholeSite() gate.Action {
+	a := e.visit(false)
+	a.Verb = "read"
+	return a
+}
+
 // whileGranted ends a tunnel once its grant is revoked.
 type whileGranted struct {
 	e *exchange
@@ -195,8 +200,7 @@ type whileGranted struct {
 }
 
 func (g whileGranted) Write(p []byte) (int, error) {
-	e := g.e
-	visit := gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: e.in.URL.String()}, Surface: e.surface, Held: true}
+	e, visit := g.e, g.e.wholeSite()
 	if !e.run.PassThrough(visit.Target) || e.permit == nil && !e.byHand() && !e.run.Allows(e.traffic.ctx, visit) {
 		return 0, net.ErrClosed
 	}

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
 
@@ -149,7 +148,7 @@ func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error 
 // sendMessage decides and sends one message. What a page sends before the agent
 // has touched it is the page's own talk with its server; after that it is a write.
 func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Conn, m message) error {
-	one := &exchange{door: e.door, setup: e.setup, in: e.in, manual: e.byHand(), class: request.Class{Read: true}}
+	one := e.begin(e.in)
 	if _, touched := e.run.LastInput(e.surface); (touched || !e.browser()) && !heartbeat.Match(m.data) {
 		u := *e.in.URL
 		u.RawQuery = ""
@@ -164,7 +163,7 @@ func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Co
 		}
 		return far.Write(socket, m.kind, m.data)
 	}
-	one.audit = audit{Surface: e.surface, Method: request.WebSocket, Host: e.in.URL.Host, URL: auditURL(e.in.URL), started: time.Now()}
+	one.audit.Method, one.audit.Host, one.audit.URL = request.WebSocket, e.in.URL.Host, auditURL(e.in.URL)
 	err := one.decide(sender)
 	if err == nil {
 		one.audit.Sent = int64(len(m.data))
