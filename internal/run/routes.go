@@ -120,11 +120,15 @@ func (m *Manager) StartFor(ctx context.Context, who api.Person, req client.Start
 	return r, nil
 }
 
-func (m *Manager) list(ctx context.Context, who api.Person, _ *api.None) ([]Status, error) {
+type listInput struct {
+	Limit int `query:"limit" minimum:"0" doc:"The most ended runs to give; live ones are always listed"`
+}
+
+func (m *Manager) list(ctx context.Context, who api.Person, in *listInput) ([]Status, error) {
 	infos, err := m.cfg.Gate.Runs(ctx)
 	var list []Status
 	for _, info := range infos {
-		if who.Sees(info.Person) {
+		if who.Sees(info.Person) && (in.Limit == 0 || len(list) < in.Limit || info.Status == gate.Running) {
 			list = append(list, m.describe(info))
 		}
 	}
