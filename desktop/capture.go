@@ -175,8 +175,8 @@ func (a *App) describe(ctx context.Context, v, last *view) error {
 	}
 	a.labels = eyes.labels
 	v.findModal()
-	if len(last.shown) > 0 && last.screen.Window != s.Window {
-		a.notify(screen.Notice{Kind: "popup", Effect: true, Text: fmt.Sprintf("The current window is now %q (%s).", s.Title, s.Window)})
+	if last.screen.Window != s.Window && slices.ContainsFunc(v.windows, func(w *window) bool { return w.id() == last.screen.Window }) {
+		a.notify(screen.Notice{Kind: "popup", Effect: true, Text: fmt.Sprintf("The window %q is now behind this one; windows switches.", last.screen.Title)})
 	}
 	if eyes.err != nil && s.Rung == tool.Pixel {
 		if tool.Reason(eyes.err) != "no_ocr" {

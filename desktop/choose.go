@@ -184,7 +184,7 @@ func (v *view) entriesSince(before *view) (entries []*screen.Node) {
 	for n := range v.screen.Root.All() {
 		old := before.screen.Find(n.Ref)
 		inPopup := n.Role == "option" && old != nil && old.Box != n.Box
-		if n.Ref != "" && n.Name != "" && (old == nil || inPopup) && (isPressable(n) || n.Role == "option") {
+		if n.Ref != "" && n.Name != "" && (old == nil || inPopup) && (isPressable(n) || n.Role == "option" || n.Role == "cell") {
 			entries = append(entries, n)
 		}
 	}

@@ -38,6 +38,11 @@ func (a *App) Rungs(act screen.Action) []tool.Rung {
 
 // Deliver implements [screen.Surface].
 func (a *App) Deliver(ctx context.Context, rung tool.Rung, act screen.Action) (d screen.Delivery, err error) {
+	for left := a.motion.Unwatched(); left > 0; left = a.motion.Unwatched() {
+		if err := sleep(ctx, left, nil); err != nil {
+			return d, err
+		}
+	}
 	err = a.inTurn(ctx, func() error {
 		v, err := a.live(ctx)
 		if err != nil {

@@ -17,20 +17,11 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// watchTime is how long an app without a tree is watched at rest, once, before
-// a change in its pixels is believed to be an action's. It covers a clock's tick.
-const watchTime = 1100 * time.Millisecond
-
 // byPixels is the pixel rung. It gets the pointer or the focus into place,
 // pictures the display, and only then acts, so that hovering is no effect.
 func (a *App) byPixels(ctx context.Context, v *view, act screen.Action) (screen.Delivery, error) {
 	d := screen.Delivery{Foreground: true}
-	if v.screen.Rung == tool.Pixel {
-		if err := sleep(ctx, watchTime-a.motion.Watched(), nil); err != nil {
-			return d, err
-		}
-	}
-	if combo := v.comboOf(act.Node); combo != nil && act.Verb == "click" && act.Node.Box.Empty() || combo != nil && !v.shown[len(v.shown)-1].Popup {
+	if combo := v.comboOf(act.Node); combo != nil && act.Verb == "click" {
 		act.Verb, act.Node, act.Values = "select", combo, []string{act.Node.Name}
 	}
 	moving := a.motion.Moving()
@@ -55,7 +46,17 @@ func (a *App) byPixels(ctx context.Context, v *view, act screen.Action) (screen.
 	a.display.Drain(ctx, time.Second)
 	// A widget that has a tree shows its effects there; its pixels would add only the focus ring.
 	if e := v.element(act.Node); act.Verb != "click" || e == nil || e.Node.Role == "canvas" || e.Node.Role == "cell" || e.Field != nil {
-		d.After = func(ctx context.Context) string { return a.pixelEffect(ctx, before, moving) }
+		d.After = func(ctx context.Context) string {
+			_, told := new(screen.View).Diff(v.screen, a.view.Load().screen)
+			box := a.pixelEffect(ctx, before, moving)
+			switch {
+			case act.Verb == "scroll" && (told || !box.Empty()):
+				return "scrolled"
+			case told || box.Empty() || d.ReadBack != nil:
+				return ""
+			}
+			return fmt.Sprintf("pixels changed in an area of %d by %d", box.Dx(), box.Dy())
+		}
 	}
 	return d, nil
 }
@@ -91,16 +92,12 @@ func (a *App) hush(ctx context.Context) error {
 	return nil
 }
 
-func (a *App) pixelEffect(ctx context.Context, before *image.RGBA, moving func(image.Point) bool) string {
+func (a *App) pixelEffect(ctx context.Context, before *image.RGBA, moving func(image.Point) bool) image.Rectangle {
 	after, err := a.display.Capture(ctx, a.display.Bounds)
 	if err != nil {
-		return ""
+		return image.Rectangle{}
 	}
-	box := motion.Difference(before, after, moving)
-	if box.Empty() {
-		return ""
-	}
-	return fmt.Sprintf("pixels changed in an area of %d by %d", box.Dx(), box.Dy())
+	return motion.Difference(before, after, moving)
 }
 
 // ready checks an action and puts the pointer or the focus in place for it, and returns the rest of it.
@@ -181,11 +178,14 @@ func (a *App) readyScroll(ctx context.Context, v *view, act screen.Action) (func
 		return func() error { return nil }, nil
 	}
 	// GTK moves a view by its height to the power of 2/3 a notch; the others by three lines.
-	const mostNotches, threeLines = 2000, 66
+	const mostNotches, threeLines = 2000, 95
 	height := float64(v.top().Box.Dy())
 	e := v.element(n)
 	if e != nil && e.Clip.Dy() > 0 {
 		height = float64(e.Clip.Dy())
+		if e.Grid != nil || e.States.Has(atspi.MultiLine) {
+			height = float64(n.Box.Intersect(e.Clip).Dy())
+		}
 	}
 	perPage := height / threeLines
 	if e != nil && e.Owner.Toolkit != atspi.Qt && (e.Grid == nil || !e.Grid.IsSheet()) {

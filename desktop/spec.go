@@ -31,7 +31,7 @@ func Spec(name string) sandbox.Spec {
 		Files: map[string][]byte{
 			config + "gtk-3.0/settings.ini":                         gtkSettings,
 			config + "gtk-4.0/settings.ini":                         gtkSettings,
-			config + "glib-2.0/settings/keyfile": gnomeSettings,
+			config + "glib-2.0/settings/keyfile":                    gnomeSettings,
 			config + "libreoffice/4/user/registrymodifications.xcu": officeSettings,
 		},
 	}

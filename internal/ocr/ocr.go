@@ -65,7 +65,8 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Piece, error) {
 	var unread []*image.Gray
 	var unreadAt []int
 	for i, m := range found {
-		cut := p.cut(m)
+		found[i] = p.withoutCaret(m)
+		cut := p.cut(found[i])
 		keys[i] = sha256.Sum256(fmt.Append(cut.Pix[:len(cut.Pix):len(cut.Pix)], cut.Stride))
 		if _, ok := r.known[keys[i]]; !ok {
 			unread, unreadAt = append(unread, cut), append(unreadAt, i)

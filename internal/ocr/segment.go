@@ -170,6 +170,36 @@ func inReadingOrder(marks []mark) []mark {
 	return marks
 }
 
+// withoutCaret erases from a phrase a thin bar that stands out above and below
+// the rest of it, which would be read as a letter that comes and goes.
+func (p *page) withoutCaret(m mark) mark {
+	var bar, rest image.Rectangle
+	for x := m.box.Min.X; x < m.box.Max.X; x++ {
+		var column image.Rectangle
+		inked := 0
+		for y := m.box.Min.Y; y < m.box.Max.Y; y++ {
+			if i := y*p.w + x; p.ground[i] == 0 && distance(p.Pix[i], m.paper) >= contrast/2 {
+				column, inked = column.Union(image.Rect(x, y, x+1, y+1)), inked+1
+			}
+		}
+		if inked == m.box.Dy() {
+			bar = bar.Union(column)
+		} else {
+			rest = rest.Union(column)
+		}
+	}
+	if bar.Empty() || bar.Dx() > 3 || rest.Dx() < 4 || rest.Min.Y == bar.Min.Y || rest.Dy() > bar.Dy()-2 || rest.Max.Y == bar.Max.Y && rest.Dy()*10 < bar.Dy()*8 {
+		return m
+	}
+	for y := bar.Min.Y; y < bar.Max.Y; y++ {
+		for x := bar.Min.X; x < bar.Max.X; x++ {
+			p.ground[y*p.w+x] = m.ground
+		}
+	}
+	m.box = rest
+	return m
+}
+
 // cut returns a phrase alone, black on white, with a pixel of margin.
 func (p *page) cut(m mark) *image.Gray {
 	out := image.NewGray(image.Rect(0, 0, m.box.Dx()+2, m.box.Dy()+2))

@@ -76,8 +76,9 @@ func parseTable(table []byte, n int) []string {
 	}
 	texts := make([]string, n)
 	for i := range texts {
-		if best[i] >= minConfidence {
-			texts[i] = strings.Join(words[i], " ")
+		// Tesseract doubts any word that is in no dictionary, but seldom makes figures out of an icon.
+		if line := strings.Join(words[i], " "); best[i] >= minConfidence || len(line) > 2 && strings.ContainsAny(line, "0123456789") {
+			texts[i] = line
 		}
 	}
 	return texts

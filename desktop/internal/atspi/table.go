@@ -59,28 +59,34 @@ func (r *reading) inView(o *Object, then func(image.Rectangle)) {
 		if !g.IsSheet() && g.ColumnCount <= maxColumns {
 			first.X, last.X = 0, g.ColumnCount
 		}
-		view := image.Rect(first.X, first.Y, min(last.X+1, first.X+maxColumns), min(last.Y+1, first.Y+maxRows))
+		view := image.Rect(first.X, first.Y, min(max(last.X, first.X)+1, first.X+maxColumns), min(last.Y+1, first.Y+maxRows))
 		then(view.Intersect(image.Rect(0, 0, g.ColumnCount, g.RowCount)))
 	}
-	// The top of a table may be its header, so look further down until a cell answers.
-	const step, tries = 8, 8
-	var top func(try int)
-	top = func(try int) {
-		r.cellAt(o, o.Box.Min.Add(image.Pt(4, 2+try*step)), func(cell image.Point, ok bool) {
-			if !ok && try < tries {
-				top(try + 1)
-				return
+	// A table's edges may be headers and scroll bars, so look further in until a cell answers.
+	const step, tries = 10, 8
+	var probe func(corner, inwards image.Point, try int, then func(image.Point, bool))
+	probe = func(corner, inwards image.Point, try int, then func(image.Point, bool)) {
+		r.cellAt(o, corner.Add(inwards.Mul(3+try*step)), func(cell image.Point, ok bool) {
+			if ok || try == tries {
+				then(cell, ok)
+			} else {
+				probe(corner, inwards, try+1, then)
 			}
-			first = cell
-			r.cellAt(o, o.Box.Max.Sub(image.Pt(4, 4)), func(cell image.Point, ok bool) {
-				if ok && cell.Y >= first.Y && cell.X >= first.X {
-					last = cell
-				}
-				finish()
-			})
 		})
 	}
-	top(0)
+	corner, inwards := o.Box.Max, image.Pt(-1, -1)
+	if !g.IsSheet() && g.ColumnCount <= maxColumns { // whose columns may not reach its right edge
+		corner.X, inwards.X = o.Box.Min.X, 1
+	}
+	probe(o.Box.Min, image.Pt(1, 1), 0, func(cell image.Point, _ bool) {
+		first = cell
+		probe(corner, inwards, 0, func(cell image.Point, ok bool) {
+			if ok && cell.Y >= first.Y {
+				last = cell
+			}
+			finish()
+		})
+	})
 }
 
 // cellAt finds the column and row at a point.

@@ -2,7 +2,7 @@
 //
 // A [Tracker] hears of every repaint and accessibility event of one display.
 // Time is split in two: an action is under way from [Tracker.Act] to
-// [Tracker.Rest], and otherwise the app is at rest. Whatever changes at rest
+// [Tracker.Rest], and otherwise the app is at rest. Whatever changes twice in one rest
 // is restless (a clock, a spinner): it does not keep an action from settling,
 // and it is not counted as its effect.
 package motion
@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	tile      = 16                     // pixels
-	afterglow = 300 * time.Millisecond // after Rest, a change is still the action's
+	tile      = 16 // pixels
+	tick      = 1050 * time.Millisecond
+	afterglow = 150 * time.Millisecond // after Rest, a change is still the action's
 	memory    = 3 * time.Second        // something is restless for so long after it last changed
 	maxAreas  = 64
 	maxIDs    = 10_000
@@ -47,13 +48,14 @@ type Tracker struct {
 	wake    chan struct{} // closed at the next change
 	acting  bool
 	rested  time.Time
-	watched time.Duration // at rest, before the last Act
-	stirred time.Time     // the last change that was not restless
-	reacted bool          // since Act, other than by repainting
+	watched bool      // for long enough to know its clocks
+	suspect bool      // something has changed at rest
+	stirred time.Time // the last change that was not restless
+	reacted bool      // since Act, other than by repainting
 
 	repainted map[image.Point]time.Time // by tile, at rest
-	moved     map[image.Point]time.Time // the same, where pixels really differed
-	fidgeted  map[atspi.ID]time.Time
+	tiles     habits[image.Point]       // whose pixels really differed
+	objects   habits[atspi.ID]
 	unsampled image.Rectangle
 	still     *image.RGBA // the display as last sampled
 }
@@ -62,7 +64,7 @@ type Tracker struct {
 func NewTracker(now func() time.Time) *Tracker {
 	return &Tracker{
 		now: now, wake: make(chan struct{}), acting: true,
-		repainted: map[image.Point]time.Time{}, moved: map[image.Point]time.Time{}, fidgeted: map[atspi.ID]time.Time{},
+		repainted: map[image.Point]time.Time{}, tiles: habits[image.Point]{}, objects: habits[atspi.ID]{},
 	}
 }
 
@@ -93,9 +95,11 @@ func (t *Tracker) Drawn(area image.Rectangle) {
 	}
 	for y := area.Min.Y / tile; y <= (area.Max.Y-1)/tile; y++ {
 		for x := area.Min.X / tile; x <= (area.Max.X-1)/tile; x++ {
-			if at := image.Pt(x, y); t.atRest(now) {
+			at := image.Pt(x, y)
+			switch restless := t.tiles.renew(at, now); {
+			case t.atRest(now):
 				t.repainted[at] = now
-			} else if now.Sub(t.repainted[at]) >= memory {
+			case !restless && now.Sub(t.repainted[at]) >= memory:
 				t.stirred = now
 			}
 		}
@@ -124,13 +128,15 @@ func (t *Tracker) Heard(e atspi.Event) {
 	} else {
 		t.pending.Windows = true
 	}
-	if len(t.fidgeted) > maxIDs {
-		clear(t.fidgeted)
+	if len(t.objects) > maxIDs {
+		clear(t.objects)
 	}
 	switch content := e.Kind == "TextChanged" || e.Kind == "PropertyChange"; {
+	case t.objects.renew(e.ID, now):
 	case content && t.atRest(now):
-		t.fidgeted[e.ID] = now
-	case now.Sub(t.fidgeted[e.ID]) >= memory:
+		t.objects.note(e.ID, now, t.objects.changedBetween(e.ID, t.rested, now))
+		t.suspect = true
+	default:
 		t.stirred, t.reacted = now, true
 	}
 	t.announce()
@@ -157,7 +163,6 @@ func (t *Tracker) Next() (next <-chan struct{}, pending bool) {
 func (t *Tracker) Act() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watched = t.watchedLocked()
 	t.acting, t.reacted, t.stirred = true, false, time.Time{}
 }
 
@@ -165,23 +170,24 @@ func (t *Tracker) Act() {
 func (t *Tracker) Rest(still *image.RGBA) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watched = t.watchedLocked()
 	t.acting, t.rested, t.unsampled = false, t.now(), image.Rectangle{}
 	t.still = &image.RGBA{Pix: slices.Clone(still.Pix), Stride: still.Stride, Rect: still.Rect}
 }
 
-// Watched returns the longest time for which the app has been seen at rest.
-func (t *Tracker) Watched() time.Duration {
+// Unwatched returns how much longer the app must be left at rest, once in its
+// life, for a clock in it to be known: a tick, and a second if there was one.
+func (t *Tracker) Unwatched() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.watchedLocked()
-}
-
-func (t *Tracker) watchedLocked() time.Duration {
-	if t.acting {
-		return t.watched
+	needed := tick
+	if t.suspect {
+		needed = 2 * tick
 	}
-	return max(t.watched, t.now().Sub(t.rested)-afterglow)
+	if left := needed + afterglow - t.now().Sub(t.rested); !t.watched && !t.acting && left > 0 {
+		return left
+	}
+	t.watched = true
+	return 0
 }
 
 // Stirred returns when something last changed that is not restless (zero if
@@ -210,8 +216,17 @@ func (t *Tracker) Sample(img *image.RGBA) {
 		return
 	}
 	if !Difference(img, t.still, func(image.Point) bool { return false }).Empty() {
-		now := t.now()
-		differences(img, t.still, img.Rect, faint, func(at image.Point) { t.moved[at.Div(tile)] = now })
+		now, changed := t.now(), map[image.Point]bool{}
+		differences(img, t.still, img.Rect, faint, func(at image.Point) { changed[at.Div(tile)] = false })
+		for at := range changed { // what moves is somewhere near where it was
+			for near := range around(at, 3) {
+				changed[at] = changed[at] || t.tiles.changedBetween(near, t.rested, now) || t.tiles.restless(near, now)
+			}
+		}
+		for at, again := range changed {
+			t.tiles.note(at, now, again)
+		}
+		t.suspect = true
 	}
 	draw.Draw(t.still, img.Rect, img, img.Rect.Min, draw.Src)
 }
@@ -221,13 +236,10 @@ func (t *Tracker) Moving() func(image.Point) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now, tiles := t.now(), map[image.Point]bool{}
-	for at, when := range t.moved {
-		if now.Sub(when) >= memory {
-			continue
-		}
-		for y := -1; y <= 1; y++ {
-			for x := -1; x <= 1; x++ {
-				tiles[at.Add(image.Pt(x, y))] = true
+	for at := range t.tiles {
+		if t.tiles.restless(at, now) {
+			for near := range around(at, 1) {
+				tiles[near] = true
 			}
 		}
 	}
@@ -238,5 +250,5 @@ func (t *Tracker) Moving() func(image.Point) bool {
 func (t *Tracker) Restless(id atspi.ID) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.now().Sub(t.fidgeted[id]) < memory
+	return t.objects.restless(id, t.now())
 }

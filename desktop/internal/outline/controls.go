@@ -51,6 +51,9 @@ func (p *Pass) control(o *atspi.Object, role string) []*screen.Node {
 	}
 	n := p.element(o, key{ID: o.ID}, role, name).Node
 	n.Children = inside
+	if name == "" && o.Role == atspi.ToggleButton && n.Box.Dx() > 3*n.Box.Dy() { // a home-made combo box
+		n.Value = spelt(p.sight.Words(n.Box.Intersect(p.clip)))
+	}
 	if role == "menuitem" && len(inside) > 0 {
 		n.States = n.States&^screen.Collapsed | screen.Expanded
 	}
@@ -86,7 +89,7 @@ func (p *Pass) field(o *atspi.Object, role string) []*screen.Node {
 	e := p.element(o, key{ID: o.ID}, role, p.name(o))
 	n := e.Node
 	if role == "textbox" || role == "spinbutton" {
-		n.Name = cmp.Or(n.Name, squeeze(o.Attributes["placeholder-text"]), tip(o))
+		n.Name = cmp.Or(n.Name, squeeze(o.Attributes["placeholder-text"]), tip(o), outerTip(o))
 		p.fill(e, o)
 	}
 	if role != "textbox" && o.Can.Has(atspi.CanValue) {

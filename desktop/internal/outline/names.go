@@ -18,7 +18,15 @@ var (
 
 func isPunctuation(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
 
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+// squeeze leaves single spaces, and none of the marks that only set the direction of writing.
+func squeeze(text string) string {
+	return strings.Join(strings.Fields(strings.Map(func(c rune) rune {
+		if unicode.Is(unicode.Bidi_Control, c) {
+			return -1
+		}
+		return c
+	}, text)), " ")
+}
 
 // ownName returns an object's name unless it is only GTK 4's stand-in for one.
 func ownName(o *atspi.Object) string {
@@ -73,6 +81,19 @@ func tip(o *atspi.Object) string {
 	return squeeze(shortcut.ReplaceAllString(line, ""))
 }
 
+// outerTip returns the tooltip of the box that a field is the main part of.
+func outerTip(o *atspi.Object) string {
+	for range 4 {
+		if o = o.Parent; o == nil || !o.Role.Is(atspi.Panel, atspi.Filler) || len(o.Children) > 2 {
+			break
+		}
+		if text := tip(o); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
 func (p *Pass) label(o *atspi.Object) string {
 	var parts []string
 	for _, path := range o.Labels {
@@ -87,15 +108,23 @@ func (p *Pass) name(o *atspi.Object) string { return cmp.Or(p.label(o), ownName(
 
 // nameByNeighbour names each field that has no name after the label to its left
 // or just above it, and conceals those whose names say that they hold a password.
-func nameByNeighbour(nodes []*screen.Node) {
+// It leaves out a label that has become a name.
+func nameByNeighbour(nodes []*screen.Node) (kept []*screen.Node) {
 	for i, n := range nodes {
-		nameByNeighbour(n.Children)
+		n.Children = nameByNeighbour(n.Children)
 		switch n.Role {
-		case "textbox", "combobox", "spinbutton", "slider", "switch", "checkbox":
+		case "textbox", "combobox", "spinbutton", "slider", "switch", "checkbox", "button":
 			if n.Name == "" && i > 0 && nodes[i-1].Role == "text" && len(nodes[i-1].Name) <= 60 && captions(nodes[i-1].Box, n.Box) {
 				n.Name = squeeze(nodes[i-1].Name)
 			}
+			if n.Name != "" {
+				n.Hint = ""
+			}
+			if i > 0 && nodes[i-1].Role == "text" && nodes[i-1].Ref == "" && squeeze(nodes[i-1].Name) == n.Name && n.Role != "button" {
+				kept = kept[:len(kept)-1]
+			}
 		}
+		kept = append(kept, n)
 		if n.Role == "textbox" && soundsSecret(n.Name) {
 			conceal(n)
 		}
@@ -103,6 +132,7 @@ func nameByNeighbour(nodes []*screen.Node) {
 			n.States |= screen.OneTime
 		}
 	}
+	return kept
 }
 
 func captions(label, field image.Rectangle) bool {

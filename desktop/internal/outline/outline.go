@@ -107,8 +107,7 @@ func (p *Pass) Window(top *atspi.Object, id uint32, box image.Rectangle, popups 
 	if top.Role.Is(atspi.PopupMenu, atspi.Menu) {
 		nodes = []*screen.Node{{Role: "menu", Children: nodes, Box: box}}
 	}
-	nameByNeighbour(nodes)
-	return nodes
+	return nameByNeighbour(nodes)
 }
 
 // Ref returns the lasting ref of an object that is not outlined, such as a window.
@@ -158,7 +157,7 @@ func (p *Pass) children(o *atspi.Object) []*screen.Node {
 			parts, placed = append(parts, part{nodes, box}), placed && !box.Empty()
 		}
 	}
-	if placed && o.Role.Is(atspi.Panel, atspi.Filler) {
+	if placed && o.Role.Is(atspi.Panel, atspi.Filler, atspi.Frame, atspi.Dialog) {
 		slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.box.Min.Y, b.box.Min.Y) })
 		for rest := parts; len(rest) > 0; {
 			n := 1

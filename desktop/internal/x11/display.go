@@ -120,7 +120,7 @@ func (d *Display) watch(g *guard) error {
 		return err
 	}
 	damage.Create(d.conn, id, xproto.Drawable(d.root), damage.ReportLevelRawRectangles)
-	mask := []uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskPropertyChange}
+	mask := []uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskStructureNotify | xproto.EventMaskPropertyChange}
 	return xproto.ChangeWindowAttributesChecked(d.conn, d.root, xproto.CwEventMask, mask).Check()
 }
 

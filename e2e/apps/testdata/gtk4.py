@@ -2,4 +2,4 @@ import gi
 
 gi.require_version("Gtk", "4.0")
 
-import gtk  # noqa: E402, F401
+import gtkform  # noqa: E402, F401
