@@ -1,0 +1,132 @@
+// The value and states of an element.
+
+import { closest, eachChild, referenced, squeeze } from "./dom";
+import { isEditingHost } from "./roles";
+
+/** The bits of screen.State. */
+export const State = {
+  disabled: 1 << 0, checked: 1 << 1, mixed: 1 << 2, selected: 1 << 3, expanded: 1 << 4, collapsed: 1 << 5, pressed: 1 << 6,
+  focused: 1 << 7, required: 1 << 8, invalid: 1 << 9, readOnly: 1 << 10, secret: 1 << 11, oneTime: 1 << 12, clickable: 1 << 13,
+  offscreen: 1 << 14, restless: 1 << 15, typed: 1 << 16, scrollable: 1 << 17, draggable: 1 << 18,
+} as const;
+
+export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
+
+export function isField(el: Element | null): el is Field {
+  return el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement || el instanceof HTMLSelectElement;
+}
+
+/** Fields that are, or once were, for a password. */
+export const passwords = new WeakSet<Element>();
+
+/** What the agent last typed into each field. */
+export const typed = new WeakMap<Element, string>();
+
+/** Fields that a form's validation has complained of. */
+export const complained = new WeakSet<Element>();
+
+export function isSecret(el: Element): boolean {
+  if (!(el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)) return false;
+  if (passwords.has(el)) return true;
+  const disguised = getComputedStyle(el).getPropertyValue("-webkit-text-security");
+  if (el.type !== "password" && !/(current|new)-password/.test(el.autocomplete) && (disguised === "none" || disguised === "")) return false;
+  if (el.type !== "password" && (disguised === "none" || disguised === "") && !/^pass(word|wd|phrase)?$|password/i.test(`${el.name}${el.id}`) && el.autocomplete !== "current-password") {
+    return false; // "new-password" is also how sites turn autofill off on plain fields
+  }
+  passwords.add(el);
+  return true;
+}
+
+/** Returns an editor's text with one line break between its paragraphs. */
+export function editorText(el: Element): string {
+  const lines = [""];
+  const breakLine = (): void => void (lines.at(-1) === "" || lines.push(""));
+  const visit = (node: Node, keepsSpace: boolean): void => {
+    if (node instanceof Text) {
+      const text = keepsSpace ? node.data : node.data.replace(/[ \t\n]+/g, " ");
+      const line = lines.pop() ?? "";
+      lines.push(line + (line === "" && !keepsSpace ? text.replace(/^ /, "") : text));
+    }
+    if (!(node instanceof Element)) return;
+    if (node.localName === "br") return void lines.push("");
+    const style = getComputedStyle(node);
+    if (style.display === "none" || node.matches("[data-slate-placeholder],.cm-placeholder")) return;
+    const block = !style.display.startsWith("inline");
+    if (block) breakLine();
+    eachChild(node, (child) => visit(child, style.whiteSpaceCollapse !== "collapse"));
+    if (block) breakLine();
+  };
+  visit(el, false);
+  return lines.join("\n").replace(/\u00a0/g, " ").replace(/[\u200b\ufeff]/g, "").trimEnd();
+}
+
+export function valueOf(el: Element, role: string): string {
+  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => squeeze(option.label)).join(", ");
+  if (el instanceof HTMLInputElement) {
+    if (el.type === "file") return [...(el.files ?? [])].map((file) => file.name).join(", ");
+    return /^(checkbox|radio|submit|reset|button|image)$/.test(el.type) ? "" : el.value;
+  }
+  if (el instanceof HTMLTextAreaElement) return el.value;
+  if (el instanceof HTMLProgressElement) return el.position < 0 ? "" : `${Math.round(el.position * 100)}%`;
+  if (el instanceof HTMLMeterElement) return String(el.value);
+  if (el instanceof HTMLMediaElement) return el.paused ? "paused" : "playing";
+  if (isEditingHost(el)) return editorText(el);
+  if (/^(slider|spinbutton|progressbar|meter)$/.test(role)) return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? "";
+  return "";
+}
+
+export function isDisabled(el: Element): boolean {
+  return el.matches(":disabled") || closest(el, (outer) => outer.getAttribute("aria-disabled") === "true") !== null;
+}
+
+const ariaStates: [attribute: string, states: Record<string, number>][] = [
+  ["aria-checked", { true: State.checked, mixed: State.mixed }],
+  ["aria-pressed", { true: State.pressed, mixed: State.mixed }],
+  ["aria-selected", { true: State.selected }],
+  ["aria-expanded", { true: State.expanded, false: State.collapsed }],
+  ["aria-disabled", { true: State.disabled }],
+  ["aria-required", { true: State.required }],
+  ["aria-readonly", { true: State.readOnly }],
+  ["aria-invalid", { true: State.invalid }],
+];
+
+export function statesOf(el: Element, value: string): number {
+  let states = 0;
+  for (const [attribute, byValue] of ariaStates) states |= byValue[el.getAttribute(attribute) ?? ""] ?? 0;
+  if (el.localName === "summary") states |= el.parentElement?.hasAttribute("open") ? State.expanded : State.collapsed;
+  if (el.localName !== "a" && el.matches(":disabled")) states |= State.disabled;
+  if (value !== "" && typed.get(el)?.trim() === value.trim()) states |= State.typed;
+  if (!isField(el)) return states;
+  if (el.required) states |= State.required;
+  if ("readOnly" in el && el.readOnly) states |= State.readOnly;
+  if (!el.validity.valid && complained.has(el)) states |= State.invalid;
+  if (isSecret(el)) states |= State.secret;
+  if (el instanceof HTMLInputElement) {
+    if (el.type === "checkbox" || el.type === "radio") states = (states & ~State.checked) | (el.indeterminate ? State.mixed : el.checked ? State.checked : 0);
+    if (el.autocomplete === "one-time-code" || /(^|[^a-z])(t?otp|2fa|mfa|passcode|one.?time)/i.test(`${el.name} ${el.id}`)) states |= State.oneTime;
+  }
+  return states;
+}
+
+/** Says why a field is invalid. */
+export function complaintOf(el: Element): string {
+  const told = [...referenced(el, "aria-errormessage"), ...referenced(el, "aria-describedby")].map((source) => source.textContent).join(" ");
+  return (isField(el) ? el.validationMessage : "") || squeeze(told);
+}
+
+/** Says what a special input takes. */
+export function formatOf(el: Element): string {
+  if (!(el instanceof HTMLInputElement)) return "";
+  if (el.type === "range") return `${el.min || 0} to ${el.max || 100}`;
+  const formats: Record<string, string> = {
+    date: "YYYY-MM-DD", time: "HH:MM", "datetime-local": "YYYY-MM-DDTHH:MM", month: "YYYY-MM", week: "YYYY-Www", color: "#rrggbb", file: "upload",
+  };
+  return formats[el.type] ?? "";
+}
+
+/** Returns what can change in a field with no mutation to tell of it. */
+export function fingerprint(el: Element): string {
+  if (el instanceof HTMLInputElement) return `${+el.checked}${+el.indeterminate}${+el.validity.valid}${el.value}`;
+  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => option.index).join();
+  return el instanceof HTMLMediaElement ? String(el.paused) : (el as HTMLTextAreaElement).value;
+}

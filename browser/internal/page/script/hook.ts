@@ -1,0 +1,172 @@
+// Runs in the page's own world, before its scripts. It reports what an isolated
+// world cannot see: which elements have listeners, closed shadow roots, and
+// whether a timer belongs to the agent's action or was ticking anyway.
+
+import { Cause, Listens, Signal, on, send } from "./signal";
+
+type Callable = (...args: never[]) => unknown;
+
+const carrier = document.createComment("");
+const now = performance.now.bind(performance);
+const later = queueMicrotask.bind(window);
+
+/** Wraps a function in place. A proxy still prints as native code. */
+function wrap(owner: object, name: string, around: (call: () => unknown, self: unknown, args: unknown[]) => unknown): void {
+  const found = Object.getOwnPropertyDescriptor(owner, name);
+  const slot = found?.set ? "set" : "value";
+  const native = found?.[slot] as Callable | undefined;
+  if (!native) return;
+  const proxy = new Proxy(native, {
+    apply: (target, self, args: unknown[]) => around(() => Reflect.apply(target, self, args), self, args),
+  });
+  Object.defineProperty(owner, name, { ...found, [slot]: proxy });
+}
+
+const announced = new WeakSet<ShadowRoot>();
+
+function announce(root: ShadowRoot): void {
+  if (announced.has(root)) return;
+  announced.add(root);
+  root.append(carrier);
+  send(carrier, Signal.root);
+  carrier.remove();
+}
+
+const kinds = new Map<unknown, number>();
+for (const type of ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup", "contextmenu"]) kinds.set(type, Listens.click);
+for (const type of ["keydown", "keyup", "keypress"]) kinds.set(type, Listens.key);
+for (const type of ["mouseenter", "mouseover", "pointerenter"]) kinds.set(type, Listens.hover);
+kinds.set("drop", Listens.drop);
+
+function report(target: unknown, kind: number): void {
+  if (!(target instanceof Element)) {
+    if (kind === Listens.key) send(carrier, Signal.listens, kind);
+    return;
+  }
+  const root = target.getRootNode();
+  if (root instanceof ShadowRoot) {
+    announce(root);
+    send(target, Signal.listens, kind); // as relatedTarget, it would be replaced by its host
+  } else {
+    send(carrier, Signal.listens, kind, target);
+  }
+}
+
+let action = 1; // loading the page is the first
+let acting = true;
+let cause: number = Cause.unknown;
+let depth = 0;
+let spoke = false; // the action has sent something, so what a server pushes may be its answer
+const pending = new Map<number, { delay: number; due: number }>(); // frames have negative ids
+const loops = new WeakSet<object>(); // callbacks that have been scheduled outside any action
+
+/** Runs a callback and tells the isolated world why, until its promises have run too. */
+function run(why: number, generation: number, call: () => unknown): unknown {
+  if (!acting) return call();
+  [cause, depth] = [why, generation];
+  send(carrier, Signal.running, why);
+  const finish = (hops: number): void => {
+    if (hops > 0) return later(() => finish(hops - 1));
+    [cause, depth] = [Cause.unknown, 0];
+    send(carrier, Signal.running, Cause.unknown);
+  };
+  try {
+    return call();
+  } finally {
+    finish(8);
+  }
+}
+
+function trackTimers(start: string, cancel: string, sign: number): void {
+  const maxChain = 6; // a longer chain of timers is a loop
+  wrap(window, start, (call, _, args) => {
+    const callback = args[0];
+    if (typeof callback !== "function") return call();
+    if (!acting) loops.add(callback);
+    const caused = acting && cause <= Cause.action && !loops.has(callback);
+    const [origin, generation] = [caused ? action : 0, depth + 1];
+    let id = 0;
+    args[0] = function (this: unknown, ...given: unknown[]) {
+      pending.delete(id);
+      const why = origin === action ? Cause.action : sign < 0 ? Cause.frame : Cause.itself;
+      return run(why, generation, () => Reflect.apply(callback, this, given));
+    };
+    const handle = call() as number;
+    id = sign * handle;
+    const delay = sign < 0 ? 0 : Number(args[1]) || 0;
+    if (caused && generation <= maxChain) pending.set(id, { delay, due: now() + delay });
+    return handle;
+  });
+  wrap(window, cancel, (call, _, args) => {
+    pending.delete(sign * Number(args[0]));
+    return call();
+  });
+}
+
+const pushing = new WeakMap<object, Set<unknown>>();
+
+/** Marks what a stream or socket pushes as the page's own doing, by listening before the page does. */
+function trackPushes(source: unknown, type: unknown, listen: Callable): void {
+  if (!(source instanceof EventSource || source instanceof WebSocket)) return;
+  const types = pushing.get(source) ?? new Set();
+  if (types.has(type)) return;
+  pushing.set(source, types.add(type));
+  const origin = action;
+  const mark = (): void => {
+    if (acting && origin !== action && !spoke) send(carrier, Signal.running, Cause.push);
+  };
+  Reflect.apply(listen, source, [type, mark]);
+}
+
+function install(): void {
+  const listen = EventTarget.prototype.addEventListener as Callable;
+  on(carrier, Signal.action, (event) => {
+    acting = event.detail === 1;
+    if (!acting) return;
+    action++;
+    spoke = false;
+    pending.clear();
+  });
+  on(carrier, Signal.due, (event) => {
+    const waits = [...pending.values()].filter((timer) => timer.delay <= event.detail).map((timer) => Math.max(0, timer.due - now()));
+    carrier.data = waits.length > 0 ? String(waits.reduce((a, b) => Math.min(a, b))) : "";
+  });
+  send(document, Signal.hello, 0, carrier);
+
+  wrap(EventTarget.prototype, "addEventListener", (call, self, args) => {
+    const kind = kinds.get(args[0]);
+    if (kind) report(self, kind);
+    else trackPushes(self, args[0], listen);
+    return call();
+  });
+  for (const [type, kind] of kinds) {
+    for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype, window]) {
+      wrap(owner, `on${String(type)}`, (call, self, args) => {
+        if (args[0]) report(self, kind);
+        return call();
+      });
+    }
+  }
+  wrap(Element.prototype, "attachShadow", (call) => {
+    const root = call() as ShadowRoot;
+    announce(root);
+    return root;
+  });
+  trackTimers("setTimeout", "clearTimeout", 1);
+  trackTimers("setInterval", "clearInterval", 1);
+  trackTimers("requestAnimationFrame", "cancelAnimationFrame", -1);
+  for (const owner of [EventSource.prototype, WebSocket.prototype]) {
+    wrap(owner, "onmessage", (call, self) => {
+      trackPushes(self, "message", listen);
+      return call();
+    });
+  }
+  for (const [owner, name] of [[window, "fetch"], [XMLHttpRequest.prototype, "send"], [WebSocket.prototype, "send"]] as const) {
+    wrap(owner, name, (call) => {
+      spoke ||= cause <= Cause.action;
+      return call();
+    });
+  }
+}
+
+install();

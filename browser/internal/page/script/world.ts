@@ -1,0 +1,322 @@
+// Runs in an isolated world of each document, where the page's scripts cannot
+// reach it. The host calls the methods of Page through `belay`.
+
+import { Guard, Refusal, type Spot, frameSpace, locate, through } from "./aim";
+import { Builder, standIn } from "./build";
+import { closest, contains, elementAt, focused, nextFrame, referenced, squeeze } from "./dom";
+import { State, complained, isDisabled, isField, isSecret } from "./facts";
+import { type Entry, choose, fieldOf, noSuchOption, pick, prepare, readBack, readChoice } from "./fields";
+import { visibleHTML } from "./html";
+import type { Item } from "./mirror";
+import { nameOf } from "./names";
+import { controlRoles, roleOf } from "./roles";
+import { scrollPages } from "./scroll";
+import { type Occasion, type Quiet, Settler } from "./settle";
+import { Viewport, boxOf } from "./viewport";
+import { Watcher } from "./watch";
+
+class Page {
+  private readonly builder = new Builder();
+  private readonly mirror = this.builder.mirror;
+  private readonly watcher = new Watcher(this.builder);
+  private readonly viewport = new Viewport(this.builder);
+  private readonly settler = new Settler(this.mirror, this.watcher, () => this.refresh());
+  private readonly guard = new Guard();
+  private focus: Item | undefined;
+  private field: Element | null = null;
+  private complaints = new Map<Element, string>();
+  private submitter: Element | null = null;
+  private unsynced = false;
+
+  private refresh(): void {
+    this.watcher.refresh(this.viewport.items);
+  }
+
+  private item(id: number): Item {
+    const item = this.mirror.live.get(id);
+    if (!item?.node.isConnected) throw new Refusal("stale_ref", "is no longer on the page. Take a snapshot.");
+    return item;
+  }
+
+  /** Returns the item that an element is in: a control if there is one. */
+  private itemAround(from: Element | null): Item | undefined {
+    const label = closest(from, (el) => el instanceof HTMLLabelElement || controlRoles.has(roleOf(el)));
+    const start = label instanceof HTMLLabelElement && label.control && this.mirror.find(label.control) ? label.control : from;
+    const takesInput = (el: Element): boolean => {
+      const look = this.mirror.find(el)?.look;
+      return look !== undefined && (controlRoles.has(look.role) || (look.states & State.clickable) !== 0);
+    };
+    const el = closest(start, takesInput) ?? closest(start, (outer) => this.mirror.find(outer) !== undefined);
+    return el ? this.mirror.find(el) : undefined;
+  }
+
+  /** Returns what has changed since the last call. */
+  sync(): object {
+    this.refresh();
+    this.viewport.update();
+    const active = focused();
+    const focus = active && active !== document.body ? this.mirror.find(active) : undefined;
+    for (const item of focus === this.focus ? [] : [focus, this.focus]) if (item) this.mirror.touch(item);
+    this.focus = focus;
+    this.unsynced = false;
+    this.watcher.onAnyChange = () => void (this.unsynced = true);
+    const secrets = [...this.watcher.entered].map(([el, text]) => [this.mirror.itemOf(el).id, text.toWellFormed()]);
+    this.watcher.entered.clear();
+    return { ...this.mirror.drain(focus), root: this.mirror.root?.id ?? 0, title: document.title.toWellFormed(), modal: this.viewport.modal(), secrets: Object.fromEntries(secrets) };
+  }
+
+  /** Resolves when something has changed since the last sync, or after ms: not every change is a mutation. */
+  async changed(ms: number): Promise<void> {
+    if (this.unsynced) return nextFrame();
+    await new Promise<void>((resolve) => {
+      this.watcher.onAnyChange = () => {
+        this.unsynced = true;
+        resolve();
+      };
+      setTimeout(resolve, ms);
+    });
+  }
+
+  /** Returns the values of the password fields that the tree leaves out. */
+  hiddenSecrets(): Record<number, string> {
+    const found = [...document.getElementsByTagName("input")].filter((el) => el.value && isSecret(el));
+    return Object.fromEntries(found.map((el) => [this.mirror.itemOf(el).id, el.value.toWellFormed()]));
+  }
+
+  /** Starts an action: from here on, changes may be its effect. */
+  begin(): void {
+    this.refresh();
+    this.guard.listen();
+    this.watcher.listen();
+    for (const type of ["click", "keydown"]) addEventListener(type, this.onSubmitter, true);
+    addEventListener("invalid", this.onInvalid, true);
+    this.watcher.setActing(true);
+    this.settler.begin();
+    this.mirror.action++;
+    this.mirror.affected.clear();
+    this.complaints = new Map();
+    this.submitter = null;
+  }
+
+  private readonly onSubmitter = (event: Event): void => {
+    const el = event.composedPath()[0];
+    if (el instanceof Element && (!(event instanceof KeyboardEvent) || event.key === "Enter")) {
+      this.submitter = closest(el, (outer) => outer.matches(event.type === "click" ? "button,[type=submit],[type=image],[type=button]" : "input")) ?? this.submitter;
+    }
+  };
+
+  private readonly onInvalid = (event: Event): void => {
+    const el = event.target as Element;
+    const form = (this.submitter as HTMLButtonElement | null)?.form;
+    if (!isField(el) || !this.submitter || (form && form !== el.form)) return;
+    complained.add(el);
+    this.builder.mark(el, false, false);
+    const name = nameOf(el, "", () => undefined) || el.name;
+    this.complaints.set(el, `${JSON.stringify(name.slice(0, 60))}: ${JSON.stringify(el.validationMessage.slice(0, 200))}`.toWellFormed());
+  };
+
+  quiet(occasion: Occasion, budget: number, frames: number): Promise<Quiet> {
+    return this.settler.quiet(occasion, budget, frames);
+  }
+
+  /** Gives an action that has shown nothing a last moment to. */
+  linger(ms: number): Promise<boolean> {
+    return this.settler.change(ms);
+  }
+
+  /** Ends an action, and returns what came of it that the tree cannot show. */
+  end(): { complaints: string[]; restyled: string } {
+    this.refresh();
+    this.watcher.setActing(false);
+    let restyled = "";
+    for (const [el, changes] of this.watcher.clickChanges) {
+      for (const [name, old] of changes) {
+        const now = el.getAttribute(name);
+        const subtle = /focus|ripple|hover|tooltip|describedby/i.test(`${name} ${now} ${old}`);
+        if (!subtle && (now ?? "") !== (old ?? "") && el.isConnected) restyled ||= `${el.localName} now has ${name}=${JSON.stringify((now ?? "").slice(0, 80))}`.toWellFormed();
+      }
+    }
+    const complaints = [...this.complaints.values()].slice(0, 8);
+    this.complaints.clear();
+    this.watcher.clickChanges.clear();
+    return { complaints, restyled };
+  }
+
+  /** Returns where input reaches an item. For a click, it must be enabled and the guard is armed. */
+  async aim(id: number, use: "click" | "point"): Promise<Spot> {
+    const item = this.item(id);
+    const known = item.sentName;
+    if (use === "click" && isDisabled(standIn(item.element))) throw new Refusal("disabled", "is disabled.");
+    const spot = await locate(item, this.watcher);
+    this.builder.flush();
+    if (this.item(id).look.name !== known && controlRoles.has(item.look.role) && !/^[\d\W]*$/.test(difference(known, item.look.name))) {
+      throw new Refusal("stale_ref", "has just changed its name. Take a snapshot.");
+    }
+    if (use === "click") this.guard.arm(item.element);
+    return spot;
+  }
+
+  /** Returns an item's middle and box as they are, without scrolling. */
+  place(id: number): Spot {
+    const box = boxOf(this.item(id));
+    const [left, top, right, bottom] = [Math.max(box.left, 0), Math.max(box.top, 0), Math.min(box.right, innerWidth), Math.min(box.bottom, innerHeight)];
+    return { x: (left + right) / 2, y: (top + bottom) / 2, box: [left, top, right, bottom], scrolled: false };
+  }
+
+  /** Scrolls an item into view, whatever lies over it, and says whether that took scrolling. */
+  async reveal(id: number): Promise<Spot> {
+    const item = this.item(id);
+    const before = boxOf(item);
+    const { x, y, box } = this.place(id);
+    const whole = box[3] - box[1] >= Math.min(before.height, innerHeight / 2) - 1 && box[2] > box[0];
+    if (!whole || !contains(item.element, elementAt(x, y))) item.element.scrollIntoView({ block: whole ? "nearest" : "center", inline: "nearest", behavior: "instant" });
+    const after = boxOf(item);
+    const scrolled = after.x !== before.x || after.y !== before.y;
+    if (scrolled) await nextFrame();
+    return { ...this.place(id), scrolled };
+  }
+
+  async through(id: number, spot: Spot, use: "click" | "point" | "place"): Promise<Spot> {
+    const frame = this.item(id).element;
+    const outer = await through(frame, spot, use !== "place");
+    if (use === "click") this.guard.arm(frame);
+    return outer;
+  }
+
+  /** Reports whether the guard stopped the click. */
+  missed(): boolean {
+    return this.guard.disarm();
+  }
+
+  /** Returns the item at a point, and for a frame the point inside it. */
+  at(x: number, y: number): { id: number; x: number; y: number } {
+    const hit = elementAt(x, y);
+    const isFrame = hit !== null && roleOf(hit) === "iframe";
+    const { left, top, scale } = isFrame ? frameSpace(hit) : { left: 0, top: 0, scale: 1 };
+    return { id: (isFrame ? this.mirror.find(hit) : this.itemAround(hit))?.id ?? 0, x: (x - left) / scale, y: (y - top) / scale };
+  }
+
+  /** Returns the item that keys go to, or with enter the one that Enter would press. */
+  keyTarget(id: number, enter: boolean): number {
+    const el = id ? this.item(id).element : focused();
+    const form = enter && el instanceof HTMLInputElement && !/submit|button|image|reset/.test(el.type) ? el.form : null;
+    const submit = [...(form?.elements ?? [])].find((field) => field.matches("button:not([type=button],[type=reset]),[type=submit]"));
+    return ((submit && this.mirror.find(submit)) ?? (el && el !== document.body ? (this.mirror.find(el) ?? this.itemAround(el)) : undefined))?.id ?? 0;
+  }
+
+  focusOn(id: number): void {
+    const el = this.item(id).element;
+    if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
+    if (!contains(el, focused())) (closest(fieldOf(el) ?? el, (outer) => (outer as HTMLElement).tabIndex >= 0 || outer.matches("[tabindex],[contenteditable]")) as HTMLElement | null)?.focus();
+  }
+
+  /** Readies a field for text: the item's, or with id 0 the focused one. */
+  prepare(id: number, text: string): Entry {
+    const el = id ? this.item(id).element : focused();
+    const field = el && (el !== document.body || id || document.body.isContentEditable) ? fieldOf(el) : null;
+    if (!field) throw new Refusal("not_editable", el instanceof HTMLSelectElement ? "is a list of options. Use select." : "takes no text. Give a textbox, or click this and type into what opens.");
+    this.field = field;
+    const entry = prepare(field, text);
+    this.builder.mark(field, false, false);
+    return entry;
+  }
+
+  readBack(text: string): { got: string; ok: boolean } {
+    // Some pages replace a field as it is typed into.
+    const field = this.field?.isConnected ? this.field : fieldOf(focused() ?? document.documentElement);
+    return field ? readBack(field, text) : { got: "", ok: false };
+  }
+
+  /** Chooses options of a native select, and returns false if the item is not one. */
+  choose(id: number, values: string[]): boolean {
+    const el = this.item(id).element;
+    if (!(el instanceof HTMLSelectElement)) return false;
+    this.field = el;
+    choose(el, values);
+    this.builder.mark(el, false, false);
+    return true;
+  }
+
+  /** Returns the item of a scripted list's option, or 0 if the list shows none yet. */
+  option(id: number, wanted: string, last: boolean): number {
+    this.refresh();
+    const el = this.item(id).element;
+    const lists = [el, ...referenced(el, "aria-controls"), ...referenced(el, "aria-owns")];
+    const all = [...this.mirror.live.values()].filter((item) => item.look.target && /^(option|menuitem\w*|radio|treeitem)$/.test(item.look.role));
+    const own = all.filter((item) => lists.some((list) => contains(list, item.element)));
+    const fresh = [...this.mirror.affected].filter((item) => item.look.target && item.look.name && item.element !== el && this.mirror.live.has(item.id));
+    const choices = own.length > 0 ? own : last ? fresh : [];
+    const found = pick(choices, wanted, (item) => item.look.name, (item) => item.element.getAttribute("data-value") ?? item.element.getAttribute("value"));
+    if (!found && (last || own.length > 0)) throw noSuchOption(wanted, choices.map((item) => item.look.name));
+    this.field = el;
+    return found?.id ?? 0;
+  }
+
+  readChoice(values: string[]): { got: string; ok: boolean } {
+    const el = this.field;
+    if (el instanceof HTMLSelectElement) return readChoice(el, values);
+    const lists = el ? [el, ...referenced(el, "aria-controls")] : [];
+    const marked = lists.flatMap((list) => [...list.querySelectorAll("[aria-selected=true],[aria-checked=true],:checked")]);
+    const shown = el instanceof HTMLInputElement ? el.value || (el.parentElement?.parentElement?.innerText ?? "") : el instanceof HTMLElement && !el.querySelector("[role=option],[role=radio],[type=radio]")?.checkVisibility() ? el.innerText : "";
+    const got = squeeze([shown, ...marked.map((option) => nameOf(option, "option", () => undefined))].join(" "));
+    const held = `${got} ${marked.map((option) => option.getAttribute("data-value") ?? option.getAttribute("value")).join(" ")}`.toLowerCase();
+    return { got: got.slice(0, 200).toWellFormed(), ok: values.every((value) => held.includes(value.toLowerCase())) };
+  }
+
+  scroll(id: number, across: number, down: number): { moved: boolean; percent: number } | null {
+    const panes = [...this.viewport.items].filter((item) => item.look.states & State.scrollable).map((item) => item.element);
+    const from = id || this.viewport.modal()[0];
+    return scrollPages(from ? this.item(from).element : null, across, down, panes);
+  }
+
+  html(id: number): string {
+    return visibleHTML(id ? this.item(id).element : document.documentElement, (frame) => this.idOf(frame));
+  }
+
+  idOf(el: Element): number {
+    return this.mirror.itemOf(el).id;
+  }
+
+  element(id: number): Element {
+    return standIn(this.item(id).element);
+  }
+
+  /** Returns the file input that an item is or holds. */
+  fileInput(id: number): Element | null {
+    const el = this.element(id);
+    const inner = el.matches("input[type=file]") ? [el] : [...el.querySelectorAll("input[type=file]")];
+    if (inner[0] && isDisabled(inner[0])) throw new Refusal("disabled", "is disabled.");
+    return inner.length === 1 ? (inner[0] ?? null) : null;
+  }
+}
+
+/** Returns the part of b that lies between what it shares with a at both ends. */
+function difference(a: string, b: string): string {
+  let [head, tail] = [0, 0];
+  while (head < b.length && a[head] === b[head]) head++;
+  while (head + tail < b.length && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  return b.slice(head, b.length - tail);
+}
+
+type Method = (...args: unknown[]) => unknown;
+
+if (!Object.hasOwn(globalThis, "belay")) {
+  const page = new Page();
+  const run = (method: string, args: unknown[]): unknown => Reflect.apply(Reflect.get(page, method) as Method, page, args);
+  const answer = (value: unknown): string => JSON.stringify({ value });
+  const refuse = (error: unknown): string => {
+    if (error instanceof Refusal) return JSON.stringify({ reason: error.reason, message: error.message });
+    throw error;
+  };
+  // One string is much cheaper to send than a tree of values. A frame whose
+  // scripts are blocked runs no promises, so what can be answered at once is.
+  const call = (method: string, ...args: unknown[]): string | Promise<string> => {
+    try {
+      const value = run(method, args);
+      return value instanceof Promise ? value.then(answer, refuse) : answer(value);
+    } catch (error) {
+      return refuse(error);
+    }
+  };
+  Object.defineProperty(globalThis, "belay", { value: { call, page } });
+}
