@@ -106,7 +106,7 @@ func (s *Screen) shows(text string, counts func(*Node) bool) bool {
 	}
 	var search func(n *Node, all bool) bool
 	search = func(n *Node, all bool) bool {
-		if !all && n.States.Has(Offscreen) || isListed(n) {
+		if !all && n.States.Has(Offscreen) || isListed(n) || n.States.Has(Unlisted) && n.Role == "option" {
 			tail = tail[:0]
 			return false
 		}

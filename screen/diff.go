@@ -58,7 +58,7 @@ func replaced(a, b *Node) bool { return a.Key != b.Key || a.Ref != b.Ref }
 
 // arrival describes a new page, less what it shares with the one before.
 func (v *View) arrival(before, after *Screen) string {
-	o := outlineOf(after, nil)
+	o := outlineOf(after, nil, false)
 	type look struct{ role, name string }
 	old := map[look]bool{}
 	if before != nil {
@@ -97,7 +97,15 @@ type differ struct {
 
 // compare looks at two captures of one element.
 func (d *differ) compare(a, b *Node) {
-	if a == b {
+	if a == b || a.States.Has(Unlisted) && b.States.Has(Unlisted) {
+		return
+	}
+	if a.States.Has(Unlisted) {
+		d.add(b, -1, "+", false, nil)
+		return
+	}
+	if b.States.Has(Unlisted) {
+		d.gone = append(d.gone, a)
 		return
 	}
 	if isCompactRow(b) { // a changed cell means little without its row

@@ -129,7 +129,7 @@ func (st style) writeRow(b *strings.Builder, row *Node) {
 		start := b.Len()
 		for n := range cell.All() {
 			plain := (n.Role == "text" || n == cell) && !n.States.Has(Clickable|Selected|Checked|Draggable) && n.Value == ""
-			if isWrapper(n) || isListed(n) || plain && n.Name == "" {
+			if isWrapper(n) || isListed(n) || n.States.Has(Unlisted) && st.words == "" && !row.States.Has(Unlisted) || plain && n.Name == "" {
 				continue
 			}
 			if b.Len() > start {

@@ -51,6 +51,7 @@ const (
 	Typed     // its value is what the agent typed, and so proves nothing
 	Scrollable
 	Draggable
+	Unlisted // it can be a target, and be found, but is not otherwise shown
 )
 
 // Has reports whether s has any of the states in other.

@@ -21,11 +21,12 @@ type outline struct {
 	items []item
 	spent int
 	style style
+	whole bool // it has the Unlisted nodes too
 }
 
 // add appends the lines of n, and of what is below it but for skip.
 func (o *outline) add(n *Node, parent int, mark string, away bool, skip *Node) {
-	if n == nil || n == skip {
+	if n == nil || n == skip || n.States.Has(Unlisted) && !o.whole {
 		return
 	}
 	away = away || n.States.Has(Offscreen)

@@ -27,11 +27,11 @@ type Options struct {
 func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 	var b strings.Builder
 	b.WriteString(heading(s))
-	o := outlineOf(s, opt.Root)
+	words := fold(opt.Find)
+	o := outlineOf(s, opt.Root, words != "" || opt.Root != nil && opt.Root.States.Has(Unlisted))
 	if opt.Root != nil && len(o.items) <= 3 {
 		o.style.text, o.style.options = maxWhole, 300
 	}
-	words := fold(opt.Find)
 	if opt.Root != nil || words != "" {
 		o.style.site, o.style.words = "", words
 	}
@@ -88,8 +88,8 @@ func modalLine(m *Modal) string {
 }
 
 // outlineOf lists what is below root, or else all of s with its modal first.
-func outlineOf(s *Screen, root *Node) *outline {
-	o := &outline{style: plainStyle(s)}
+func outlineOf(s *Screen, root *Node, whole bool) *outline {
+	o := &outline{style: plainStyle(s), whole: whole}
 	if root != nil {
 		o.add(root, -1, "-", false, nil)
 		return o

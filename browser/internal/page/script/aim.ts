@@ -155,6 +155,8 @@ export class Guard {
 
   listen(): void {
     for (const type of guarded) addEventListener(type, this.check, true);
+    removeEventListener("contextmenu", this.noMenu);
+    addEventListener("contextmenu", this.noMenu); // after the page's own listeners
   }
 
   arm(el: Element): void {
@@ -167,6 +169,11 @@ export class Guard {
     this.armed = null;
     return missed;
   }
+
+  /** The browser's own menu is not in the tree, and would take the input that follows. */
+  private readonly noMenu = (event: Event): void => {
+    if (this.armed) event.preventDefault();
+  };
 
   private readonly check = (event: Event): void => {
     const { armed } = this;

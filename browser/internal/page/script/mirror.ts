@@ -28,6 +28,7 @@ interface Sent {
   u?: string;
   h?: string;
   t?: true;
+  d?: true;
   /** Children: how many are kept at the start, how many at the end, and the ids between. */
   c?: number[];
 }
@@ -107,7 +108,7 @@ export class Mirror {
     item.children = children;
     item.look = next;
     if (isNew) this.live.set(item.id, item);
-    if (isNew || moved || differs || was.target !== next.target) this.outbox.add(item);
+    if (isNew || moved || differs || was.target !== next.target || next.states & State.secret) this.outbox.add(item);
     if (!isNew && !moved && !differs) return;
     if (!byItself) {
       item.causedIn = this.action;
@@ -160,6 +161,7 @@ function encode(item: Item, focused: boolean): Sent {
   if (url) sent.u = url.slice(0, 2000).toWellFormed();
   if (hint) sent.h = hint.toWellFormed();
   if (target) sent.t = true;
+  if (states & State.secret && (item.node as HTMLInputElement).type === "password") sent.d = true;
 
   const [old, now] = [item.sentChildren, item.children];
   const shared = Math.min(old.length, now.length);

@@ -16,7 +16,7 @@ export function resetNames(): void {
 
 /** Like el.labels, which searches the whole document for each field. */
 export function labelsOf(el: Element): Element[] {
-  if (!("labels" in el)) return [];
+  if (!el.matches("button,input,meter,output,progress,select,textarea")) return [];
   const wrapper = el.closest("label");
   const found: Element[] = wrapper && !wrapper.hasAttribute("for") && wrapper.control === el ? [wrapper] : [];
   if (!el.id) return found;

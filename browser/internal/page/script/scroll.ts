@@ -19,15 +19,21 @@ function scroller(from: Element | null, sideways: boolean, panes: Element[]): El
   return around(elementAt(innerWidth / 2, innerHeight / 2)) ?? panes.filter((pane) => canScroll(pane, sideways)).sort((a, b) => area(b) - area(a))[0] ?? null;
 }
 
-/** Scrolls, and returns how far along it now is in per cent. Null means that nothing here scrolls. */
-export function scrollPages(from: Element | null, across: number, down: number, panes: Element[]): { moved: boolean; percent: number } | null {
+export interface Scrolled {
+  /** Something here scrolls. */
+  found: boolean;
+  moved: boolean;
+  percent: number;
+}
+
+export function scrollPages(from: Element | null, across: number, down: number, panes: Element[]): Scrolled {
   const sideways = across !== 0;
   const el = scroller(from, sideways, panes);
-  if (!el) return null;
+  if (!el || from?.localName === "canvas") return { found: false, moved: false, percent: 0 };
   const position = (): number => (sideways ? el.scrollLeft : el.scrollTop);
   const before = position();
   const overlap = 0.9;
   el.scrollBy({ left: across * el.clientWidth * overlap, top: down * el.clientHeight * overlap, behavior: "instant" });
   const room = sideways ? el.scrollWidth - el.clientWidth : el.scrollHeight - el.clientHeight;
-  return { moved: position() !== before, percent: Math.round((100 * Math.abs(position())) / room) };
+  return { found: true, moved: position() !== before, percent: Math.round((100 * Math.abs(position())) / room) };
 }

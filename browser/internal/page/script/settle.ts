@@ -70,7 +70,7 @@ export class Settler {
     return document.getAnimations().filter((animation) => {
       const effect = animation.effect as KeyframeEffect | null;
       if (this.old.has(animation) || animation.playState !== "running" || !effect || Number(effect.getComputedTiming().endTime) > 1000 || !moves(effect)) return false;
-      const last = effect.getKeyframes().at(-1) ?? {};
+      const last: Keyframe = effect.getKeyframes().at(-1) ?? {};
       return !changed || (!effect.pseudoElement && effect.target?.textContent.trim() !== "" && (last.opacity === "0" || "visibility" in last || last.height === "0px" || last.maxHeight === "0px"));
     });
   }

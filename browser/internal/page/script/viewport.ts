@@ -79,7 +79,7 @@ export class Viewport {
     }
     for (const item of this.builder.dialogs) if (mirror.live.has(item.id) && !seen.has(item)) visit(item, screen);
 
-    for (const item of seen.union(this.items)) {
+    for (const item of [...seen, ...this.items]) {
       if (item.inView === seen.has(item)) continue;
       item.inView = !item.inView;
       mirror.touch(item);

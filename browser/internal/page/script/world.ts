@@ -3,15 +3,16 @@
 
 import { Guard, Refusal, type Spot, frameSpace, locate, through } from "./aim";
 import { Builder, standIn } from "./build";
-import { closest, contains, elementAt, focused, nextFrame, referenced, squeeze } from "./dom";
+import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
 import { State, complained, isDisabled, isField, isSecret } from "./facts";
 import { type Entry, choose, fieldOf, noSuchOption, pick, prepare, readBack, readChoice } from "./fields";
 import { visibleHTML } from "./html";
 import type { Item } from "./mirror";
 import { nameOf } from "./names";
 import { controlRoles, roleOf } from "./roles";
-import { scrollPages } from "./scroll";
+import { type Scrolled, scrollPages } from "./scroll";
 import { type Occasion, type Quiet, Settler } from "./settle";
+import { Listens } from "./signal";
 import { Viewport, boxOf } from "./viewport";
 import { Watcher } from "./watch";
 
@@ -125,7 +126,7 @@ class Page {
   }
 
   /** Ends an action, and returns what came of it that the tree cannot show. */
-  end(): { complaints: string[]; restyled: string } {
+  end(): { changed: boolean; complaints: string[]; restyled: string } {
     this.refresh();
     this.watcher.setActing(false);
     let restyled = "";
@@ -139,7 +140,7 @@ class Page {
     const complaints = [...this.complaints.values()].slice(0, 8);
     this.complaints.clear();
     this.watcher.clickChanges.clear();
-    return { complaints, restyled };
+    return { changed: this.mirror.affected.size > 0, complaints, restyled };
   }
 
   /** Returns where input reaches an item. For a click, it must be enabled and the guard is armed. */
@@ -263,7 +264,7 @@ class Page {
     return { got: got.slice(0, 200).toWellFormed(), ok: values.every((value) => held.includes(value.toLowerCase())) };
   }
 
-  scroll(id: number, across: number, down: number): { moved: boolean; percent: number } | null {
+  scroll(id: number, across: number, down: number): Scrolled {
     const panes = [...this.viewport.items].filter((item) => item.look.states & State.scrollable).map((item) => item.element);
     const from = id || this.viewport.modal()[0];
     return scrollPages(from ? this.item(from).element : null, across, down, panes);
@@ -273,12 +274,28 @@ class Page {
     return visibleHTML(id ? this.item(id).element : document.documentElement, (frame) => this.idOf(frame));
   }
 
+  stored(): { name: string; value: string }[] {
+    return Object.keys(localStorage).map((name) => ({ name, value: localStorage.getItem(name) ?? "" }));
+  }
+
+  restore(items: { name: string; value: string }[] | null): void {
+    for (const { name, value } of items ?? []) localStorage.setItem(name, value);
+  }
+
   idOf(el: Element): number {
     return this.mirror.itemOf(el).id;
   }
 
   element(id: number): Element {
     return standIn(this.item(id).element);
+  }
+
+  /** Says how an item takes files, as far as can be told without clicking it. */
+  takesFiles(id: number): "one" | "many" | "drop" | "" {
+    const input = this.fileInput(id);
+    if (input) return input.hasAttribute("multiple") ? "many" : "one";
+    const takesDrops = (el: Element): boolean => ((listeners.get(el) ?? 0) & Listens.drop) !== 0 || el.hasAttribute("ondrop");
+    return closest(this.element(id), takesDrops) && !controlRoles.has(this.item(id).look.role) ? "drop" : "";
   }
 
   /** Returns the file input that an item is or holds. */

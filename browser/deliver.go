@@ -1,0 +1,175 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"strings"
+
+	cdppage "github.com/chromedp/cdproto/page"
+
+	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// Rungs returns one rung. Input to an element is real input already, at a point
+// that has been checked, so there is nothing less precise to fall back on.
+func (b *Browser) Rungs(a screen.Action) []tool.Rung {
+	if a.Node == nil && a.Point != nil {
+		return []tool.Rung{tool.Pixel}
+	}
+	return []tool.Rung{tool.DOM}
+}
+
+// Aim says which element an action would reach, and in which frame.
+func (b *Browser) Aim(ctx context.Context, a screen.Action) (screen.Aim, error) {
+	if a.Verb == "dialog" {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if len(b.dialogs) == 0 {
+			return screen.Aim{}, errNoDialog()
+		}
+		return screen.Aim{URL: b.dialogs[0].tab.main.url, Dialog: b.secrets.Mask(b.dialogs[0].text)}, nil
+	}
+	it, err := b.subject(ctx, a)
+	if err == nil && a.Verb == "press" && strings.HasSuffix(strings.ToLower(a.Key), "enter") {
+		it.id, err = ask[int](ctx, b, it.doc, "keyTarget", it.id, true)
+	}
+	if err != nil {
+		return screen.Aim{}, b.explain(err, a.Node)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	aim := screen.Aim{Node: cmp.Or(it.doc.tree.Node(it.id), a.Node)}
+	// A blank or generated frame belongs to the one that made it.
+	for f := it.doc.frame; f != nil && !strings.HasPrefix(aim.URL, "http"); f = f.parent {
+		aim.URL = b.secrets.Mask(f.url)
+	}
+	if opener := it.doc.frame.tab.opener; opener != nil && aim.URL == "about:blank" {
+		aim.URL = b.secrets.Mask(opener.main.url)
+	}
+	if n := it.doc.tree.Dialog(it.id); n != nil {
+		title, text := summarize(n)
+		aim.Dialog = strings.TrimSpace(title + " " + text)
+	}
+	return aim, nil
+}
+
+// hit is the item at a point, and if that is a frame the same point inside it.
+type hit struct {
+	ID int     `json:"id"`
+	X  float64 `json:"x"`
+	Y  float64 `json:"y"`
+}
+
+// subject returns an action's element, the one at its point, or else the one
+// that has the focus. Its id is 0 if there is none.
+func (b *Browser) subject(ctx context.Context, a screen.Action) (item, error) {
+	it, err := b.itemOf(a.Node)
+	if err != nil || a.Node != nil || a.Point == nil && a.Verb == "scroll" {
+		return it, err
+	}
+	var at hit
+	if a.Point != nil {
+		p, err := b.onPage(*a.Point)
+		if err != nil {
+			return it, err
+		}
+		at.X, at.Y = p.X, p.Y
+	}
+	for {
+		if a.Point == nil {
+			it.id, err = ask[int](ctx, b, it.doc, "keyTarget", 0, false)
+		} else {
+			at, err = ask[hit](ctx, b, it.doc, "at", at.X, at.Y)
+			it.id = at.ID
+		}
+		inner := b.content(it)
+		if err != nil || inner == nil {
+			return it, err
+		}
+		it = item{doc: inner}
+	}
+}
+
+// onPage returns the place of a point of the last screenshot.
+func (b *Browser) onPage(p image.Point) (spot, error) {
+	at := p.Add(locked(b, func() image.Point { return b.shot }))
+	if !at.In(image.Rect(0, 0, width, height)) {
+		return spot{}, tool.Fail("bad_target", "@%d,%d is outside the window, which is %d by %d. Take a screenshot.", p.X, p.Y, width, height)
+	}
+	x, y := float64(at.X), float64(at.Y)
+	return spot{X: x, Y: y, Box: [4]float64{x - 8, y - 8, x + 8, y + 8}}, nil
+}
+
+// Deliver does an action. It returns once the input has arrived, or has opened
+// a dialog or started a navigation.
+func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (screen.Delivery, error) {
+	if a.Verb == "dialog" {
+		return b.answer(ctx, a)
+	}
+	do, ok := map[string]func(context.Context, screen.Action, item) (screen.Delivery, error){
+		"click": b.click, "hover": b.hover, "drag": b.drag, "scroll": b.scroll,
+		"type": b.typeText, "press": b.press, "select": b.choose, "upload": b.upload,
+	}[a.Verb]
+	if !ok {
+		return screen.Delivery{}, tool.Fail("not_supported", "the browser cannot %s.", a.Verb)
+	}
+	it, err := b.subject(ctx, a)
+	if err != nil {
+		return screen.Delivery{}, b.explain(err, a.Node)
+	}
+	pixelsChanged := b.watchPixels(ctx, a, it)
+	act := b.begin(a.Verb, it.doc)
+	delivery, err := do(ctx, a, it)
+	if err != nil {
+		_ = b.end(ctx, act) // the first error is the one to report
+		return delivery, b.explain(err, a.Node)
+	}
+	delivery.After = func(ctx context.Context) string {
+		return cmp.Or(locked(b, func() string { return b.secrets.Mask(act.sideEffect()) }), pixelsChanged(ctx))
+	}
+	return delivery, nil
+}
+
+// sideEffect returns what an action did, if the tree shows nothing of it.
+func (a *action) sideEffect() string {
+	if a.changed {
+		return ""
+	}
+	if a.restyled != "" && a.sent == "" {
+		return "only the page's styling changed: " + a.restyled + "."
+	}
+	return a.sent
+}
+
+func errNoDialog() error {
+	return tool.Fail("no_dialog", "no alert, confirm or prompt is open. For a dialog in the page, click its button.")
+}
+
+// answer closes a script's dialog.
+func (b *Browser) answer(ctx context.Context, a screen.Action) (screen.Delivery, error) {
+	var d *dialog
+	b.update(func() {
+		if len(b.dialogs) == 0 || b.current == nil {
+			return
+		}
+		d = b.dialogs[0]
+		// The page is still within the action that opened the dialog.
+		b.act = &action{verb: a.Verb, tab: b.current, doc: b.current.main.doc, asked: map[string]int{}, effect: true}
+	})
+	if d == nil {
+		return screen.Delivery{}, errNoDialog()
+	}
+	_, err := devtools.Start(d.session, cdppage.HandleJavaScriptDialog, cdppage.HandleJavaScriptDialogParams{
+		Accept: a.Accept, PromptText: cmp.Or(a.Text, d.suggestion),
+	}).Wait(ctx)
+	if err == nil {
+		_, err = b.until(ctx, beginPatience, func() bool { return len(b.dialogs) == 0 || b.dialogs[0] != d })
+	}
+	if a.Accept {
+		return screen.Delivery{Effect: "the dialog was accepted."}, err
+	}
+	return screen.Delivery{Effect: "the dialog was dismissed."}, err
+}

@@ -1,0 +1,167 @@
+package browser
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"image/draw"
+	"image/jpeg"
+	"image/png"
+
+	cdppage "github.com/chromedp/cdproto/page"
+
+	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+const (
+	evidenceQuality = 35
+	maxSide         = 4096 // pixels
+)
+
+// Screenshot takes a picture of the current tab, and blacks out any password
+// that the page shows.
+func (b *Browser) Screenshot(ctx context.Context, shot screen.Shot) (tool.Image, error) {
+	whole := image.Rect(0, 0, width, height)
+	crop := whole
+	if shot.Node != nil {
+		it, err := b.itemOf(shot.Node)
+		var at spot
+		if err == nil {
+			at, err = b.locate(ctx, it, forSight)
+		}
+		if err != nil {
+			return tool.Image{}, b.explain(err, shot.Node)
+		}
+		crop = at.rectangle()
+	} else if !shot.Region.Empty() {
+		crop = shot.Region.Add(locked(b, func() image.Point { return b.shot }))
+	}
+	if crop = crop.Intersect(whole); crop.Empty() {
+		return tool.Image{}, tool.Fail("not_visible", "that is outside the window, which is %d by %d.", width, height)
+	}
+	picture, err := b.photograph(ctx, shot.Evidence)
+	if err != nil {
+		return tool.Image{}, b.explain(err, nil)
+	}
+	covers, err := b.exposed(ctx)
+	if err != nil {
+		return tool.Image{}, b.explain(err, nil)
+	}
+	if crop != whole || len(covers) > 0 {
+		if picture, err = retouch(picture, crop, covers); err != nil {
+			return tool.Image{}, fmt.Errorf("edit the screenshot: %w", err)
+		}
+	}
+	if !shot.Evidence {
+		b.update(func() { b.shot = crop.Min })
+	}
+	return picture, nil
+}
+
+func (b *Browser) photograph(ctx context.Context, small bool) (tool.Image, error) {
+	var t *tab
+	if err := locked(b, func() error { t = b.current; return b.unusable() }); err != nil {
+		return tool.Image{}, err
+	}
+	params := cdppage.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
+	if small {
+		params.Format, params.Quality = "jpeg", new(int64(evidenceQuality))
+	}
+	r := devtools.Start(t.session, cdppage.CaptureScreenshot, params)
+	err := b.race(ctx, r.Done, answerPatience, func() bool { return b.unusable() != nil })
+	if errors.Is(err, errOverdue) {
+		err = tool.Fail("page_unresponsive", "the page draws nothing. Wait, or call open to load it afresh.")
+	}
+	if err != nil {
+		return tool.Image{}, err
+	}
+	return tool.Image{MediaType: "image/" + string(params.Format), Data: r.Result.Data}, asInterruption(r.Err)
+}
+
+// exposed returns where the page shows a password. If one is shown and the
+// page cannot say where, that is an error.
+func (b *Browser) exposed(ctx context.Context) ([]image.Rectangle, error) {
+	items := locked(b, func() (items []item) {
+		if b.current == nil {
+			return nil
+		}
+		for _, f := range b.current.frames {
+			if f.doc != nil {
+				for _, id := range f.doc.tree.Exposed() {
+					items = append(items, item{f.doc, id})
+				}
+			}
+		}
+		return items
+	})
+	var covers []image.Rectangle
+	for _, it := range items {
+		at, err := b.locate(ctx, it, asItIs)
+		if err != nil {
+			return nil, err
+		}
+		covers = append(covers, at.rectangle())
+	}
+	return covers, nil
+}
+
+func retouch(picture tool.Image, crop image.Rectangle, covers []image.Rectangle) (tool.Image, error) {
+	size, _, err := image.DecodeConfig(bytes.NewReader(picture.Data))
+	if err != nil || size.Width > maxSide || size.Height > maxSide {
+		return tool.Image{}, errors.Join(errors.New("the browser sent a bad picture"), err)
+	}
+	source, _, err := image.Decode(bytes.NewReader(picture.Data))
+	if err != nil {
+		return tool.Image{}, err
+	}
+	canvas := image.NewRGBA(crop)
+	draw.Draw(canvas, crop, source, crop.Min, draw.Src)
+	for _, cover := range covers {
+		draw.Draw(canvas, cover, image.Black, image.Point{}, draw.Src)
+	}
+	var out bytes.Buffer
+	if picture.MediaType == "image/jpeg" {
+		err = jpeg.Encode(&out, canvas, &jpeg.Options{Quality: evidenceQuality})
+	} else {
+		err = png.Encode(&out, canvas)
+	}
+	return tool.Image{MediaType: picture.MediaType, Data: out.Bytes()}, err
+}
+
+// watchPixels returns a check of whether an action changed what a canvas shows,
+// which no tree can tell. For any other element, the check finds nothing.
+func (b *Browser) watchPixels(ctx context.Context, a screen.Action, it item) func(context.Context) string {
+	unchanged := func(context.Context) string { return "" }
+	n := locked(b, func() *screen.Node { return it.doc.tree.Node(it.id) })
+	if n == nil || n.Role != "canvas" {
+		return unchanged
+	}
+	if a.Node != nil {
+		if _, err := b.locate(ctx, it, forSight); err != nil {
+			return unchanged // the action itself reports it
+		}
+	}
+	drawing := func(ctx context.Context) []byte {
+		at, err := b.locate(ctx, it, asItIs)
+		picture, failed := b.photograph(ctx, false)
+		if err != nil || failed != nil {
+			return nil
+		}
+		picture, _ = retouch(picture, at.rectangle(), nil) // no picture is no evidence
+		return picture.Data
+	}
+	before := drawing(ctx)
+	if before == nil || !bytes.Equal(before, drawing(ctx)) {
+		return unchanged // it changes by itself
+	}
+	return func(ctx context.Context) string {
+		if after := drawing(ctx); after != nil && !bytes.Equal(before, after) {
+			return "the canvas changed. Take a screenshot."
+		}
+		return ""
+	}
+}

@@ -1,0 +1,331 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/screen"
+)
+
+// How long Settle waits for each kind of thing, at most. It waits for none of
+// them unless the action has started one.
+const (
+	commitPatience   = 20 * time.Second        // a server's first answer to a navigation
+	parsePatience    = 8 * time.Second         // the document's own text and scripts
+	loadPatience     = 400 * time.Millisecond  // its images, after that
+	beginPatience    = 1500 * time.Millisecond // a navigation, popup or download that has been announced
+	resultPatience   = 10 * time.Second        // a request, while there is nothing else to show
+	extraPatience    = 2 * time.Second         // a request, once there is
+	downloadPatience = 15 * time.Second
+	lingerIdle       = 150 * time.Millisecond // any sign of life, after an action that showed none
+	lingerBusy       = time.Second            // the same, on a page that says it is loading
+)
+
+// action is one Open or Deliver, until it has settled.
+type action struct {
+	verb   string
+	tab    *tab
+	doc    *document // where its input went; nil for a navigation
+	frames int       // to let the page draw first, for its scroll listeners
+	asked  map[string]int
+
+	effect     bool      // something has come of it, outside the tree
+	expected   time.Time // when a popup or download was announced that has not come
+	downloaded bool
+	changed    bool   // the tree shows an effect
+	sent       string // a write that it made
+	restyled   string // an attribute that it changed
+}
+
+// begin starts an action in the current tab.
+func (b *Browser) begin(verb string, doc *document) *action {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.act = &action{verb: verb, tab: b.current, doc: doc, asked: map[string]int{}}
+	if b.current == nil || doc == nil {
+		return b.act
+	}
+	for _, f := range b.current.frames {
+		if d := f.doc; d != nil && !b.blocked(d) && (f.parent == nil || f.parent.doc != nil && f.parent.doc.tree.Has(f.owner)) {
+			d.acting, d.fresh = true, false
+			pose[struct{}](b, d, nil, "begin")
+		}
+	}
+	return b.act
+}
+
+// expect notes that a popup or a download is about to appear. The caller holds mu.
+func (b *Browser) expect() {
+	if b.act != nil && !b.act.downloaded {
+		b.act.expected = time.Now()
+	}
+}
+
+// quiet is what a page says of itself once its timers and animations are over.
+type quiet struct {
+	Changed bool `json:"changed"`
+	Busy    bool `json:"busy"`
+}
+
+// Settle waits for the navigations, requests, timers, animations, popups and
+// downloads that the last action started, and for those that they start.
+func (b *Browser) Settle(ctx context.Context) error {
+	act := locked(b, func() *action { return b.act })
+	if act == nil || act.tab == nil {
+		return nil
+	}
+	if err := b.calm(ctx, act); err != nil {
+		return err
+	}
+	return b.end(ctx, act)
+}
+
+func (b *Browser) calm(ctx context.Context, act *action) error {
+	start, lingered := time.Now(), false
+	for time.Since(start) < commitPatience {
+		if arrived, err := b.arrive(ctx, act); err != nil {
+			return err
+		} else if !arrived {
+			break
+		}
+		moves := locked(b, func() int { return act.tab.traffic.moves })
+		state, err := b.quiet(ctx, act)
+		if errors.Is(err, errInterrupted) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := b.drain(ctx, act, state, start); err != nil {
+			return err
+		}
+		moved := func() bool { return act.tab.traffic.moves != moves || act.tab.underway() }
+		if locked(b, moved) {
+			if !state.Busy && state.Changed && time.Since(start) > 2*extraPatience && !locked(b, act.tab.underway) {
+				break // a page that never goes idle
+			}
+			continue
+		}
+		shown := state.Changed || act.verb == "type" || act.verb == "select" || act.verb == "scroll" || locked(b, func() bool { return act.effect })
+		if lingered || shown && !state.Busy {
+			break
+		}
+		lingered = true
+		if woke, err := b.linger(ctx, act, state.Busy, moved); err != nil {
+			return err
+		} else if !woke {
+			break
+		}
+	}
+	return nil
+}
+
+// underway reports whether the tab is between two pages.
+func (t *tab) underway() bool {
+	return t.opening > 0 || t.main.navigating != "" || time.Since(t.main.requested) < beginPatience
+}
+
+// stopped reports whether nothing more can come of an action. The caller holds mu.
+func (b *Browser) stopped(act *action) bool {
+	return len(b.dialogs) > 0 || act.tab.closed || act.tab.crashed && act.tab.opening == 0
+}
+
+// arrive waits until the tab has a page that can answer, and reports whether it has.
+func (b *Browser) arrive(ctx context.Context, act *action) (bool, error) {
+	t, main := act.tab, act.tab.main
+	for _, stage := range []struct {
+		patience time.Duration
+		over     func() bool
+		needed   bool
+	}{
+		{beginPatience, func() bool { return time.Since(main.requested) >= beginPatience }, false},
+		{commitPatience, func() bool { return t.opening == 0 && main.navigating == "" && main.doc != nil }, true},
+		{parsePatience, func() bool { return !main.parsing || main.navigating != "" }, false},
+		{loadPatience, func() bool { return !main.loading || main.navigating != "" }, false},
+	} {
+		over, err := b.until(ctx, stage.patience, func() bool { return b.stopped(act) || stage.over() })
+		if err != nil || locked(b, func() bool { return b.stopped(act) }) {
+			return false, err
+		}
+		if !over && stage.needed {
+			b.update(func() {
+				b.notify(screen.Notice{Kind: "still_loading", Failure: true, Text: "the server has not answered yet. Use wait; do not send it again."})
+			})
+			return false, nil
+		}
+	}
+	b.update(func() { main.parsing, main.loading = main.parsing && main.navigating != "", false })
+	return true, nil
+}
+
+// quiet waits for the timers and animations of the page, and of the frame that took the input.
+func (b *Browser) quiet(ctx context.Context, act *action) (quiet, error) {
+	var asked []*question[quiet]
+	b.update(func() {
+		for _, f := range act.tab.frames {
+			doc := f.doc
+			if doc == nil || doc != act.doc && f != act.tab.main || b.blocked(doc) {
+				continue
+			}
+			occasion := "input"
+			if doc.fresh {
+				occasion = "load"
+			} else if act.verb == "type" || act.doc != doc {
+				occasion = "type"
+			}
+			asked = append(asked, pose[quiet](b, doc, nil, "quiet", occasion, 4000, act.frames))
+		}
+		act.frames = 0
+	})
+	var all quiet
+	for _, q := range asked {
+		state, err := q.wait(ctx, b)
+		if err != nil {
+			return all, err
+		}
+		all = quiet{all.Changed || state.Changed, all.Busy || state.Busy}
+	}
+	return all, nil
+}
+
+// drain waits for the action's requests, frames, popups and downloads.
+func (b *Browser) drain(ctx context.Context, act *action, state quiet, start time.Time) error {
+	for {
+		var wait time.Duration
+		b.update(func() { wait = b.outstanding(act, state, start) })
+		if wait <= 0 {
+			return nil
+		}
+		if _, err := b.until(ctx, wait, func() bool { return b.outstanding(act, state, start) <= 0 }); err != nil {
+			return err
+		}
+	}
+}
+
+// outstanding returns how much longer something of the action's is worth
+// waiting for. The caller holds mu.
+func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait time.Duration) {
+	if b.stopped(act) || act.tab.underway() {
+		return 0
+	}
+	allow := func(since time.Time, patience time.Duration) { wait = max(wait, patience-time.Since(since)) }
+	passive := act.verb == "open" || act.verb == "scroll" || act.verb == "hover"
+	for _, r := range act.tab.traffic.open {
+		switch {
+		case r.act != act:
+		case state.Busy || !passive && (r.writes() || !state.Changed):
+			allow(start, resultPatience)
+		default:
+			allow(later(start, r.started), extraPatience)
+		}
+	}
+	for _, f := range act.tab.frames {
+		if f.parsing || f.navigating != "" || time.Since(f.requested) < beginPatience {
+			allow(start, extraPatience)
+		}
+	}
+	for _, t := range b.tabs {
+		if t.unannounced && t.main.navigating != "" {
+			allow(start, extraPatience)
+		} else if t.unannounced {
+			allow(start, lingerBusy)
+		}
+	}
+	for _, d := range b.downloads {
+		if d.act == act {
+			allow(start, downloadPatience)
+		}
+	}
+	if !act.expected.IsZero() {
+		allow(act.expected, beginPatience)
+	}
+	return wait
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// linger waits a moment for what a worker, a socket or another frame may bring,
+// and reports whether anything came.
+func (b *Browser) linger(ctx context.Context, act *action, busy bool, moved func() bool) (bool, error) {
+	doc := locked(b, func() *document { return act.tab.main.doc })
+	if doc == nil {
+		return true, nil
+	}
+	patience := lingerIdle
+	if busy {
+		patience = lingerBusy
+	}
+	effect := locked(b, func() bool { return act.effect })
+	q := pose[bool](b, doc, nil, "linger", patience.Milliseconds())
+	err := b.race(ctx, q.done, patience+answerPatience, func() bool {
+		return b.blocked(doc) || moved() || act.effect != effect || b.outstanding(act, quiet{}, time.Now()) > 0 && len(b.downloads) > 0
+	})
+	if errors.Is(err, errInterrupted) || errors.Is(err, errOverdue) {
+		return true, nil
+	}
+	return err == nil && q.value, err
+}
+
+// ending is what a page says of an action that its tree cannot.
+type ending struct {
+	Changed    bool     `json:"changed"`
+	Complaints []string `json:"complaints"`
+	Restyled   string   `json:"restyled"`
+}
+
+// end closes an action, and gives notice of what is still to come of it.
+func (b *Browser) end(ctx context.Context, act *action) error {
+	var last *question[ending]
+	b.update(func() {
+		for _, f := range act.tab.frames {
+			if doc := f.doc; doc != nil && doc.acting && !b.blocked(doc) {
+				doc.acting, doc.fresh = false, false
+				if q := pose[ending](b, doc, nil, "end"); doc == act.doc {
+					last = q
+				}
+			}
+		}
+	})
+	var result ending
+	if last != nil {
+		var err error
+		if result, err = last.wait(ctx, b); ctx.Err() != nil {
+			return err
+		}
+	}
+	b.update(func() {
+		act.restyled, act.changed = result.Restyled, result.Changed || last == nil || act.effect
+		if len(result.Complaints) > 0 {
+			b.notify(screen.Notice{Kind: "validation", Failure: true, Text: "the form was not sent. " + strings.Join(result.Complaints, "; ")})
+		}
+		b.leftovers(act)
+		b.act = nil
+	})
+	return nil
+}
+
+func (b *Browser) leftovers(act *action) {
+	for _, t := range b.tabs {
+		b.announce(t)
+	}
+	if len(b.tabs) > 1 && len(b.dialogs) == 0 && b.current != nil {
+		b.show(b.current) // a popup takes the display
+	}
+	for _, d := range b.downloads {
+		if d.act == act {
+			b.notify(screen.Notice{Kind: "info", Effect: true, Text: "the download of " + b.quoted(d.name) + " is under way. Use wait."})
+		}
+	}
+	for _, r := range act.tab.traffic.open {
+		if r.act == act && (r.kind == "XHR" || r.kind == "Fetch") && len(b.dialogs) == 0 {
+			b.notify(screen.Notice{Kind: "info", Text: "Still under way: " + b.quoted(r.String()) + "."})
+			break
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/cdp/jsonv2"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/network"
+	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/storage"
+
+	"github.com/belay-host/belay/browser/internal/devtools"
+)
+
+const maxOrigins = 1000
+
+// State is a browser's logins. As JSON it is Playwright's storage state.
+type State struct {
+	Cookies []Cookie `json:"cookies"`
+	Origins []Origin `json:"origins"`
+}
+
+// Cookie is one cookie. A Domain that starts with a dot includes its subdomains.
+type Cookie struct {
+	Name     string  `json:"name"`
+	Value    string  `json:"value"`
+	Domain   string  `json:"domain"`
+	Path     string  `json:"path"`
+	Expires  float64 `json:"expires"` // in Unix seconds; not above 0 for one that ends with the browser
+	HTTPOnly bool    `json:"httpOnly"`
+	Secure   bool    `json:"secure"`
+	SameSite string  `json:"sameSite,omitempty"`
+}
+
+// Origin is one origin's local storage.
+type Origin struct {
+	Origin       string `json:"origin"`
+	LocalStorage []Item `json:"localStorage"`
+}
+
+// Item is one entry of local storage.
+type Item struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Load gives the browser cookies and local storage. It sends no request.
+func (b *Browser) Load(ctx context.Context, s State) error {
+	var stored []*devtools.Reply[cdp.Empty]
+	for _, c := range s.Cookies {
+		// One at a time, since a cookie that the browser refuses would fail the others.
+		stored = append(stored, devtools.Start(b.root(), storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{{
+			Name: c.Name, Value: c.Value, Domain: c.Domain, Path: cmp.Or(c.Path, "/"), Expires: cdp.TimeSinceEpoch(max(c.Expires, 0)),
+			HTTPOnly: c.HTTPOnly, Secure: c.Secure, SameSite: network.CookieSameSite(c.SameSite),
+		}}}))
+	}
+	for i, r := range stored {
+		if _, err := r.Wait(ctx); err != nil {
+			b.update(func() { b.record("profile", "the browser refused the cookie "+s.Cookies[i].Name) })
+		}
+	}
+	return b.visit(ctx, s.Origins, func(doc *document, o *Origin) error {
+		_, err := ask[struct{}](ctx, b, doc, "restore", o.LocalStorage)
+		return err
+	})
+}
+
+// Save returns the browser's cookies, and the local storage of the origins
+// that it has shown and whose host is wanted. It sends no request.
+func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (State, error) {
+	var s State
+	all, err := devtools.Start(b.root(), storage.GetCookies, storage.GetCookiesParams{}).Wait(ctx)
+	if err != nil {
+		return s, fmt.Errorf("read the cookies: %w", err)
+	}
+	for _, c := range all.Cookies {
+		if c != nil && c.PartitionKey == nil {
+			s.Cookies = append(s.Cookies, Cookie{c.Name, c.Value, c.Domain, c.Path, c.Expires, c.HTTPOnly, c.Secure, string(c.SameSite)})
+		}
+	}
+	for _, origin := range locked(b, func() []string { return slices.Sorted(maps.Keys(b.origins)) }) {
+		if u, err := url.Parse(origin); err == nil && wanted(u.Hostname()) {
+			s.Origins = append(s.Origins, Origin{Origin: origin})
+		}
+	}
+	return s, b.visit(ctx, s.Origins, func(doc *document, o *Origin) (err error) {
+		o.LocalStorage, err = ask[[]Item](ctx, b, doc, "stored")
+		return err
+	})
+}
+
+// visit shows an empty page at each origin, in a tab whose requests never leave the browser.
+func (b *Browser) visit(ctx context.Context, origins []Origin, do func(*document, *Origin) error) error {
+	if len(origins) == 0 {
+		return ctx.Err()
+	}
+	t, err := b.newTab(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_ = b.closeTab(ctx, t) // it holds nothing
+		b.update(func() {
+			if b.current != nil {
+				b.show(b.current)
+			}
+		})
+	}()
+	devtools.Start(t.session, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true})
+	if _, err := devtools.Start(t.session, fetch.Enable, fetch.EnableParams{}).Wait(ctx); err != nil {
+		return err
+	}
+	for i := range origins {
+		doc := locked(b, func() *document { return t.main.doc })
+		devtools.Start(t.session, cdppage.Navigate, cdppage.NavigateParams{URL: origins[i].Origin + "/"})
+		arrived, err := b.until(ctx, answerPatience, func() bool {
+			if now := t.main.doc; now == nil || now == doc || b.blocked(now) {
+				return false
+			}
+			doc = t.main.doc
+			return true
+		})
+		if arrived {
+			err = do(doc, &origins[i])
+		}
+		if !arrived || err != nil {
+			return fmt.Errorf("reach the storage of %s: %w", origins[i].Origin, cmp.Or(err, errOverdue))
+		}
+	}
+	return nil
+}
+
+func answerBlank(s devtools.Session, params jsonv2.Value) {
+	on(params, func(e *fetch.EventRequestPaused) {
+		devtools.Start(s, fetch.FulfillRequest, fetch.FulfillRequestParams{
+			RequestID: e.RequestID, ResponseCode: 200, Body: []byte(`<link rel=icon href="data:,">`),
+			ResponseHeaders: []*fetch.HeaderEntry{{Name: "Content-Type", Value: "text/html"}, {Name: "Cache-Control", Value: "no-store"}},
+		})
+	})
+}

@@ -1,0 +1,193 @@
+package browser
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/cdp/jsonv2"
+
+	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/screen"
+)
+
+const maxRequests = 2000 // in flight, and addresses counted, in one tab
+
+// traffic is a tab's requests.
+type traffic struct {
+	open  map[string]*request
+	polls map[string]int // how often each address has been asked for between actions
+	moves int            // counts the starts and ends of what actions wait for
+}
+
+type request struct {
+	method, url, kind string
+	frame             cdp.FrameID
+	loader            cdp.LoaderID
+	started           time.Time
+	act               *action // the one that waits for it, if any
+	left              int     // bytes still to come, if known
+	status            int
+}
+
+func (r *request) writes() bool {
+	return r.method != "GET" && r.method != "HEAD" && r.method != "OPTIONS"
+}
+
+// String leaves out the query, which may hold a token.
+func (r *request) String() string {
+	address, _, _ := strings.Cut(r.url, "?")
+	return r.method + " " + address
+}
+
+// newPage forgets the requests of the page that a tab has left.
+func (t *traffic) newPage(loader cdp.LoaderID) {
+	t.polls = nil
+	for id, r := range t.open {
+		if r.loader != loader {
+			delete(t.open, id)
+		}
+	}
+}
+
+// release stops waiting for a request.
+func (t *traffic) release(r *request) {
+	if r.act != nil {
+		r.act = nil
+		t.moves++
+	}
+}
+
+// networkEvent has the few fields that are read of the Network events.
+type networkEvent struct {
+	ID      string       `json:"requestId"`
+	Loader  cdp.LoaderID `json:"loaderId"`
+	Frame   cdp.FrameID  `json:"frameId"`
+	Type    string       `json:"type"`
+	Request struct {
+		URL    string `json:"url"`
+		Method string `json:"method"`
+	} `json:"request"`
+	Response struct {
+		Status   int               `json:"status"`
+		MimeType string            `json:"mimeType"`
+		Headers  map[string]string `json:"headers"`
+	} `json:"response"`
+	Length   int    `json:"dataLength"`
+	Error    string `json:"errorText"`
+	Canceled bool   `json:"canceled"`
+}
+
+func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
+	var e networkEvent
+	if devtools.Decode(params, &e) != nil {
+		return
+	}
+	r := t.traffic.open[e.ID]
+	switch {
+	case method == "Network.requestWillBeSent":
+		b.requested(t, &e)
+	case r == nil:
+	case method == "Network.responseReceived":
+		b.answered(t, r, &e)
+	case method == "Network.dataReceived":
+		// A fetch whose body the page never reads is never reported as finished.
+		if r.left > 0 && r.left <= e.Length {
+			t.traffic.release(r)
+		}
+		r.left -= e.Length
+	case method == "Network.loadingFailed":
+		b.failed(t, r, &e)
+		fallthrough
+	case method == "Network.loadingFinished":
+		t.traffic.release(r)
+		delete(t.traffic.open, e.ID)
+	}
+}
+
+func (b *Browser) requested(t *tab, e *networkEvent) {
+	tr := &t.traffic
+	if !strings.HasPrefix(e.Request.URL, "http") || len(tr.open) >= maxRequests {
+		return
+	}
+	r := &request{method: e.Request.Method, url: e.Request.URL, kind: e.Type, frame: e.Frame, loader: e.Loader, started: time.Now()}
+	if tr.open == nil {
+		tr.open = map[string]*request{}
+	}
+	tr.open[e.ID] = r
+	switch r.kind {
+	case "Document", "XHR", "Fetch", "Script", "Stylesheet":
+	default:
+		return
+	}
+	const pollAfter = 2
+	address := r.String()
+	if b.act == nil {
+		if tr.polls == nil || len(tr.polls) > maxRequests {
+			tr.polls = map[string]int{}
+		}
+		tr.polls[address]++
+		return
+	}
+	b.act.asked[r.url]++
+	if r.kind == "Document" || tr.polls[address] < pollAfter && b.act.asked[r.url] <= pollAfter {
+		r.act = b.act
+		tr.moves++
+	}
+}
+
+func (b *Browser) answered(t *tab, r *request, e *networkEvent) {
+	r.status = e.Response.Status
+	isPage := r.kind == "Document" && r.frame == t.main.id && t == b.current
+	caused := r.act != nil && r.act == b.act && r.act.verb != "open"
+	if r.status >= 400 {
+		b.record("request", r.String()+" answered "+strconv.Itoa(r.status))
+	}
+	text := fmt.Sprintf("%s answered %d.", b.quoted(r.String()), r.status)
+	switch {
+	case r.status >= 400 && (isPage || caused && r.kind != "Script" && r.kind != "Stylesheet"):
+		b.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && b.isOwn(t, r) || isPage && r.status >= 500})
+	case caused && r.writes() && b.isOwn(t, r):
+		b.act.sent = text
+	}
+	length := -1
+	for name, value := range e.Response.Headers {
+		if strings.EqualFold(name, "Content-Encoding") {
+			length = -1
+			break
+		}
+		if strings.EqualFold(name, "Content-Length") {
+			length, _ = strconv.Atoi(value) // a bad one counts as empty
+		}
+	}
+	r.left = length
+	if length == 0 || r.status == 204 || r.kind == "Document" || e.Response.MimeType == "text/event-stream" {
+		t.traffic.release(r)
+	}
+}
+
+// isOwn reports whether a request is the page's own work and not a tracker's
+// beacon, which the proxy drops: it goes to the frame's host, or one beside it.
+func (b *Browser) isOwn(t *tab, r *request) bool {
+	f := t.frames[r.frame]
+	return r.kind == "Document" || f != nil && siteOf(f.url) == siteOf(r.url)
+}
+
+func (b *Browser) failed(t *tab, r *request, e *networkEvent) {
+	f := t.frames[r.frame]
+	if r.kind == "Document" && f != nil && string(f.navigating) == e.ID && e.Canceled {
+		f.navigating = ""
+		if r.status != 204 {
+			b.expect() // it may have become a download
+		}
+	}
+	if e.Canceled {
+		return
+	}
+	b.record("request", r.String()+" failed: "+e.Error)
+	if r.kind == "Document" && f == t.main || r.act != nil && r.act.verb != "open" && r.writes() && b.isOwn(t, r) {
+		b.notify(screen.Notice{Kind: "request_failed", Failure: true, Text: fmt.Sprintf("%s failed: %s.", b.quoted(r.String()), b.quoted(e.Error))})
+	}
+}

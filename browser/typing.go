@@ -1,0 +1,220 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"image"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/input"
+
+	"github.com/belay-host/belay/browser/internal/keys"
+	"github.com/belay-host/belay/browser/internal/page"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// entry says how a field that is ready takes its text.
+type entry struct {
+	Done   bool `json:"done"`
+	Editor bool `json:"editor"`
+	Empty  bool `json:"empty"`
+	Secret bool `json:"secret"`
+	Keys   int  `json:"keys"` // who listens for keys: nobody, something around the field, or the field
+}
+
+// keyed returns how many characters at the end of a text are sent as keys. The
+// rest is inserted at once, as an input method does.
+func (e entry) keyed(length int) int {
+	switch {
+	case e.Keys == 0:
+		return 0
+	case e.Keys == 1 && length <= 32, e.Keys == 2 && length <= 200 && !e.Editor:
+		return length
+	}
+	return 1
+}
+
+func (b *Browser) typeText(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	var delivery screen.Delivery
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(a.Text)
+	if a.Point != nil || a.Node != nil && a.Node.Role == "iframe" {
+		var err error
+		if delivery, err = b.click(ctx, screen.Action{Verb: a.Verb, Point: b.pointOf(ctx, a, it)}, it); err != nil {
+			return delivery, err
+		}
+		if it, err = b.subject(ctx, screen.Action{}); err != nil {
+			return delivery, err
+		}
+		it.id = 0
+	} else if a.Node != nil {
+		at, err := b.locate(ctx, it, forPoint)
+		if err != nil {
+			return delivery, err
+		}
+		delivery.Box = at.rectangle()
+	}
+	field, err := ask[entry](ctx, b, it.doc, "prepare", it.id, text)
+	if o, ok := errors.AsType[*objection](err); ok && o.reason == "not_editable" && a.Point != nil && !a.Secret {
+		return delivery, b.enter(ctx, it.doc, text, len(text)) // a canvas that reads keys
+	}
+	if err != nil {
+		return delivery, err
+	}
+	if !field.Done {
+		err = b.replace(ctx, it.doc, field, text)
+	}
+	delivery.ReadBack = b.readBack(it.doc, a.Secret || field.Secret, "readBack", text)
+	return delivery, err
+}
+
+// pointOf returns an action's point, or the middle of its element as one.
+func (b *Browser) pointOf(ctx context.Context, a screen.Action, it item) *image.Point {
+	if a.Point != nil {
+		return a.Point
+	}
+	at, err := b.locate(ctx, it, forPoint)
+	if err != nil {
+		return nil
+	}
+	return new(image.Pt(int(at.X), int(at.Y)).Sub(locked(b, func() image.Point { return b.shot })))
+}
+
+// replace puts text in place of what a focused field holds.
+func (b *Browser) replace(ctx context.Context, doc *document, field entry, text string) error {
+	var strokes []string
+	if field.Editor {
+		strokes = append(strokes, "Control+a")
+	}
+	if text == "" && !field.Empty {
+		strokes = append(strokes, "Backspace")
+	}
+	for _, stroke := range strokes {
+		events, err := keys.Parse(stroke)
+		if err == nil {
+			err = send(ctx, b, doc, input.DispatchKeyEvent, events...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return b.enter(ctx, doc, text, field.keyed(utf8.RuneCountInString(text)))
+}
+
+// enter types text, its last characters as keys. A line break is never the
+// Enter key, which could send a form.
+func (b *Browser) enter(ctx context.Context, doc *document, text string, keyed int) error {
+	var inserted []rune
+	var pressed []keys.Event
+	// The two kinds of input take different ways to the page, so one is finished before the other.
+	flush := func() error {
+		if locked(b, func() bool { return b.blocked(doc) }) {
+			return nil
+		}
+		err := send(ctx, b, doc, input.DispatchKeyEvent, pressed...)
+		if err == nil && len(inserted) > 0 {
+			err = send(ctx, b, doc, input.InsertText, input.InsertTextParams{Text: string(inserted)})
+		}
+		inserted, pressed = nil, nil
+		return err
+	}
+	runes := []rune(text)
+	for i, r := range runes {
+		var events []keys.Event
+		if i >= len(runes)-keyed {
+			events = keys.Typing(r)
+		}
+		if events == nil {
+			inserted = append(inserted, r)
+			continue
+		}
+		if len(inserted) > 0 {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		pressed = append(pressed, events...)
+	}
+	return flush()
+}
+
+// readBack returns the check that a field holds what it was given. If the page
+// has moved on, as one does that sends a code as soon as it is complete, the
+// input has had its effect and there is nothing left to compare.
+func (b *Browser) readBack(doc *document, secret bool, method string, want any) func(context.Context) (string, bool) {
+	return func(ctx context.Context) (string, bool) {
+		result, err := ask[struct {
+			Got string `json:"got"`
+			OK  bool   `json:"ok"`
+		}](ctx, b, doc, method, want)
+		if errors.Is(err, errInterrupted) {
+			return "", true
+		}
+		if secret && result.Got != "" {
+			return page.Bullets, result.OK
+		}
+		return b.mask(result.Got), result.OK
+	}
+}
+
+func (b *Browser) press(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	events, err := keys.Parse(a.Key)
+	switch {
+	case err != nil:
+	case a.Node != nil:
+		_, err = ask[struct{}](ctx, b, it.doc, "focusOn", it.id)
+	case a.Point != nil:
+		_, err = b.click(ctx, screen.Action{Verb: a.Verb, Point: a.Point}, it)
+	}
+	if err != nil {
+		return screen.Delivery{}, err
+	}
+	return screen.Delivery{}, send(ctx, b, it.doc, input.DispatchKeyEvent, events...)
+}
+
+// choose sets a native select, or clicks through a scripted list.
+func (b *Browser) choose(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	at, err := b.target(ctx, a, it, forPoint)
+	if err != nil {
+		return screen.Delivery{}, err
+	}
+	values := append([]string{}, a.Values...)
+	delivery := screen.Delivery{Box: at.rectangle(), ReadBack: b.readBack(it.doc, false, "readChoice", values)}
+	native, err := ask[bool](ctx, b, it.doc, "choose", it.id, values)
+	if native || errors.Is(err, errInterrupted) {
+		return delivery, nil // its change handler may have left the page
+	}
+	if err != nil {
+		return delivery, err
+	}
+	if a.Node == nil || len(values) == 0 || !strings.Contains(" combobox listbox radiogroup menu tree ", " "+a.Node.Role+" ") && !a.Node.States.Has(screen.Collapsed|screen.Expanded) {
+		return delivery, tool.Fail("not_a_list", "select needs a combobox or listbox and a value. Otherwise click the element, and then the option.")
+	}
+	for _, value := range values {
+		if err := b.clickOption(ctx, a.Node, it, value); err != nil {
+			return delivery, err
+		}
+	}
+	return delivery, nil
+}
+
+func (b *Browser) clickOption(ctx context.Context, list *screen.Node, it item, value string) error {
+	option, err := ask[int](ctx, b, it.doc, "option", it.id, value, false)
+	if err == nil && option == 0 {
+		if _, err = b.click(ctx, screen.Action{Verb: "select", Node: list}, it); err != nil {
+			return err
+		}
+		act := locked(b, func() *action { return b.act })
+		if err = b.calm(ctx, act); err == nil {
+			option, err = ask[int](ctx, b, it.doc, "option", it.id, value, true)
+		}
+	}
+	if err == nil {
+		err = b.sync(ctx, it.doc)
+	}
+	if err == nil {
+		_, err = b.click(ctx, screen.Action{Verb: "select", Node: &screen.Node{Role: "option", Name: value}}, item{it.doc, option})
+	}
+	return err
+}
