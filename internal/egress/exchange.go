@@ -82,13 +82,13 @@ func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	defer func() { release() }()
 	e.req = request.Parse(e.in.Method, e.in.URL, e.in.Header, body)
 	if !e.carrier {
-		e.class = request.Classify(e.req, e.setup.rules)
+		e.class = request.Classify(e.req, e.rules())
 	}
 	if err := e.plan(ctx); err != nil {
 		return nil, err
 	}
 	if e.converses(ctx) {
-		e.class = request.Class{Read: true, Why: "model"}
+		e.class = request.Class{Read: true, Why: modelCall}
 	}
 	if err := e.decide(ctx); err != nil {
 		return nil, err

@@ -9,6 +9,9 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 )
 
+// modelCall is why such a request is a read.
+const modelCall = "model"
+
 var modelPath = regexp.MustCompile(`(/(messages|messages/count_tokens|completions|responses|embeddings|api/chat|api/generate)|:(generateContent|streamGenerateContent|countTokens))$`)
 
 // conversation is a surface's leave to talk to the model at a host.

@@ -60,6 +60,7 @@ type Proxy struct {
 	resolver           resolver
 	setup              atomic.Pointer[setup]
 	reserved           sync.Map // of port numbers, as text
+	apps               sync.Map // of app
 	spooled            atomic.Int64
 
 	mu   sync.Mutex // guards runs

@@ -97,9 +97,12 @@ func (e *exchange) receive(resp *http.Response) error {
 	if e.manual {
 		source = u.Scheme + "://" + u.Host
 	}
-	if err := e.run.Mark(ctx, policy.Outside, source); err != nil {
-		return err
+	if e.class.Why != modelCall { // a model's answer is the agent's own thought
+		if err := e.run.Mark(ctx, policy.Outside, source); err != nil {
+			return err
+		}
 	}
+	e.recognise(resp)
 	if e.signsIn() && resp.StatusCode < http.StatusBadRequest {
 		if err := e.run.Mark(ctx, policy.Private, source); err != nil {
 			return err

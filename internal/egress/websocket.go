@@ -153,7 +153,7 @@ func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Co
 		u := *e.in.URL
 		u.RawQuery = ""
 		one.req = request.Parse(request.WebSocket, &u, http.Header{"Cookie": e.in.Header["Cookie"]}, request.Bytes(m.data))
-		one.class = request.Classify(one.req, e.setup.rules)
+		one.class = request.Classify(one.req, e.rules())
 	}
 	if one.class.Read {
 		if visit := one.visit(false); !one.manual && !e.run.Allows(socket, visit) && e.permit == nil {

@@ -93,6 +93,17 @@ func TestAnswersAreRememberedByShape(t *testing.T) {
 	}
 }
 
+func TestShippedRulesNeedTheServersWord(t *testing.T) {
+	h := egresstest.New(t)
+	site := h.Site(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "DokuWiki=1") })
+	b := h.Box("shell", sites(site.Host))
+	wait := b.Start(t.Context(), "POST", site.URL+"/restart", "do=preview", "Cookie", "DokuWiki=1")
+	h.Deny()
+	want(t, wait(), 403, "denied_by_person")
+	want(t, b.Do("GET", site.URL, ""), 200, "")
+	want(t, b.Do("POST", site.URL+"/doku.php", "do=preview", "Cookie", "DokuWiki=1"), 200, "")
+}
+
 func TestLabelsAndRulesRaiseRisk(t *testing.T) {
 	h := egresstest.New(t)
 	site := h.Site(nil)

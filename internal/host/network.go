@@ -26,6 +26,7 @@ func (h *host) composeNetwork(ctx context.Context) (err error) {
 	}
 	h.onClose(closing("secrets", h.secrets))
 	h.secrets.Routes(h.api)
+	h.secrets.Operations(h.manage)
 	spool := filepath.Join(h.dirs.State, "spool")
 	if err := os.MkdirAll(spool, 0o700); err != nil {
 		return err

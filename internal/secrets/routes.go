@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/manage"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -79,6 +80,29 @@ func (s *Service) Routes(server *api.Server) {
 		func(ctx context.Context, _ api.Person, in *struct{ Body UnlockRequest }) (StoreStatus, error) {
 			err := s.config.Vault.Unlock(in.Body.Passphrase)
 			return s.storeStatus(ctx), err
+		})
+}
+
+// Operations lets an agent propose to revoke a secret. Nobody can propose to set
+// one, since a proposal's arguments are stored.
+func (s *Service) Operations(m *manage.Service) {
+	type args struct {
+		Name    string `json:"name"`
+		Project string `json:"project,omitempty"`
+	}
+	manage.Register(m, manage.Operation{Name: "secret.revoke", Summary: "Revoke a secret and delete its value", Args: "name, project"},
+		func(_ context.Context, who api.Person, a args) (manage.Plan, error) {
+			secret := s.byKey(key(a.Project, a.Name))
+			if secret == nil || !who.Sees(secret.Person) {
+				return manage.Plan{}, tool.Fail("no_such_secret", "There is no secret %.80q. Give its project too, if it has one.", a.Name)
+			}
+			return manage.Plan{
+				Summary: "Revoke the secret " + a.Name + " and delete its value for good", Target: "secret:" + secret.key(),
+				Revision: secret.Created.UnixMilli(), Before: "stored", After: "deleted", Widens: true,
+				Apply: func(ctx context.Context, _ string) (manage.Result, error) {
+					return manage.Result{}, s.Revoke(ctx, who.Name, a.Project, a.Name)
+				},
+			}, nil
 		})
 }
 

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 const maxGraphQLTokens = 15_000
 
-var graphQLPath = regexp.MustCompile(`(?i)(^|[/_-])(graphql|gql)([/.]|$)`)
+var graphQLPath = regexp.MustCompile(`(?i)(^|[/_-])(graphql|gql)(\.\w+|/(v\d+|query|batch))?/?$`)
 
 // graphQL reports whether r is a GraphQL request, and returns whatever in it is
 // not plainly a query: mutation:book for each field that a mutation selects.
@@ -28,7 +29,7 @@ func (r *Request) graphQL() (writes []string, ok bool) {
 			writes = append(writes, mutations(f.Value)...)
 		case key == "operationName", strings.TrimRight(key, "[]") == "variables":
 		case key == "extensions" && !strings.Contains(strings.ToLower(f.Name+f.Value), "persisted"):
-		case f.Format == Query && !slices.Contains([]string{"id", "doc_id", "documentId", "queryId", "extensions"}, key):
+		case f.Format == Query && (f.Value == "" || slices.Contains([]string{"op", "opname", "operation", "client", "locale"}, key)):
 		default:
 			// The server may run a stored operation in place of the query.
 			writes = append(writes, "graphql:"+f.Name)
@@ -37,10 +38,12 @@ func (r *Request) graphQL() (writes []string, ok bool) {
 			}
 		}
 	}
-	if !ok && r.body.Size() == 0 {
-		return nil, false // a plain GET, or a stored query, which servers run only if it reads
+	if r.Method != http.MethodPost && r.body.Size() == 0 {
+		// This is a GET like any other, unless it spells out a mutation.
+		writes = slices.DeleteFunc(writes, func(w string) bool { return strings.HasPrefix(w, "graphql:") && w != "graphql:mutation" })
+		return writes, len(writes) > 0
 	}
-	if !ok {
+	if !ok || r.Method == http.MethodPost && r.body.Size() == 0 {
 		writes = append(writes, "graphql:stored")
 	}
 	slices.Sort(writes)

@@ -3,12 +3,12 @@ rules:
   - {name: Gitea redirect helper, cookie: i_like_gitea, path: /**/-/fetch-redirect, fields: [redirect], reads: true}
   - name: Gitea Markdown preview
     cookie: i_like_gitea
-    path: /**/markup
+    path: /{-,*/*}/markup
     fields: [mode, context, text, wiki, file_path]
     reads: true
   - name: Gitea diff preview
     cookie: i_like_gitea
-    path: /**/_preview/**
+    path: /*/*/_preview/**
     fields: [content, context]
     reads: true
   - {name: Gitea repository transfer or visibility, cookie: i_like_gitea, path: /**/settings, risk: R4,
