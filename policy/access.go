@@ -70,6 +70,10 @@ func parseAllow(text string) (Grant, error) {
 		return Grant{}, tool.Fail("bad_grant", "--allow %q has no action. %s", text, hint)
 	}
 	verb, resource := words[0], strings.Join(words[1:], " ")
+	if resource == "" && !target.IsRequest(verb) {
+		// Alone, a capability's name cannot be told from a host whose action was forgotten.
+		return Grant{}, tool.Fail("bad_grant", "--allow %q needs two parts; * stands for any target. %s", text, hint)
+	}
 	if resource == "" {
 		resource = "*"
 	}

@@ -94,7 +94,8 @@ func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 	site := r.privateSite()
 	r.info.Marks, r.info.Causes = step.Post, append(r.info.Causes, *cause)
 	r.gate.notify(Notice{Run: r.id, Marks: true})
-	if slices.Equal(step.Pre, step.Post) && site == r.privateSite() {
+	excised := slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return c.Excised })
+	if slices.Equal(step.Pre, step.Post) && site == r.privateSite() && !excised {
 		return true, nil // one more source changes no decision, so it is saved with the run's end
 	}
 	return true, r.save(ctx)

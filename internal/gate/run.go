@@ -179,6 +179,14 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 		r.resumed = make(chan struct{})
 	}
 	r.gate.notify(Notice{Run: r.id, Control: true})
+	for _, h := range r.gate.pending {
+		// Taking over is the answer to a request for that.
+		if control == TakenOver && h.run == r && h.action.Capability == policy.Takeover && actor == Actor(r.info.Person) {
+			if err := r.gate.closeHold(ctx, actor, h, Approved, ""); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
