@@ -117,6 +117,9 @@ func (v *view) unchanged(changes motion.Changes) func(*atspi.Object) bool {
 		}
 		w := v.shown[i]
 		box := o.Box.Add(outline.Offset(w.tree, w.Box))
+		if o.Within(atspi.RootPane) != nil { // which may be a menu bar's height out
+			box.Max.Y = min(box.Max.Y+40, w.Box.Max.Y)
+		}
 		covered := slices.ContainsFunc(v.windows, func(other *window) bool { return other != w && other.Box.Overlaps(box) })
 		return box.In(w.Box) && !covered && !changes.Touch(box) && o.Within(atspi.Viewport) == nil
 	}

@@ -23,7 +23,7 @@ func (a *App) byIdentity(ctx context.Context, v *view, e *element, act screen.Ac
 	switch act.Verb {
 	case "click":
 		a.typedIn = ""
-		d.Foreground = e.Field != nil || e.Role.IsMenuEntry() // these take the keyboard
+		d.Foreground = e.Field != nil || e.Table != nil || e.Role.IsMenuEntry() // these take the keyboard
 		err = a.activate(ctx, e, max(act.Count, 1))
 	case "type":
 		d.ReadBack, err = a.fill(ctx, e, act)
@@ -47,7 +47,9 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 		return refused(e.Do(ctx, "activate"), none)
 	case count > 1:
 		return undelivered("accessibility has no double click")
-	case e.InSheet(), role == "canvas", role == "cell" && toolkit != atspi.GTK3:
+	case e.InSheet():
+		return a.enterCell(ctx, e)
+	case role == "canvas", role == "cell" && toolkit != atspi.GTK3:
 		return undelivered(none)
 	case e.Field != nil && role != "combobox": // whose action is Enter
 		return refused(e.Field.Focus(ctx), "the field cannot be given the focus")

@@ -41,7 +41,10 @@ func (a *App) giveFocus(ctx context.Context, v *view, n *screen.Node, p *image.P
 		}
 	}
 	e := v.element(n)
-	if e != nil && !e.InSheet() {
+	if e != nil && e.InSheet() {
+		return a.enterCell(ctx, e)
+	}
+	if e != nil {
 		if n.States.Has(screen.Focused) {
 			return nil
 		}
@@ -63,6 +66,22 @@ func (a *App) giveFocus(ctx context.Context, v *view, n *screen.Node, p *image.P
 		return err
 	}
 	return a.input.Click(ctx, x11.Left, 1, nil)
+}
+
+// enterCell moves a spreadsheet's cursor, and makes sure of it: what is typed
+// next goes over whatever cell has it.
+func (a *App) enterCell(ctx context.Context, e *element) error {
+	cell, err := e.Fresh(ctx)
+	if err == nil {
+		err = errors.Join(cell.Focus(ctx), a.hush(ctx))
+	}
+	if err == nil {
+		cell, err = e.Fresh(ctx)
+	}
+	if errors.Is(err, atspi.ErrRefused) || err == nil && !cell.States.Has(atspi.Focused|atspi.Selected) {
+		return tool.Fail("not_focusable", "The cursor would not move to %s. If a cell is being edited, press Enter or Escape first.", e.Node.Describe())
+	}
+	return err
 }
 
 // readyText types over the target's value, or without a target, wherever the focus is.
@@ -175,8 +194,7 @@ func (a *App) readCell(act screen.Action) readBack {
 			y, err2 := strconv.ParseFloat(typed, 64)
 			same := shown == typed || err1 == nil && err2 == nil && x == y
 			if formula, ok := strings.CutPrefix(want, "="); ok {
-				bare := strings.NewReplacer(`\`, "", " ", "", ";", ",")
-				same = strings.EqualFold(bare.Replace(strings.TrimPrefix(now.Attributes["Formula"], "=")), bare.Replace(formula))
+				same = sameFormula(now.Attributes["Formula"], formula)
 			}
 			if act.Secret {
 				shown = outline.Mask
@@ -184,4 +202,12 @@ func (a *App) readCell(act screen.Action) readBack {
 			return shown, same
 		})(ctx)
 	}
+}
+
+// sameFormula compares a formula as LibreOffice reports it with one as it was
+// typed. The report is escaped, and breaks off at the first colon or semicolon.
+func sameFormula(reported, typed string) bool {
+	bare := strings.NewReplacer(`\`, "", " ", "", ";", ",")
+	got, want := strings.ToUpper(bare.Replace(reported)), strings.ToUpper(bare.Replace(typed))
+	return got == want || strings.HasSuffix(reported, `\`) && strings.HasPrefix(want, got)
 }

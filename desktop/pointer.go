@@ -49,7 +49,7 @@ func (a *App) pointOf(ctx context.Context, v *view, n *screen.Node) (image.Point
 		at.X = min(at.X, box.Min.X+box.Dy()/2)
 	}
 	over, holder := v.windowAt(at), v.holder(n)
-	inPopup := e != nil && e.InPopup || holder != nil && holder.Popup
+	inPopup := e != nil && e.InPopup || holder != nil && holder.Popup || e == nil && over != nil && over.Popup && holder != nil && holder.tree != nil
 	switch {
 	case inPopup || holder == nil:
 	case v.shown[len(v.shown)-1].Popup && n.Role != "menuitem":

@@ -6,10 +6,11 @@ import (
 )
 
 const (
-	quietTime  = 60 * time.Millisecond   // without a change, for an action to be over
-	settleTime = 3 * time.Second         // the most that an app that never goes quiet is given
-	tornTime   = 1500 * time.Millisecond // for the app and the display to agree on the windows
-	sampleTime = 200 * time.Millisecond  // between looks at what moves at rest
+	quietTime     = 60 * time.Millisecond   // without a change, for an action to be over
+	settleTime    = 3 * time.Second         // the most that an app that never goes quiet is given
+	tornTime      = 1500 * time.Millisecond // for the app and the display to agree on the windows
+	animationTime = 400 * time.Millisecond  // of repainting with no event
+	sampleTime    = 200 * time.Millisecond  // between looks at what moves at rest
 )
 
 // patience is how an action is waited for.
@@ -41,7 +42,10 @@ func (a *App) settle(ctx context.Context) (*view, error) {
 		}
 		last, reacted := a.motion.Stirred()
 		until := last.Add(quiet)
-		if last.IsZero() || !reacted && len(apps) > 0 {
+		if limit := later(reacted, start).Add(animationTime); len(apps) > 0 && until.After(limit) {
+			until = limit // an app with a tree would have said if this were more than an animation
+		}
+		if last.IsZero() || reacted.IsZero() && len(apps) > 0 {
 			until = later(until, start.Add(wait.reaction))
 		} else {
 			next = nil
@@ -60,8 +64,11 @@ func (a *App) settle(ctx context.Context) (*view, error) {
 		if tornSince.IsZero() {
 			tornSince = time.Now()
 		}
-		again, _ := a.motion.Stirred()
-		if v.torn && time.Since(tornSince) < tornTime || again != last && time.Since(start) < settleTime {
+		stirred, again := a.motion.Stirred()
+		if len(apps) == 0 {
+			again, reacted = stirred, last
+		}
+		if v.torn && time.Since(tornSince) < tornTime || !again.Equal(reacted) && time.Since(start) < settleTime {
 			_ = sleep(ctx, quietTime/2, nil)
 			continue
 		}

@@ -188,7 +188,7 @@ func (p *page) withoutCaret(m mark) mark {
 			rest = rest.Union(column)
 		}
 	}
-	if bar.Empty() || bar.Dx() > 3 || rest.Dx() < 4 || rest.Min.Y == bar.Min.Y || rest.Dy() > bar.Dy()-2 || rest.Max.Y == bar.Max.Y && rest.Dy()*10 < bar.Dy()*8 {
+	if bar.Empty() || bar.Dx() > 3 || rest.Dx() < 4 || rest.Min.Y == bar.Min.Y || rest.Max.Y == bar.Max.Y {
 		return m
 	}
 	for y := bar.Min.Y; y < bar.Max.Y; y++ {

@@ -1,6 +1,7 @@
 package atspi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"image"
@@ -137,6 +138,15 @@ func (o *Object) one(ctx context.Context, method string, args ...any) (body repl
 // and whole text. It is [Defunct] if the object no longer exists.
 func (o *Object) Fresh(ctx context.Context) (*Object, error) {
 	now := *o
+	if o.Parent != nil && o.Parent.Grid != nil && o.Parent.Grid.IsSheet() { // a cell lives only for seconds
+		at, _ := ParseAddress(o.Name)
+		cell, err := o.Parent.one(ctx, "Table.GetAccessibleAt", int32(at.Y), int32(at.X))
+		if err != nil {
+			return &now, err
+		}
+		now.Path = cmp.Or(pathOf(as[[]any](cell, 0)), o.Path)
+		o = &now
+	}
 	b := o.Owner.batch()
 	b.ask(o.Path, "Accessible.GetState", func(body reply) { now.States = states(as[[]uint32](body, 0)) })
 	b.get(o.Path, "Accessible", "Name", func(body reply) { now.Name = as[string](body, 0) })

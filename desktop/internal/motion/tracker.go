@@ -51,7 +51,7 @@ type Tracker struct {
 	watched bool      // for long enough to know its clocks
 	suspect bool      // something has changed at rest
 	stirred time.Time // the last change that was not restless
-	reacted bool      // since Act, other than by repainting
+	reacted time.Time // the same, other than by repainting
 
 	repainted map[image.Point]time.Time // by tile, at rest
 	tiles     habits[image.Point]       // whose pixels really differed
@@ -111,7 +111,7 @@ func (t *Tracker) Drawn(area image.Rectangle) {
 func (t *Tracker) WindowsChanged() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.pending.Windows, t.stirred, t.reacted = true, t.now(), true
+	t.pending.Windows, t.stirred, t.reacted = true, t.now(), t.now()
 	t.announce()
 }
 
@@ -137,7 +137,7 @@ func (t *Tracker) Heard(e atspi.Event) {
 		t.objects.note(e.ID, now, t.objects.changedBetween(e.ID, t.rested, now))
 		t.suspect = true
 	default:
-		t.stirred, t.reacted = now, true
+		t.stirred, t.reacted = now, now
 	}
 	t.announce()
 }
@@ -163,7 +163,7 @@ func (t *Tracker) Next() (next <-chan struct{}, pending bool) {
 func (t *Tracker) Act() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.acting, t.reacted, t.stirred = true, false, time.Time{}
+	t.acting, t.reacted, t.stirred = true, time.Time{}, time.Time{}
 }
 
 // Rest says that the action is over, leaving the display as in still.
@@ -191,8 +191,8 @@ func (t *Tracker) Unwatched() time.Duration {
 }
 
 // Stirred returns when something last changed that is not restless (zero if
-// nothing has since Act), and whether any such change was more than a repaint.
-func (t *Tracker) Stirred() (last time.Time, reacted bool) {
+// nothing has since Act), and when such a change was last more than a repaint.
+func (t *Tracker) Stirred() (last, reacted time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.stirred, t.reacted

@@ -32,13 +32,17 @@ func (p *Pass) control(o *atspi.Object, role string) []*screen.Node {
 		name = written
 	}
 	name = cmp.Or(name, written, squeeze(o.Text), tip(o))
+	if strings.HasPrefix(role, "menuitem") {
+		written = name
+		name = accelerator.ReplaceAllString(name, "")
+	}
 	// A tab holds its page in GTK 3, and a row may hold controls of its own.
 	inside = slices.DeleteFunc(inside, func(n *screen.Node) bool {
 		if n.Role == "img" && !n.States.Has(screen.Clickable) {
 			name = cmp.Or(name, n.Name)
 			return true
 		}
-		return n.Role == "text" && strings.Contains(name, squeeze(n.Name))
+		return n.Role == "text" && strings.Contains(name+" "+written, squeeze(n.Name))
 	})
 	if name == "" && len(inside) == 1 && inside[0].Role == "canvas" {
 		name, inside = spelt(inside[0].Children), nil

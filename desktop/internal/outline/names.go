@@ -13,6 +13,7 @@ import (
 
 var (
 	markup   = regexp.MustCompile(`</?[a-zA-Z][^<>]*>`)
+	accelerator = regexp.MustCompile(`\s(((Shift|Ctrl|Alt|Super)\+)+\S+|F[0-9]+)$`)
 	shortcut = regexp.MustCompile(` (\[.*\]|\((Ctrl|Alt|Shift|F[0-9]).*\))$`)
 )
 

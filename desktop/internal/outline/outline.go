@@ -150,14 +150,16 @@ func (p *Pass) children(o *atspi.Object) []*screen.Node {
 		box   image.Rectangle
 	}
 	var parts []part
-	placed := true
 	for _, child := range o.Children {
 		if nodes := p.outline(child); len(nodes) > 0 {
 			box := extent(nodes)
-			parts, placed = append(parts, part{nodes, box}), placed && !box.Empty()
+			if box.Empty() && len(parts) > 0 {
+				box = parts[len(parts)-1].box
+			}
+			parts = append(parts, part{nodes, box})
 		}
 	}
-	if placed && o.Role.Is(atspi.Panel, atspi.Filler, atspi.Frame, atspi.Dialog) {
+	if o.Role.Is(atspi.Panel, atspi.Filler, atspi.Frame, atspi.Dialog) {
 		slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.box.Min.Y, b.box.Min.Y) })
 		for rest := parts; len(rest) > 0; {
 			n := 1
@@ -200,6 +202,13 @@ func (p *Pass) outline(o *atspi.Object) []*screen.Node {
 		return one(p.table(o))
 	case opaque(o):
 		return append(p.children(o), p.picture(o)...)
+	case o.Role == atspi.RootPane && o.Box.Min == o.Window().Box.Min:
+		// LibreOffice places the widgets that it draws itself as if there were no menu bar above them.
+		defer func(outer image.Point) { p.offset = outer }(p.offset)
+		p.offset.Y += o.Window().Box.Max.Y - o.Box.Max.Y
+	case o.Role == atspi.Filler && o.Owner.Toolkit == atspi.GTK3: // GTK's widgets among them are placed rightly
+		defer func(outer image.Point) { p.offset = outer }(p.offset)
+		p.offset = image.Point{}
 	case o.IsPopover():
 		defer p.enter(o)()
 		role = "menu"
@@ -264,7 +273,8 @@ func (p *Pass) container(o *atspi.Object, role string) []*screen.Node {
 	switch {
 	case len(nodes) == 0:
 		return nil
-	case role == "group" && name == "", role == "toolbar" && len(nodes) == 1, role == "tablist" && nodes[0].Role != "tab":
+	case role == "group" && name == "", role == "toolbar" && len(nodes) == 1, role == "tablist" && nodes[0].Role != "tab",
+		role == "menu" && len(nodes) == 1 && nodes[0].Role == "menu":
 		return nodes
 	case role == "group" && len(nodes) == 1 && nodes[0].Ref != "":
 		nodes[0].Name = cmp.Or(nodes[0].Name, name)
@@ -280,6 +290,9 @@ func (p *Pass) container(o *atspi.Object, role string) []*screen.Node {
 
 // picture outlines a widget that draws its own content.
 func (p *Pass) picture(o *atspi.Object) []*screen.Node {
+	if p.inPopover && o.Name == "GtkCellView" { // a combo box's choice
+		return p.sight.Words(p.box(o).Intersect(p.clip))
+	}
 	n := p.element(o, key{ID: o.ID}, "canvas", p.name(o)).Node
 	labelled := extentsOf(o, p.offset)
 	for _, word := range p.sight.Words(n.Box.Intersect(p.clip)) {
