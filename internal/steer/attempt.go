@@ -193,13 +193,7 @@ func (a *attempt) gather(ctx context.Context) error {
 	return nil
 }
 
-func (a *attempt) check(s *screen.Screen) error {
-	var target *screen.Node
-	if a.target != nil && a.expect.Value != nil {
-		target = s.Find(a.target.Ref)
-	}
-	return screen.Check(s, a.expect, target)
-}
+func (a *attempt) check(s *screen.Screen) error { return screen.Check(s, a.expect, a.target) }
 
 // verify reads back the result of an action that has settled.
 func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (text string, changed bool)) (tool.Reply, error) {
