@@ -135,6 +135,10 @@ func (l *Ledger) prepare(e Event, data any) (*row, error) {
 	} else if data == nil {
 		data = e.Data
 	}
+	masked, isMasked := data.(Masked)
+	if isMasked {
+		data = masked.Data
+	}
 	text, err := json.Marshal(data)
 	if err != nil {
 		return nil, err
@@ -143,7 +147,7 @@ func (l *Ledger) prepare(e Event, data any) (*row, error) {
 		return nil, fmt.Errorf("its %d bytes are over the limit of %d", len(text), MaxData)
 	}
 	r.data = string(text)
-	if l.redactor != nil {
+	if l.redactor != nil && !isMasked {
 		r.data = redactJSON(l.redactor, r.data)
 	}
 	return r, nil

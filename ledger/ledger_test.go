@@ -111,6 +111,10 @@ func TestSecretsAreMaskedWhateverTheirEscaping(t *testing.T) {
 	if got, want := string(list(t, l, ledger.Query{})[0].Data), `{"args":["x[masked]","\\"],"[masked]":1}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+	add(t, l, "a", "decision", ledger.Masked{Data: secret})
+	if got := string(list(t, l, ledger.Query{After: 1})[0].Data); !strings.HasPrefix(got, `"p`) {
+		t.Errorf("data that its author had masked became %s", got)
+	}
 	id, err := l.Put(t.Context(), "text/plain", []byte(secret))
 	if _, content, _ := l.Artifact(t.Context(), id); err != nil || string(content) != "[masked]" {
 		t.Errorf("artifact holds %q, error %v", content, err)

@@ -34,6 +34,14 @@ func describe(e ledger.Event) string {
 		return join(get("method"), cmp.Or(get("url"), get("host")), "→", status, aside(get("class")))
 	case "proposal":
 		return join(get("status"), flatten(d.Get("operations.#.summary")), aside(get("detail")))
+	case "schedule":
+		return join(get("name"), get("outcome"), get("reason"), aside(get("detail")))
+	case "people":
+		return join(get("name"), get("role"))
+	case "result":
+		return join(get("status"), get("reason"), aside(get("summary")))
+	case "goal":
+		return join(get("goal"), aside(get("model")))
 	case "run.end":
 		return join(get("status"), aside(get("why")))
 	case "reply":

@@ -34,8 +34,9 @@ export async function request(method: string, path: string, body?: unknown): Pro
     throw new Refusal(0, "host_gone", "Belay is not answering.");
   });
   if (response.ok) return response;
-  const problem: { reason?: string; detail?: string; errors?: { location: string; message: string }[] } =
-    await response.json().catch(() => ({}));
+  const problem: { reason?: string; detail?: string; errors?: { location: string; message: string }[] } = await response
+    .json()
+    .catch(() => ({}));
   const details = (problem.errors ?? []).map((e) => `${e.location}: ${e.message}`);
   const message = [problem.detail ?? `The host answered ${response.status}.`, ...details].join("; ");
   throw new Refusal(response.status, problem.reason ?? "failed", message);

@@ -26,7 +26,14 @@ export function Button({ onClick, look = "", icon, label, disabled, children }: 
   };
   // aria-disabled, unlike disabled, keeps the keyboard's place.
   return (
-    <button type="button" class={`button ${look} ${children ? "" : "square"}`} aria-label={label} title={children ? undefined : label} aria-disabled={busy || disabled} onClick={press}>
+    <button
+      type="button"
+      class={`button ${look} ${children ? "" : "square"}`}
+      aria-label={label}
+      title={children ? undefined : label}
+      aria-disabled={busy || disabled}
+      onClick={press}
+    >
       {icon && <Icon of={icon} size={look.includes("compact") ? 14 : 15} />}
       {children}
     </button>
@@ -62,14 +69,22 @@ export function Field({ label, hint, onInput, mono, type, lines, choices, placeh
       <label for={id}>{label}</label>
       {choices ? (
         <select {...shared}>
-          {choices.map(([value, text]) => <option key={value} value={value}>{text}</option>)}
+          {choices.map(([value, text]) => (
+            <option key={value} value={value}>
+              {text}
+            </option>
+          ))}
         </select>
       ) : lines ? (
         <textarea {...typed} rows={lines} />
       ) : (
         <input {...typed} type={type as "password"} />
       )}
-      {hint && <p id={`${id}-hint`} class="muted small">{hint}</p>}
+      {hint && (
+        <p id={`${id}-hint`} class="muted small">
+          {hint}
+        </p>
+      )}
     </div>
   );
 }
@@ -95,16 +110,34 @@ export function ListField({ label, hint, placeholder, suggestions, values, onCha
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      <input id={id} list={`${id}-list`} value={draft} placeholder={placeholder} spellcheck={false} autocomplete="off" onKeyDown={enter} onInput={(e) => onChange([...entered, e.currentTarget.value])} />
+      <input
+        id={id}
+        list={`${id}-list`}
+        value={draft}
+        placeholder={placeholder}
+        spellcheck={false}
+        autocomplete="off"
+        onKeyDown={enter}
+        onInput={(e) => onChange([...entered, e.currentTarget.value])}
+      />
       <datalist id={`${id}-list`}>
-        {suggestions?.map(([value, text]) => <option key={value} value={value}>{text}</option>)}
+        {suggestions?.map(([value, text]) => (
+          <option key={value} value={value}>
+            {text}
+          </option>
+        ))}
       </datalist>
       {entered.length > 0 && (
         <ul class="row wrap">
           {entered.map((value) => (
             <li key={value} class="chip">
               <code class="clip">{value}</code>
-              <Button look="quiet compact" icon={X} label={`Remove ${value}`} onClick={() => onChange([...entered.filter((v) => v !== value), draft])} />
+              <Button
+                look="quiet compact"
+                icon={X}
+                label={`Remove ${value}`}
+                onClick={() => onChange([...entered.filter((v) => v !== value), draft])}
+              />
             </li>
           ))}
         </ul>
@@ -117,7 +150,11 @@ export function ListField({ label, hint, placeholder, suggestions, values, onCha
 /** The values of a ListField, without blanks. */
 export const listed = (values: string[] = []) => values.map((v) => v.trim()).filter(Boolean);
 
-export function Checkbox(props: { checked: boolean; onChange: (checked: boolean) => void; children: ComponentChildren }) {
+export function Checkbox(props: {
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+  children: ComponentChildren;
+}) {
   return (
     <label class="check">
       <input type="checkbox" checked={props.checked} onChange={(e) => props.onChange(e.currentTarget.checked)} />
@@ -126,7 +163,12 @@ export function Checkbox(props: { checked: boolean; onChange: (checked: boolean)
   );
 }
 
-export function Segments<T extends string>(props: { label: string; value: T; choices: [T, string][]; onChange: (value: T) => void }) {
+export function Segments<T extends string>(props: {
+  label: string;
+  value: T;
+  choices: [T, string][];
+  onChange: (value: T) => void;
+}) {
   const name = useId();
   return (
     <div class="segments" role="radiogroup" aria-label={props.label}>
@@ -146,7 +188,22 @@ export function Command({ text }: { text: string }) {
   return (
     <div class="command">
       <code>{text}</code>
-      <Button look="quiet compact" icon={copied === text ? Check : Copy} label={copied === text ? "Copied" : "Copy"} onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(text))} />
+      <Button
+        look="quiet compact"
+        icon={copied === text ? Check : Copy}
+        label={copied === text ? "Copied" : "Copy"}
+        onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(text))}
+      />
     </div>
   );
+}
+
+/** A form's text values, and a function that gives the props tying a Field to one of them. */
+export function useForm<T extends object>(initial: T) {
+  const [form, setForm] = useState(initial);
+  const bind = (key: keyof T) => ({
+    value: String(form[key]),
+    onInput: (value: string) => setForm((was) => ({ ...was, [key]: value })),
+  });
+  return [form, bind] as const;
 }

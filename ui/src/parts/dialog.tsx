@@ -49,15 +49,21 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
     <dialog ref={ref} class={wide ? "wide" : ""} aria-labelledby={id} onClose={onClose}>
       <form onSubmit={submit}>
         <div class="row">
-          <h2 id={id} class="grow">{title}</h2>
+          <h2 id={id} class="grow">
+            {title}
+          </h2>
           <Button look="quiet compact" icon={X} label="Close" onClick={onClose} />
         </div>
         {children}
-        <Failure error={error} />
         {action && (
           <footer>
+            <Failure error={error} />
             <Button onClick={onClose}>Cancel</Button>
-            <button type="submit" class={`button ${action.danger ? "danger" : "primary"}`} aria-disabled={busy || action.disabled}>
+            <button
+              type="submit"
+              class={`button ${action.danger ? "danger" : "primary"}`}
+              aria-disabled={busy || action.disabled}
+            >
               {action.label}
             </button>
           </footer>
@@ -68,7 +74,9 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
 }
 
 /** A button that opens a dialog. */
-export function Opens(props: Omit<Parameters<typeof Button>[0], "onClick"> & { dialog: (close: () => void) => ComponentChildren }) {
+export function Opens(
+  props: Omit<Parameters<typeof Button>[0], "onClick"> & { dialog: (close: () => void) => ComponentChildren },
+) {
   const [open, setOpen] = useState(false);
   return (
     <>
@@ -79,13 +87,24 @@ export function Opens(props: Omit<Parameters<typeof Button>[0], "onClick"> & { d
 }
 
 /** A button for something that cannot be taken back, which asks first. */
-export function Confirmed(props: { verb: string; title: string; text: string; run: () => unknown; look?: string; label?: string }) {
+export function Confirmed(props: {
+  verb: string;
+  title: string;
+  text: string;
+  run: () => unknown;
+  look?: string;
+  label?: string;
+}) {
   return (
-    <Opens look={props.look ?? "quiet compact danger"} label={props.label} dialog={(close) => (
-      <Dialog title={props.title} onClose={close} action={{ label: props.verb, run: props.run, danger: true }}>
-        <p>{props.text}</p>
-      </Dialog>
-    )}>
+    <Opens
+      look={props.look ?? "quiet compact danger"}
+      label={props.label}
+      dialog={(close) => (
+        <Dialog title={props.title} onClose={close} action={{ label: props.verb, run: props.run, danger: true }}>
+          <p>{props.text}</p>
+        </Dialog>
+      )}
+    >
       {props.verb}
     </Opens>
   );

@@ -5,7 +5,17 @@ export type Tone = "amber" | "green" | "red" | "blue" | "";
 
 export function Icon({ of, size = 16 }: { of: IconNode; size?: number }) {
   return (
-    <svg aria-hidden="true" width={size} height={size} viewBox="0 0 24 24" fill="none" stroke="currentColor" stroke-width="1.9" stroke-linecap="round" stroke-linejoin="round">
+    <svg
+      aria-hidden="true"
+      width={size}
+      height={size}
+      viewBox="0 0 24 24"
+      fill="none"
+      stroke="currentColor"
+      stroke-width="1.9"
+      stroke-linecap="round"
+      stroke-linejoin="round"
+    >
       {of.map(([tag, attributes]) => h(tag, attributes))}
     </svg>
   );

@@ -1,4 +1,4 @@
-import { CircleAlert, type IconNode, Info } from "lucide";
+import { ChevronRight, CircleAlert, type IconNode, Info } from "lucide";
 import { type ComponentChildren, Fragment } from "preact";
 import type { Query } from "../api/live";
 import { inert, relative, sentence, useNow } from "./format";
@@ -6,7 +6,13 @@ import { Glyph, Icon, type Tone } from "./icon";
 
 type Children = ComponentChildren;
 
-export function Page(props: { title: string; about?: Children; actions?: Children; look?: string; children: Children }) {
+export function Page(props: {
+  title: string;
+  about?: Children;
+  actions?: Children;
+  look?: string;
+  children: Children;
+}) {
   return (
     <div class={`page ${props.look ?? ""}`}>
       <header>
@@ -34,7 +40,9 @@ export function Section({ title, actions, children }: { title: string; actions?:
 }
 
 export const Badge = ({ tone = "", title, children }: { tone?: Tone; title?: string; children: Children }) => (
-  <span class={`badge ${tone}`} title={title}>{children}</span>
+  <span class={`badge ${tone}`} title={title}>
+    {children}
+  </span>
 );
 
 export const Note = ({ tone = "", icon = Info, children }: { tone?: Tone; icon?: IconNode; children: Children }) => (
@@ -47,7 +55,9 @@ export const Note = ({ tone = "", icon = Info, children }: { tone?: Tone; icon?:
 export const Failure = ({ error }: { error?: Error }) =>
   error ? (
     <div role="alert">
-      <Note tone="red" icon={CircleAlert}>{inert(sentence(error.message))}</Note>
+      <Note tone="red" icon={CircleAlert}>
+        {inert(sentence(error.message))}
+      </Note>
     </div>
   ) : null;
 
@@ -91,11 +101,16 @@ export function Item({ icon, tone, title, about, href, more, children }: ItemPro
     <li>
       {more ? (
         <details>
-          <summary class="item">{content}</summary>
+          <summary class="item">
+            {content}
+            <Icon of={ChevronRight} size={14} />
+          </summary>
           <div class="opened">{more}</div>
         </details>
       ) : href ? (
-        <a class="item" href={href}>{content}</a>
+        <a class="item" href={href}>
+          {content}
+        </a>
       ) : (
         <div class="item">{content}</div>
       )}
@@ -106,17 +121,21 @@ export function Item({ icon, tone, title, about, href, more, children }: ItemPro
 /** Names and values. A row without a value is left out. */
 export const Facts = ({ rows }: { rows: [string, Children][] }) => (
   <dl class="facts">
-    {rows.filter(([, value]) => value || value === 0).map(([name, value]) => (
-      <Fragment key={name}>
-        <dt>{inert(name)}</dt>
-        <dd>{typeof value === "string" ? inert(value) : value}</dd>
-      </Fragment>
-    ))}
+    {rows
+      .filter(([, value]) => value || value === 0)
+      .map(([name, value]) => (
+        <Fragment key={name}>
+          <dt>{inert(name)}</dt>
+          <dd>{typeof value === "string" ? inert(value) : value}</dd>
+        </Fragment>
+      ))}
   </dl>
 );
 
 export const When = ({ time }: { time: string }) => (
-  <time class="nowrap" dateTime={time} title={new Date(time).toLocaleString()}>{relative(time, useNow(20_000))}</time>
+  <time class="nowrap" dateTime={time} title={new Date(time).toLocaleString()}>
+    {relative(time, useNow(20_000))}
+  </time>
 );
 
 /** Joins the parts that are set into one line. */

@@ -7,7 +7,9 @@ export const route = new Cell<string[]>([]);
 
 export function followRoute(): void {
   route.set(parse());
-  addEventListener("hashchange", () => (/^#(code|invite)=/.test(location.hash) ? location.reload() : route.set(parse())));
+  addEventListener("hashchange", () =>
+    /^#(code|invite)=/.test(location.hash) ? location.reload() : route.set(parse()),
+  );
 }
 
 export function go(path: string): void {

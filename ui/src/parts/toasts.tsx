@@ -1,7 +1,7 @@
 import { X } from "lucide";
 import { Cell, useCell } from "../api/live";
-import { Icon } from "./icon";
 import { sentence } from "./format";
+import { Icon } from "./icon";
 
 interface Toast {
   text: string;
@@ -13,7 +13,7 @@ const shown = new Cell<Toast[]>([]);
 const dismiss = (gone: Toast) => shown.set(shown.value.filter((t) => t !== gone));
 
 export function toast(t: Toast): void {
-  shown.set([...shown.value.slice(-1), t]);
+  shown.set([t]);
   setTimeout(() => dismiss(t), t.failed || t.action ? 12_000 : 4000);
 }
 
@@ -26,7 +26,14 @@ export function Toasts() {
         <div key={t} class={t.failed ? "failed" : ""}>
           <span class="grow">{sentence(t.text)}</span>
           {t.action && (
-            <button type="button" class="button compact" onClick={() => { dismiss(t); t.action?.run().catch(complain); }}>
+            <button
+              type="button"
+              class="button compact"
+              onClick={() => {
+                dismiss(t);
+                t.action?.run().catch(complain);
+              }}
+            >
               {t.action.label}
             </button>
           )}

@@ -1,0 +1,181 @@
+import { ChevronDown, Hand, MessageCircleQuestionMark, ShieldAlert } from "lucide";
+import { useRef, useState } from "preact/hooks";
+import { url } from "../api/client";
+import { change } from "../api/live";
+import type { Approval, Scope } from "../api/types";
+import { Button, Field } from "../parts/controls";
+import { count, inert, sentence, span, useNow } from "../parts/format";
+import { Icon } from "../parts/icon";
+import { Badge, Facts } from "../parts/layout";
+import { Picture } from "../parts/picture";
+import { go } from "../parts/route";
+import { useGuard } from "./guard";
+
+export const risks: Record<string, string> = {
+  R0: "Observes",
+  R1: "Reversible",
+  R2: "Changes your files",
+  R3: "External",
+  R4: "Money or security",
+  R5: "Destructive",
+};
+
+const scopes: Record<Scope, string> = {
+  once: "once",
+  step: "for this step",
+  run: "for this run",
+  project: "for this project",
+  global: "everywhere",
+};
+
+interface Answer {
+  scope?: Scope;
+  reads?: boolean;
+}
+
+/** One thing that a run is waiting for: an approval, an answer, or the person's own hands. */
+export function ApprovalCard({ approval: a, showRun }: { approval: Approval; showRun?: boolean }) {
+  const [typed, setTyped] = useState("");
+  const [more, setMore] = useState(false);
+  const buttons = useRef<HTMLDivElement>(null);
+  const guard = useGuard(buttons, `${a.id} ${a.digest}`);
+  const kind = a.capability === "question" || a.capability === "takeover" ? a.capability : "approval";
+  const grave = a.risk >= "R4";
+  const blocked = !guard.ready || (kind === "question" ? !typed.trim() : !!a.confirm && typed.trim() !== a.confirm);
+
+  const approve = async (answer: Answer) => {
+    if (!guard.check()) return;
+    const words = kind === "question" ? { text: typed } : { confirm: typed.trim() };
+    await change("POST", url`/api/approvals/${a.id}/approve`, { ...answer, ...words });
+    if (kind === "takeover") go(`/runs/${a.run_id}`);
+  };
+  const deny = (stop: boolean) => guard.check() && change("POST", url`/api/approvals/${a.id}/deny`, { stop });
+
+  const first = a.scopes.includes("once") ? "once" : a.requested_scope;
+  const wider = a.scopes.filter((scope) => scope !== first && scope !== "step");
+  const [icon, heading, yes] = {
+    approval: [ShieldAlert, a.held ? "Request held" : "Approval needed", `Approve ${scopes[first]}`] as const,
+    question: [MessageCircleQuestionMark, "The agent asks", "Send answer"] as const,
+    takeover: [Hand, "The agent needs your hands", "Take over"] as const,
+  }[kind];
+  return (
+    <article
+      tabIndex={-1}
+      class={`card ask ${kind} ${grave ? "grave" : ""}`}
+      aria-label={`${heading}: ${inert(a.summary)}`}
+    >
+      <header>
+        <Icon of={icon} />
+        <strong class="grow">{heading}</strong>
+        <Expiry at={a.expires_at} />
+      </header>
+      <div class="body">
+        {kind === "approval" ? (
+          <Request approval={a} />
+        ) : (
+          <blockquote>{inert(kind === "question" ? a.target : a.summary)}</blockquote>
+        )}
+        {kind !== "approval" && <p class="muted small">{inert(a.consequences.join(" "))}</p>}
+        {showRun && (
+          <p class="muted small">
+            In <a href={`#/runs/${a.run_id}`}>{inert(a.run_name || a.run_id)}</a>
+          </p>
+        )}
+        {kind === "question" && <Field label="Your answer" lines={2} value={typed} onInput={setTyped} />}
+        {a.confirm && <Field label={`Type ${a.confirm} to approve`} mono value={typed} onInput={setTyped} />}
+      </div>
+      <footer>
+        <div class="row wrap" ref={buttons}>
+          <span class="split">
+            <Button look="primary" disabled={blocked} onClick={() => approve({ scope: first })}>
+              {yes}
+            </Button>
+            {(wider.length > 0 || a.offer_reads) && (
+              <button
+                type="button"
+                class="button primary square"
+                aria-label="More ways to approve"
+                aria-expanded={more}
+                onClick={() => setMore(!more)}
+              >
+                <Icon of={ChevronDown} size={15} />
+              </button>
+            )}
+          </span>
+          <Button disabled={!guard.ready} onClick={() => deny(false)}>
+            {kind === "approval" ? "Deny" : "Decline"}
+          </Button>
+          <Button look="quiet danger" disabled={!guard.ready} onClick={() => deny(true)}>
+            Deny and stop
+          </Button>
+        </div>
+        {more && (
+          <div class="row wrap">
+            {wider.map((scope) => (
+              <Button key={scope} look="compact" disabled={blocked} onClick={() => approve({ scope })}>
+                Allow {scopes[scope]}
+              </Button>
+            ))}
+            {a.offer_reads && (
+              <Button look="compact" disabled={blocked} onClick={() => approve({ reads: true })}>
+                This only reads
+              </Button>
+            )}
+            <ul class="points muted small">
+              {a.alternatives.map((text) => (
+                <li key={text}>{text}</li>
+              ))}
+            </ul>
+          </div>
+        )}
+      </footer>
+    </article>
+  );
+}
+
+function Expiry({ at }: { at: string }) {
+  return <span class="small nowrap">Expires in {span(Date.parse(at) - useNow(1000))}</span>;
+}
+
+function Request({ approval: a }: { approval: Approval }) {
+  return (
+    <>
+      <div class="row top">
+        <p class="summary grow">{inert(sentence(a.summary))}</p>
+        <Badge tone={a.risk >= "R4" ? "red" : "amber"}>
+          {a.risk} · {risks[a.risk]}
+        </Badge>
+      </div>
+      <div class="evidence">
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
+        <div class="request" tabIndex={0}>
+          <code>
+            <b>{inert(a.verb)}</b> {inert(a.target || a.capability)}
+          </code>
+          {a.fields.length > 0 && <Facts rows={a.fields.map((f) => [f.name, f.value || " "])} />}
+        </div>
+        {a.surface?.match(/^(browser|app:)/) && a.preview_artifacts.length > 0 && (
+          <Picture run={a.run_id} id={a.preview_artifacts.at(-1)} label="The screen when this was asked" />
+        )}
+      </div>
+      <ul class="points">
+        {[a.why, ...a.consequences].map((text) => (
+          <li key={text}>{inert(text)}</li>
+        ))}
+        {a.repeats > 0 && <li>{count(a.repeats, "more request")} of this shape waited behind it.</li>}
+      </ul>
+      {a.causes.length > 0 && (
+        <div class="stack tight small">
+          <strong>Asked because the run read</strong>
+          {a.causes.slice(-4).map((cause) => (
+            <div key={cause.event} class="row top">
+              <Badge>{cause.mark}</Badge>
+              <code>{inert(cause.source)}</code>
+            </div>
+          ))}
+          {a.causes.length > 4 && <a href={`#/runs/${a.run_id}/access`}>and {a.causes.length - 4} more</a>}
+        </div>
+      )}
+    </>
+  );
+}

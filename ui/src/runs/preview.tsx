@@ -1,0 +1,133 @@
+import { ChevronRight, Circle, Hand, MonitorDot, MousePointer2 } from "lucide";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { url } from "../api/client";
+import { change, useQuery } from "../api/live";
+import type { Live, Run } from "../api/types";
+import { Button, Segments } from "../parts/controls";
+import { inert, sentence } from "../parts/format";
+import { Icon } from "../parts/icon";
+import { Badge, Note } from "../parts/layout";
+import { Viewer } from "./viewer";
+
+const modes = {
+  background: "No pointer or focus moved",
+  foreground: "The sandbox's own pointer or focus moved. Yours never does.",
+  simulated: "A dry run: gated and shown, not delivered",
+};
+
+export function Preview({ run }: { run: Run }) {
+  const view = useQuery<{ displays: string[]; recording: boolean }>(url`/api/runs/${run.id}/view`, 300).data;
+  const [picked, setPicked] = useState<{ surface: string; over?: string }>();
+  const live = run.live ?? {};
+  const displays = view?.displays ?? [];
+  // The person's choice holds until the agent moves to another surface.
+  const wanted = picked && picked.over === live.surface ? picked.surface : live.surface;
+  const surface = displays.find((d) => d === wanted) ?? displays[0];
+  const yours = run.control === "taken_over";
+  const mode = run.dry_run ? "simulated" : live.mode;
+  return (
+    <section class={`card stage ${yours ? "yours" : ""}`} aria-label="Live preview">
+      <div class="frame">
+        {surface ? (
+          <Display key={surface} run={run} surface={surface} yours={yours} />
+        ) : (
+          <p class="idle">
+            <Icon of={MonitorDot} />
+            {live.queued ? "Waiting for a free sandbox." : "The browser or app appears here when the agent opens one."}
+          </p>
+        )}
+      </div>
+      {yours && (
+        <Note tone="blue" icon={Hand}>
+          The agent can neither act nor see, and nothing is recorded. Paste works. <kbd>Shift</kbd> <kbd>Esc</kbd>{" "}
+          leaves the screen.
+        </Note>
+      )}
+      <div class="bar">
+        {displays.length > 1 && surface && (
+          <Segments
+            label="Display"
+            value={surface}
+            choices={displays.map((d) => [d, inert(sentence(d.replace("app:", "")))])}
+            onChange={(to) => setPicked({ surface: to, over: live.surface })}
+          />
+        )}
+        <States state={yours ? "takeover" : live.state} />
+        <span class="grow" />
+        {live.rung && <Badge title="How the last action was delivered">{live.rung} rung</Badge>}
+        {mode && (
+          <Badge tone={mode === "background" ? "" : mode === "simulated" ? "blue" : "amber"} title={modes[mode]}>
+            {sentence(mode)}
+          </Badge>
+        )}
+        <Button
+          look={`quiet compact ${view?.recording && !yours ? "recording" : ""}`}
+          icon={Circle}
+          onClick={() => change("PUT", url`/api/runs/${run.id}/recording`, { on: !view?.recording })}
+        >
+          {view?.recording ? "Stop recording" : "Record"}
+        </Button>
+      </div>
+    </section>
+  );
+}
+
+/** The usual path through the state machine, ending in the present state if that is off it. */
+function States({ state = "scoped" }: { state?: string }) {
+  const usual = ["captured", "planned", "acted", "verified"];
+  const path = usual.includes(state)
+    ? usual
+    : ({ scoped: ["scoped", ...usual], approval: ["captured", "planned", "approval", "verified"] }[state] ?? [
+        ...usual.slice(0, 3),
+        state,
+      ]);
+  return (
+    <ol class="states" aria-label="State">
+      {path.map((name, i) => (
+        <li key={name} aria-current={name === state ? "step" : undefined}>
+          {i > 0 && <Icon of={ChevronRight} size={12} />}
+          {sentence(name)}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Display({ run, surface, yours }: { run: Run; surface: string; yours: boolean }) {
+  const glass = useRef<HTMLDivElement>(null);
+  const viewer = useRef<Viewer | undefined>(undefined);
+  const [size, setSize] = useState<[number, number]>();
+  useEffect(() => {
+    if (glass.current)
+      viewer.current = new Viewer(glass.current, url`/api/runs/${run.id}/displays/${surface}`, setSize);
+    return () => viewer.current?.close();
+  }, [run.id, surface]);
+  useEffect(() => viewer.current?.control(yours), [yours]);
+  return (
+    <div class="display" style={{ "--ratio": size ? size[0] / size[1] : 1.6 }}>
+      <div class="glass" ref={glass} />
+      {!size && <p class="waiting">Connecting…</p>}
+      {size && !yours && run.live?.surface === surface && <Pointer live={run.live} size={size} />}
+    </div>
+  );
+}
+
+/** The agent's cursor, and the element that it is acting on. */
+function Pointer({ live: { box, step, tool, state }, size: [width, height] }: { live: Live; size: [number, number] }) {
+  if (!box) return null;
+  const across = (x: number) => `${(100 * x) / width}%`;
+  const down = (y: number) => `${(100 * y) / height}%`;
+  return (
+    <div aria-hidden="true">
+      <div
+        key={step}
+        class={`highlight ${state === "approval" ? "held" : ""}`}
+        style={{ left: across(box.x), top: down(box.y), width: across(box.width), height: down(box.height) }}
+      />
+      <div class="cursor" style={{ left: across(box.x + box.width * 0.7), top: down(box.y + box.height * 0.7) }}>
+        <Icon of={MousePointer2} size={22} />
+        <span>Agent{tool && ` · ${tool}`}</span>
+      </div>
+    </div>
+  );
+}

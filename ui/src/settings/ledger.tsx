@@ -1,0 +1,102 @@
+import { BadgeCheck, BookLock, Download, Images } from "lucide";
+import { useState } from "preact/hooks";
+import { call, download } from "../api/client";
+import { change, useQuery } from "../api/live";
+import type { Entry } from "../api/types";
+import { Button, Field, useForm } from "../parts/controls";
+import { Dialog, Opens } from "../parts/dialog";
+import { clock, count } from "../parts/format";
+import { Empty, Failure, Item, Note, Page, Section } from "../parts/layout";
+
+interface Retention {
+  days: number;
+  megabytes: number;
+}
+
+interface Report {
+  events: number;
+  checkpoints: number;
+  public_key: string;
+}
+
+export function Ledger() {
+  const entries = useQuery<Entry[]>("/api/ledger?newest=true&limit=100", 500).data;
+  const retention = useQuery<Retention>("/api/ledger/retention", 500).data;
+  const [result, setResult] = useState<Report | Error>();
+  const actions = (
+    <>
+      <Button icon={Download} onClick={() => download("/api/ledger/export", "ledger.jsonl")}>
+        Export
+      </Button>
+      <Button
+        look="primary"
+        icon={BadgeCheck}
+        onClick={() => call<Report>("POST", "/api/ledger/verify").then(setResult, setResult)}
+      >
+        Verify
+      </Button>
+    </>
+  );
+  return (
+    <Page title="Ledger" about="Every call, decision and request, in a chain that shows any change." actions={actions}>
+      {result instanceof Error ? (
+        <Failure error={result} />
+      ) : (
+        result && (
+          <div role="status">
+            <Note tone="green" icon={BadgeCheck}>
+              All {result.events.toLocaleString()} entries and {count(result.checkpoints, "signed checkpoint")} verify,
+              and every decision replays.
+              <br />
+              <code>{result.public_key}</code>
+            </Note>
+          </div>
+        )
+      )}
+      {retention && (
+        <ul class="card list">
+          <Item
+            icon={Images}
+            title={`Pictures and recordings are kept for ${count(retention.days, "day")}`}
+            about={`Up to ${retention.megabytes.toLocaleString()} MB, oldest out first. Entries are kept for ever.`}
+          >
+            <Opens look="compact" dialog={(close) => <Retain retention={retention} onClose={close} />}>
+              Change
+            </Opens>
+          </Item>
+        </ul>
+      )}
+      {entries?.length === 0 && <Empty icon={BookLock} title="Nothing has happened yet" />}
+      {!!entries?.length && (
+        <Section title="Latest entries">
+          <ol class="card entries log">
+            {entries.map((e) => (
+              <li key={e.seq}>
+                <span class="muted nowrap">{clock(e.time)}</span>
+                <span class="muted nowrap">{e.run ? <a href={`#/runs/${e.run}`}>{e.kind}</a> : e.kind}</span>
+                <span class="clip" title={e.text}>
+                  {e.text}
+                </span>
+              </li>
+            ))}
+          </ol>
+        </Section>
+      )}
+    </Page>
+  );
+}
+
+function Retain({ retention, onClose }: { retention: Retention; onClose: () => void }) {
+  const [form, bind] = useForm(retention);
+  const save = () =>
+    change("PUT", "/api/ledger/retention", { days: Number(form.days), megabytes: Number(form.megabytes) });
+  return (
+    <Dialog title="Keep pictures and recordings" onClose={onClose} action={{ label: "Save", run: save }}>
+      <div class="pair">
+        <Field label="Days" type="number" required {...bind("days")} />
+        <Field label="Megabytes" type="number" required {...bind("megabytes")} />
+      </div>
+      <p class="muted">Whatever is past the new limit is deleted now.</p>
+    </Dialog>
+  );
+}

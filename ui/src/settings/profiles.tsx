@@ -1,0 +1,4 @@
+import type { Run } from "../api/types";
+
+export const Profiles = () => null;
+export const KeepProfile = (_: { run: Run }) => null;

@@ -1,0 +1,136 @@
+import { CalendarClock, Plus } from "lucide";
+import { url } from "../api/client";
+import { change, useQuery } from "../api/live";
+import { manage } from "../api/manage";
+import { Button, Field, useForm } from "../parts/controls";
+import { Confirmed, Dialog, Opens } from "../parts/dialog";
+import { relative, sentence, words } from "../parts/format";
+import { Badge, Empty, Item, List, line, Page, When } from "../parts/layout";
+import { JobFields, kinds, useJob } from "../runs/job";
+
+interface Firing {
+  time: string;
+  outcome: string;
+  reason?: string;
+  detail?: string;
+  run_id?: string;
+}
+
+interface Schedule {
+  name: string;
+  cron: string;
+  zone?: string;
+  person: string;
+  paused?: boolean;
+  next?: string;
+  running?: string;
+  history?: Firing[] | null;
+}
+
+export function Schedules() {
+  const add = (
+    <Opens look="primary" icon={Plus} dialog={(close) => <Add onClose={close} />}>
+      Add a schedule
+    </Opens>
+  );
+  const empty = (
+    <Empty icon={CalendarClock} title="No schedules">
+      Run a task or a goal on a timetable. A prompt that nobody answers expires: it is never taken as a yes.
+    </Empty>
+  );
+  return (
+    <Page title="Schedules" about="Each run reads its person's authority afresh." actions={add}>
+      <List of={useQuery<Schedule[]>("/api/schedules", 500)} empty={empty}>
+        {(s) => {
+          const failed = s.history?.[0]?.outcome === "failed";
+          const about = (
+            <>
+              <code>{s.cron}</code> ·{" "}
+              {line(s.zone, `as ${s.person}`, !s.paused && s.next && `next ${relative(s.next, Date.now())}`)}
+            </>
+          );
+          return (
+            <Item
+              key={s.name}
+              icon={CalendarClock}
+              tone={failed ? "red" : ""}
+              title={s.name}
+              about={about}
+              more={<Details schedule={s} />}
+            >
+              {s.paused ? (
+                <Badge tone="blue">Paused</Badge>
+              ) : s.running ? (
+                <Badge tone="green">Running</Badge>
+              ) : failed ? (
+                <Badge tone="red">Failed</Badge>
+              ) : (
+                <Badge>On</Badge>
+              )}
+            </Item>
+          );
+        }}
+      </List>
+    </Page>
+  );
+}
+
+function Details({ schedule: { name, paused, history } }: { schedule: Schedule }) {
+  return (
+    <div class="stack">
+      <div class="row wrap">
+        <Button look="compact" onClick={() => change("POST", url`/api/schedules/${name}/run`, {})}>
+          Run now
+        </Button>
+        <Button look="compact" onClick={() => manage(paused ? "schedule.resume" : "schedule.pause", { name })}>
+          {paused ? "Resume" : "Pause"}
+        </Button>
+        <Confirmed
+          verb="Remove"
+          title={`Remove ${name}?`}
+          text="It will not run again. Its past runs are kept."
+          run={() => manage("schedule.remove", { name })}
+        />
+      </div>
+      <ol class="stack tight small">
+        {history?.slice(0, 8).map((f) => (
+          <li key={f.time} class="row top">
+            <Badge tone={f.outcome === "failed" ? "red" : ""}>{sentence(f.outcome)}</Badge>
+            <span class="grow">{sentence(line(f.reason && words(f.reason), f.detail))}</span>
+            {f.run_id && (
+              <a class="nowrap" href={`#/runs/${f.run_id}`}>
+                Open the run
+              </a>
+            )}
+            <span class="muted">
+              <When time={f.time} />
+            </span>
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}
+
+function Add({ onClose }: { onClose: () => void }) {
+  const state = useJob();
+  const [form, bind] = useForm({
+    name: "",
+    cron: "0 9 * * 1-5",
+    zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+  });
+  return (
+    <Dialog
+      title="Add a schedule"
+      onClose={onClose}
+      action={{ label: "Add", run: () => manage("schedule.add", { ...form, job: state.job }) }}
+    >
+      <Field label="Name" required {...bind("name")} />
+      <div class="pair">
+        <Field label="When" mono required hint="Minute, hour, day, month, weekday; or @daily." {...bind("cron")} />
+        <Field label="Time zone" required {...bind("zone")} />
+      </div>
+      <JobFields state={state} choices={kinds.slice(0, 2)} />
+    </Dialog>
+  );
+}
