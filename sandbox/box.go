@@ -179,28 +179,22 @@ func (b *Box) Mounts() []Mount {
 	return slices.Clone(b.mounts)
 }
 
-// Mount adds mounts to the running box, skipping those it has. There is no
+// Mount gives the running box those of mounts that it lacks. A new mount covers
+// the earlier ones below it, except those that are listed again. There is no
 // unmount, because a process keeps what it has open: close the box instead.
 func (b *Box) Mount(ctx context.Context, mounts ...Mount) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// A new mount covers the earlier ones below it, so those are attached again.
-	var todo []Mount
-	for _, m := range mounts {
-		if !slices.Contains(b.mounts, m) && !slices.Contains(todo, m) {
-			todo = append(todo, m)
+	var added []Mount
+	for _, m := range slices.SortedStableFunc(slices.Values(mounts), func(a, b Mount) int { return len(a.target()) - len(b.target()) }) {
+		covered := slices.ContainsFunc(added, func(above Mount) bool { return below(m.target(), above.target()) })
+		if slices.Contains(b.mounts, m) && !covered {
+			continue
 		}
-	}
-	for _, old := range b.mounts {
-		if slices.ContainsFunc(todo, func(m Mount) bool { return m.target() != old.target() && below(old.target(), m.target()) }) {
-			todo = slices.Insert(todo, 0, old)
-		}
-	}
-	slices.SortStableFunc(todo, func(a, b Mount) int { return len(a.target()) - len(b.target()) })
-	for _, m := range todo {
 		if err := b.attach(ctx, m); err != nil {
 			return err
 		}
+		added = append(added, m)
 		if !slices.Contains(b.mounts, m) {
 			b.mounts = append(b.mounts, m)
 		}

@@ -37,31 +37,54 @@ func (rt *Runtime) View(folder, upper string) *View {
 	return &View{runtime: rt, folder: folder, upper: upper, hidden: map[string]bool{}}
 }
 
-// Refresh hides more paths, given relative to the folder, and makes the view
-// show what has been changed from outside since it last looked. A file that a
-// process holds open, and a folder that one is in, stay as that process found them.
-func (v *View) Refresh(ctx context.Context, hide ...string) error {
+// Hide sets which paths, given relative to the folder, are not in the view. It
+// then refreshes the view.
+func (v *View) Hide(ctx context.Context, names ...string) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err := v.mount(ctx); err != nil {
 		return err
 	}
-	for _, name := range hide {
-		if !v.hidden[name] {
-			if err := v.mask(name); err != nil {
-				return fmt.Errorf("hide %s: %w", name, err)
-			}
-			v.hidden[name] = true
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	for name := range v.hidden {
+		if !wanted[name] {
+			_ = os.Remove(v.engine.Path(v.dir + "/mask/" + name)) // if this fails, it stays hidden
+			delete(v.hidden, name)
 		}
 	}
-	return unavailableIf(ctx, v.engine.Ask(keeper.Request{Op: keeper.Refresh, Target: v.dir + "/view"}))
+	for _, name := range names {
+		if v.hidden[name] {
+			continue
+		}
+		if err := v.mask(name); err == nil {
+			v.hidden[name] = true
+		} else if !errors.Is(err, errNoNeed) {
+			return fmt.Errorf("hide %s: %w", name, err)
+		}
+	}
+	return v.refresh(ctx)
 }
 
-func unavailableIf(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
+// Refresh makes the view show what has been changed from outside since it last
+// looked. A file that a process holds open, and a folder that one is in, stay as
+// that process found them.
+func (v *View) Refresh(ctx context.Context) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.mount(ctx); err != nil {
+		return err
 	}
-	return unavailable(ctx, "The folder's view is not available", err)
+	return v.refresh(ctx)
+}
+
+func (v *View) refresh(ctx context.Context) error {
+	if err := v.engine.Ask(keeper.Request{Op: keeper.Refresh, Target: v.dir + "/view"}); err != nil {
+		return unavailable(ctx, "The view of "+v.folder+" is not available", err)
+	}
+	return nil
 }
 
 // Open returns the view's files, for the host. Close the root before the view.
@@ -134,7 +157,9 @@ func (v *View) assemble() error {
 		return err
 	}
 	for name := range v.hidden {
-		if err := v.mask(name); err != nil {
+		if err := v.mask(name); errors.Is(err, errNoNeed) {
+			delete(v.hidden, name)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -152,6 +177,8 @@ func (v *View) assemble() error {
 	return v.engine.Ask(r)
 }
 
+var errNoNeed = errors.New("the folder above it is hidden, or has gone")
+
 // mask puts a whiteout for name in the layer above the folder.
 func (v *View) mask(name string) error {
 	if !filepath.IsLocal(name) {
@@ -160,10 +187,10 @@ func (v *View) mask(name string) error {
 	layer, parent := v.engine.Path(v.dir+"/mask"), ""
 	for part := range strings.SplitSeq(filepath.Dir(name), "/") {
 		if parent = filepath.Join(parent, part); v.hidden[parent] {
-			return nil
+			return errNoNeed
 		}
 		if err := mirror(filepath.Join(v.folder, parent), filepath.Join(layer, parent)); errors.Is(err, fs.ErrNotExist) {
-			return nil // gone since it was seen
+			return errNoNeed
 		} else if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func TestView(t *testing.T) {
 	view := rt.View(work, work+"/state/upper")
 	defer view.Close()
 	t.Cleanup(func() { _ = exposeAll(work) })
-	if err := view.Refresh(ctx, "deep/key", "state"); err != nil {
+	if err := view.Hide(ctx, "deep/key", "state"); err != nil {
 		t.Fatal(err)
 	}
 	spec := sandbox.Spec{Name: "test", Mounts: []sandbox.Mount{{Source: work, View: view, Target: "/srv/work", Writable: true}}}
@@ -65,7 +65,7 @@ func TestView(t *testing.T) {
 	t.Run("hidden paths stay hidden when replaced", func(t *testing.T) {
 		put(t, work+"/deep/key", "new marmot")
 		put(t, work+"/later", "marmot")
-		if err := view.Refresh(ctx, "later"); err != nil {
+		if err := view.Hide(ctx, "deep/key", "state", "later"); err != nil {
 			t.Fatal(err)
 		}
 		prints(t, first, `cd /srv/work; find . -type f | sort`, "./a\n./deep/c")

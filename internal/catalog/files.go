@@ -1,3 +1,48 @@
 package catalog
 
-func fileTools() []Tool { return nil }
+import "github.com/belay-host/belay/tool"
+
+func fileTools() []Tool {
+	reading := tool.Contract{
+		Risk: tool.R0, Needs: []string{"folder", "site"}, Taint: "reads private; outside too, for a file that came from outside",
+		Data: "granted folders as the run has staged them, and its downloads", Network: "none",
+		SideEffects: "none", Reversibility: "nothing to undo",
+		Idempotency: "idempotent", Retry: "safe to repeat",
+		Credentials: "none", Runtime: "the host",
+		Audit: "call, decision, marks and reply", Redaction: "secret paths are left out and stored secrets are masked",
+		Verification: "reports what is there now", Health: "always available",
+	}
+	listing := reading
+	listing.Needs = []string{"folder"}
+
+	writing := listing
+	writing.Risk, writing.Taint = tool.R1, "local; once applied, the file carries the run's outside mark"
+	writing.SideEffects, writing.Reversibility = "stages a change; the folder is untouched", "`belay discard`, or `belay undo` after an apply"
+	writing.Runtime, writing.Health = "the run's staged view", "`belay doctor`: sandboxes and staging"
+	writing.Verification = "the file is read back and its checksum compared"
+	editing := writing
+	editing.Idempotency, editing.Retry = "a second call finds old no more, unless new holds it", "never"
+
+	shell := editing
+	shell.Needs, shell.Taint = []string{"shell"}, "reads private if a folder is mounted, and outside once a response arrives"
+	shell.Network, shell.Credentials = "through the proxy, under the run's grants", "placeholders for granted secrets, in the environment"
+	shell.SideEffects, shell.Idempotency = "stages changes; may leave jobs running until the run ends", "unknown"
+	shell.Runtime, shell.Audit = "a sandbox of its own", "call, decision, requests, exit code, changed paths and all output"
+	shell.Verification = "the exit code, and the files that changed"
+
+	return []Tool{
+		define(listing, "file_list", "List a folder (default: those granted). glob or search (regexp) look in all below it.",
+			object(props{"path": text(""), "glob": text(""), "search": text(""), "page": integer("")}), "path"),
+		define(reading, "file_read", "Read a text file, image or download.",
+			object(props{"path": text(""), "page": integer("")}, "path"), "path"),
+		define(writing, "file_write", "Write a whole file. Writes are staged until the person applies them.",
+			object(props{"path": text(""), "text": text("")}, "path", "text"), "path", "text"),
+		define(editing, "file_edit", "Replace old, which must occur once unless all, with new.",
+			object(props{"path": text(""), "old": text(""), "new": text(""), "all": boolean("")}, "path", "old", "new"), "path", "old", "new"),
+		define(shell, "shell", "Run argv (preferred) or a bash command in the first granted folder. timeout in s. background makes a job; job (an id, or all) shows it, with stop ends it.",
+			object(props{
+				"argv": listOf(text("")), "command": text(""), "timeout": integer(""),
+				"background": boolean(""), "job": text(""), "stop": boolean(""),
+			}), "command"),
+	}
+}

@@ -1,7 +1,25 @@
 package host
 
-import "context"
+import (
+	"context"
 
-type filesParts struct{}
+	"github.com/belay-host/belay/internal/files"
+	"github.com/belay-host/belay/internal/shell"
+)
 
-func (h *host) composeFiles(context.Context) error { return nil }
+type filesParts struct {
+	files *files.Service
+}
+
+func (h *host) composeFiles(ctx context.Context) error {
+	h.files = files.New(ctx, files.Config{
+		Dirs: h.dirs, Store: h.store, Ledger: h.ledger, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Redact: h.redactor.Redact,
+	})
+	h.files.Routes(h.api)
+	h.steer.Files = h.files
+	commands := &shell.Service{
+		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Refusals: h.proxy.Refusals, Keep: h.ledger.Put, Redact: h.redactor.Redact,
+	}
+	commands.Register(h.runs)
+	return nil
+}

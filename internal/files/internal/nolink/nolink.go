@@ -7,12 +7,15 @@
 package nolink
 
 import (
-	"fmt"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 )
+
+// ErrNotRegular means that a path is a folder, a pipe, a socket or a device.
+var ErrNotRegular = errors.New("not a regular file")
 
 // Real opens the folder at an absolute path.
 func Real(dir string) (*os.Root, error) {
@@ -32,7 +35,7 @@ func File(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
 	}
 	info, err := f.Stat()
 	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is not a regular file", filepath.Base(name))
+		err = &fs.PathError{Op: "open", Path: name, Err: ErrNotRegular}
 	}
 	if err != nil {
 		_ = f.Close()

@@ -24,6 +24,22 @@ func Dir(root *os.Root, name string) (*os.Root, error) {
 	return dir, nil
 }
 
+// Readlink returns the target of a link. The folders above it need only be
+// searchable.
+func Readlink(root *os.Root, name string) (string, error) {
+	fd, err := openat(root, name, unix.O_PATH|unix.O_NOFOLLOW)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	target := make([]byte, unix.PathMax)
+	n, err := unix.Readlinkat(fd, "", target)
+	if err != nil {
+		return "", unix.EINVAL // no link
+	}
+	return string(target[:n]), nil
+}
+
 func open(root *os.Root, name string) (*os.File, error) {
 	fd, err := openat(root, name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {

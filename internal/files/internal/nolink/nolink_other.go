@@ -13,6 +13,9 @@ var errPlatform = errors.New("file access needs Linux")
 // Dir fails: file access needs Linux.
 func Dir(*os.Root, string) (*os.Root, error) { return nil, errPlatform }
 
+// Readlink fails likewise.
+func Readlink(*os.Root, string) (string, error) { return "", errPlatform }
+
 func open(*os.Root, string) (*os.File, error) { return nil, errPlatform }
 
 // Inode returns zeros.

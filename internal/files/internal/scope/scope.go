@@ -17,19 +17,20 @@ import (
 
 // Grant is one granted folder or file.
 type Grant struct {
-	Path   string   `json:"path"`
-	Alias  string   `json:"alias,omitempty"`  // a link to Path that the person typed
-	Writes []string `json:"writes,omitempty"` // of create, modify and delete
-	Globs  []string `json:"globs,omitempty"`  // if any, writes must match one
-	Files  int      `json:"files,omitempty"`  // the most files that may change
-	Bytes  int64    `json:"bytes,omitempty"`  // the most that they may hold
+	Path   string
+	Alias  string   // a link to Path that the person typed
+	Writes []string // of create, modify and delete
+	Globs  []string // if any, writes must match one
+	Files  int      // the most files that may change
+	Bytes  int64    // the most that they may hold
 }
 
 // Scope is the folders of one run.
 type Scope struct {
-	Grants     []Grant  `json:"grants"`
-	Prohibited []string `json:"prohibited,omitempty"`
-	Own        []string `json:"-"` // Belay's folders
+	Grants     []Grant
+	Prohibited []string // may not be read
+	Frozen     []string // may not be changed
+	Own        []string // Belay's folders
 }
 
 // Within reports whether path is dir or inside it.
@@ -48,7 +49,7 @@ func (s Scope) Blocked(path string, write bool) error {
 	switch {
 	case slices.ContainsFunc(s.Own, within), within("/proc"), within("/sys"), within("/dev"):
 		return tool.Deny("blocked_path", "%s is Belay's own or the kernel's, and no grant opens it.", path)
-	case slices.ContainsFunc(s.Prohibited, within):
+	case slices.ContainsFunc(s.Prohibited, within), write && slices.ContainsFunc(s.Frozen, within):
 		return tool.Deny("prohibited", "The person has prohibited %s. Do without it.", path)
 	}
 	secret, system := isSecret(path), isSystem(path)
@@ -138,4 +139,16 @@ func Match(glob, rel string) bool {
 	}
 	ok, _ := doublestar.Match(norm.NFC.String(glob), norm.NFC.String(rel))
 	return ok
+}
+
+// Narrower reports whether s has lost anything that a sandbox had under before.
+func (s Scope) Narrower(before Scope) bool {
+	lost := func(g Grant) bool {
+		kept := func(h Grant) bool { return Within(g.Path, h.Path) && (len(h.Writes) > 0 || len(g.Writes) == 0) }
+		return before.Blocked(g.Path, false) == nil && (s.Blocked(g.Path, false) != nil || !slices.ContainsFunc(s.Grants, kept))
+	}
+	banned := func(path string) bool {
+		return !slices.Contains(before.Prohibited, path) && slices.ContainsFunc(before.Grants, func(g Grant) bool { return Within(path, g.Path) })
+	}
+	return slices.ContainsFunc(before.Grants, lost) || slices.ContainsFunc(s.Prohibited, banned)
 }

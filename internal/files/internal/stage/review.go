@@ -56,11 +56,11 @@ func (s *Stage) review() (Review, error) {
 			return Review{}, err
 		}
 		untouched := real.Type == File && c.Before.Sum == "" && real.Stamp == c.Before.Stamp
-		gone := real.Type == Absent && c.After.Type == Absent
-		c.Stale = !gone && (c.Stale || !untouched && !real.same(c.Before))
+		c.Stale = c.Stale || !untouched && !real.same(c.Before)
 		c.Before = real // what an apply would replace
 		fmt.Fprintf(digest, "%q %s %s %q %s %o %s %q\n", c.Path, real.Type, real.Sum, real.Target, c.After.Type, c.After.Mode, c.After.Sum, c.After.Target)
 	}
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Refusal == nil && c.Before.same(c.After) }) // so already
 	r := Review{Changes: changes, Digest: fmt.Sprintf("%x", digest.Sum(nil))}
 	r.assess(s.state.Folders)
 	return r, nil

@@ -76,8 +76,8 @@ func (s *Stage) Allow(more scope.Scope) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	have := &s.state.Scope
-	changed := !slices.Equal(have.Prohibited, more.Prohibited)
-	have.Prohibited = more.Prohibited
+	changed := !slices.Equal(have.Prohibited, more.Prohibited) || !slices.Equal(have.Frozen, more.Frozen)
+	have.Prohibited, have.Frozen = more.Prohibited, more.Frozen
 	for _, g := range more.Grants {
 		same := func(h scope.Grant) bool { return fmt.Sprint(h) == fmt.Sprint(g) }
 		if len(g.Writes) > 0 && !slices.ContainsFunc(have.Grants, same) {

@@ -12,6 +12,8 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
+const maxGrowth = 32 << 20
+
 // Edit replaces old, which must occur once unless all is set, and returns the
 // lines on which it did. A line end in old matches LF or CRLF, and one in fresh
 // is written as the line's own.
@@ -38,6 +40,8 @@ func Edit(data []byte, old, fresh string, all bool) (edited []byte, lines []int,
 		return nil, nil, tool.Fail("no_match", "old is not in the file.%s Read it and copy the text exactly.", nearMiss(plain, old))
 	case len(starts) > 1 && !all:
 		return nil, nil, tool.Fail("ambiguous_match", "old occurs %d times, first on lines %v. Give more of the text around it, or set all.", len(starts), lines[:min(len(lines), 10)])
+	case len(starts)*(len(fresh)-len(old)) > maxGrowth:
+		return nil, nil, tool.Fail("too_large", "The edit would add more than %d MB. Use the shell.", maxGrowth>>20)
 	}
 
 	head, tail := common(old, fresh)

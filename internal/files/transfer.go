@@ -1,0 +1,133 @@
+package files
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+const (
+	maxUploadFiles   = 100
+	maxUploadBytes   = 100 << 20 // in one call
+	maxDownloadBytes = 2 << 30   // in one run
+	maxDownloadFiles = 1000
+)
+
+// Upload reads granted files, or downloads, for a page. Sending them is the
+// caller's to have authorized.
+func (s *Service) Upload(ctx context.Context, step *run.Step, paths []string) ([]screen.File, error) {
+	if len(paths) == 0 || len(paths) > maxUploadFiles {
+		return nil, tool.Fail("bad_arguments", "Give from 1 to %d paths.", maxUploadFiles)
+	}
+	t, err := s.tree(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
+	var files []screen.File
+	room := int64(maxUploadBytes)
+	for _, name := range paths {
+		f, path, size, err := t.open(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if room -= size; room < 0 {
+			_ = f.Close()
+			return nil, tool.Fail("too_large", "One upload holds at most %d MB, and %s passes that.", maxUploadBytes>>20, path)
+		}
+		data := make([]byte, size)
+		_, err = io.ReadFull(f, data)
+		if err = errors.Join(err, f.Close()); err != nil {
+			return nil, explain(path, err)
+		}
+		files = append(files, screen.File{Name: filepath.Base(path), Data: data})
+	}
+	return files, nil
+}
+
+// Download keeps a file that a page gave the run, and returns the line that tells
+// the agent of it.
+func (s *Service) Download(ctx context.Context, r *run.Run, f screen.File) (note string, err error) {
+	w, err := s.workspace(r)
+	if err != nil {
+		return "", err
+	}
+	if err := r.Mark(ctx, policy.Outside, downloadsPath); err != nil {
+		return "", err
+	}
+	kept, err := keep(w.downloads().Source, f)
+	if err != nil {
+		return "", explain(downloadsPath, err)
+	}
+	name, sum := filepath.Base(kept), fmt.Sprintf("%x", sha256.Sum256(f.Data))
+	path := downloadsPath + "/" + name
+	if err := r.Record(ctx, "download", map[string]any{"name": name, "bytes": len(f.Data), "sha256": sum, "path": path, "file": kept}); err != nil {
+		return "", errors.Join(err, os.Remove(kept))
+	}
+	return fmt.Sprintf("downloaded %s (%s, sha256 %s) to %s", name, count(len(f.Data), "byte"), sum, path), nil
+}
+
+// keep writes a download under a name that is free.
+func keep(dir string, f screen.File) (path string, err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	entries, _ := os.ReadDir(dir)
+	total := int64(len(f.Data))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			total += info.Size()
+		}
+	}
+	if total > maxDownloadBytes || len(entries) >= maxDownloadFiles {
+		return "", tool.Fail("too_large", "A run keeps at most %d downloads and %d GB, so this one was dropped.", maxDownloadFiles, maxDownloadBytes>>30)
+	}
+	stem, extension := harmless(f.Name)
+	for n := 1; ; n++ {
+		if path = filepath.Join(dir, stem+extension); n > 1 {
+			path = filepath.Join(dir, fmt.Sprintf("%s (%d)%s", stem, n, extension))
+		}
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		_, err = file.Write(f.Data)
+		if err = errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+			_ = os.Remove(path)
+		}
+		return path, err
+	}
+}
+
+// harmless makes a page's choice of name one plain, visible name.
+func harmless(name string) (stem, extension string) {
+	name = name[strings.LastIndexAny(name, `/\`)+1:]
+	name = strings.Trim(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return '_'
+		}
+		return r
+	}, name), ". -")
+	if extension = filepath.Ext(name); len(extension) > 16 {
+		extension = ""
+	}
+	stem = strings.TrimSuffix(name, extension)
+	if stem = strings.ToValidUTF8(stem[:min(len(stem), 200)], ""); stem == "" {
+		stem = "download"
+	}
+	return stem, extension
+}
