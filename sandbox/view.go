@@ -81,7 +81,7 @@ func (v *View) Refresh(ctx context.Context) error {
 }
 
 func (v *View) refresh(ctx context.Context) error {
-	if err := v.engine.Ask(keeper.Request{Op: keeper.Refresh, Target: v.dir + "/view"}); err != nil {
+	if err := v.engine.Ask(keeper.Request{Op: keeper.Refresh, Target: v.dir + "/view", Writable: v.upper != ""}); err != nil {
 		return unavailable(ctx, "The view of "+v.folder+" is not available", err)
 	}
 	return nil

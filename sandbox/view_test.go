@@ -82,6 +82,9 @@ func TestView(t *testing.T) {
 	t.Run("a folder is added to a running box", func(t *testing.T) {
 		view := rt.View(docs, "")
 		defer view.Close()
+		if err := view.Refresh(ctx); err != nil {
+			t.Fatal(err)
+		}
 		if err := first.Mount(ctx, sandbox.Mount{Source: docs, View: view}); err != nil {
 			t.Fatal(err)
 		}

@@ -122,6 +122,9 @@ func (s *Service) apply(ctx context.Context, who api.Person, in *applyInput) (Do
 	})
 }
 
+// maxRecorded is how many paths an event names. Its digest stands for them all.
+const maxRecorded = 2000
+
 // event is what the ledger keeps of an apply.
 func event(r stage.Review, want Apply) any {
 	type file struct {
@@ -130,16 +133,15 @@ func event(r stage.Review, want Apply) any {
 		Before string `json:"before,omitempty"`
 		After  string `json:"after,omitempty"`
 	}
-	const most = 2000 // the digest stands for them all
 	var files []file
 	for _, c := range r.Applicable() {
-		if len(files) < most && !c.IsFolder() && (!stage.InGit(c.Path) || c.Warning() != "") {
+		if len(files) < maxRecorded && !c.IsFolder() && (!stage.InGit(c.Path) || c.Warning() != "") {
 			files = append(files, file{c.Path, c.Verb, c.Before.Sum, c.After.Sum})
 		}
 	}
 	return map[string]any{
 		"summary": describe(r).Summary, "risk": r.Risk, "digest": r.Digest, "warnings": r.Warnings,
-		"branch": want.Branch, "overwrite": want.Overwrite, "files": files,
+		"branch": want.Branch, "overwrite": want.Overwrite, "changes": files,
 	}
 }
 
@@ -167,7 +169,11 @@ func (s *Service) undo(ctx context.Context, who api.Person, in *api.Run) (Done, 
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (summary string, err error) {
 		_, err = st.Undo(func(paths []string) error {
 			summary = fmt.Sprintf("Undid the last apply of %s: %s put back.", in.ID, count(len(paths), "path"))
-			return s.record(ctx, in.ID, who.Actor(), "files.undo", map[string]any{"summary": summary, "paths": paths[:min(len(paths), 2000)]})
+			var changes []map[string]string
+			for _, path := range paths[:min(len(paths), maxRecorded)] {
+				changes = append(changes, map[string]string{"path": path})
+			}
+			return s.record(ctx, in.ID, who.Actor(), "files.undo", map[string]any{"summary": summary, "changes": changes})
 		})
 		return summary, err
 	})

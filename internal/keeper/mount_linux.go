@@ -16,7 +16,7 @@ func serve(r Request) error {
 	case Overlay:
 		return overlay(r)
 	case Refresh:
-		return refresh(r.Target)
+		return refresh(r)
 	case Unmount:
 		return unix.Unmount(r.Target, unix.MNT_DETACH)
 	case Attach:
@@ -49,12 +49,17 @@ func overlay(r Request) error {
 }
 
 // refresh reconfigures an overlay with no change, which drops its cached names.
-func refresh(target string) error {
-	fd, err := unix.Fspick(unix.AT_FDCWD, target, unix.FSPICK_CLOEXEC)
+func refresh(r Request) error {
+	fd, err := unix.Fspick(unix.AT_FDCWD, r.Target, unix.FSPICK_CLOEXEC)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
+	if !r.Writable {
+		if err := unix.FsconfigSetFlag(fd, "ro"); err != nil {
+			return err
+		}
+	}
 	return unix.FsconfigReconfigure(fd)
 }
 
