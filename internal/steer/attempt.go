@@ -203,6 +203,7 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 	}
 	text, changed := body(after)
 	if failed, line := a.Secrets.SignIn(a.step.Run.Run, after); failed {
+		a.failure = nil // this says more than the status of the request does
 		a.fail("sign_in_failed", line)
 	} else {
 		a.note(line)
