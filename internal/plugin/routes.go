@@ -1,0 +1,86 @@
+package plugin
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/belay-host/belay/internal/api"
+)
+
+type declared struct {
+	Project string `query:"project" doc:"Whose secrets to start it with"`
+	Body    Spec
+}
+
+type named struct {
+	Name string `path:"name"`
+}
+
+type checked struct {
+	Name    string `path:"name"`
+	Project string `query:"project" doc:"Whose secrets to start it with"`
+}
+
+type reviewed struct {
+	Name string `path:"name"`
+	Body struct {
+		Review string `json:"review" doc:"From the card that showed the changes"`
+	}
+}
+
+type labelled struct {
+	Name string `path:"name"`
+	Body struct {
+		Tool  string `json:"tool"`
+		Label string `json:"label" doc:"read, write, sensitive or destructive"`
+	}
+}
+
+// Routes registers the person's operations on plugins.
+func (s *Service) Routes(server *api.Server) {
+	op := func(method, path, id, summary string) api.Op {
+		o := api.Op{Method: method, Path: "/api/plugins" + path, ID: id, Summary: summary}
+		if method == http.MethodGet {
+			o.Who = api.Anyone
+		}
+		return o
+	}
+	api.Handle(server, op(http.MethodGet, "", "list-plugins", "List plugins, with their tools and health"), s.cards)
+	api.Handle(server, op(http.MethodGet, "/{name}", "get-plugin", "Show a plugin's card"), func(ctx context.Context, _ api.Person, in *named) (Card, error) {
+		p, err := s.Get(ctx, in.Name)
+		return s.card(p), err
+	})
+	api.Handle(server, op(http.MethodPost, "/preview", "preview-plugin", "Show the card of a plugin before adding it"), func(ctx context.Context, _ api.Person, in *declared) (Card, error) {
+		return s.Preview(ctx, in.Body)
+	})
+	api.Handle(server, op(http.MethodPost, "", "add-plugin", "Add a plugin and pin its tools"), func(ctx context.Context, who api.Person, in *declared) (Card, error) {
+		return s.Add(ctx, who, in.Project, in.Body)
+	})
+	api.Handle(server, op(http.MethodDelete, "/{name}", "remove-plugin", "Remove a plugin"), func(ctx context.Context, who api.Person, in *named) (api.None, error) {
+		return api.None{}, s.Remove(ctx, who, in.Name)
+	})
+	api.Handle(server, op(http.MethodPost, "/{name}/check", "check-plugin", "Start a plugin and compare its tools with their pins"), func(ctx context.Context, who api.Person, in *checked) (Card, error) {
+		return s.Check(ctx, who, in.Project, in.Name)
+	})
+	api.Handle(server, op(http.MethodPost, "/{name}/accept", "accept-plugin-changes", "Pin the changes that were shown"), func(ctx context.Context, who api.Person, in *reviewed) (Card, error) {
+		return s.Accept(ctx, who, in.Name, in.Body.Review)
+	})
+	api.Handle(server, op(http.MethodPost, "/{name}/label", "label-plugin-tool", "Correct a tool's label"), func(ctx context.Context, who api.Person, in *labelled) (Card, error) {
+		return s.Label(ctx, who, in.Name, in.Body.Tool, in.Body.Label)
+	})
+	api.Handle(server, op(http.MethodPost, "/{name}/login", "sign-in-to-plugin", "Start an OAuth sign-in"), func(ctx context.Context, who api.Person, in *named) (Card, error) {
+		return s.SignIn(ctx, who, in.Name)
+	})
+	api.Handle(server, op(http.MethodPost, "/{name}/login/wait", "await-plugin-sign-in", "Wait for an OAuth sign-in to end"), func(ctx context.Context, _ api.Person, in *named) (Card, error) {
+		return s.AwaitSignIn(ctx, in.Name)
+	})
+}
+
+func (s *Service) cards(ctx context.Context, _ api.Person, _ *api.None) ([]Card, error) {
+	plugins, err := s.List(ctx)
+	cards := make([]Card, len(plugins))
+	for i, p := range plugins {
+		cards[i] = s.card(p)
+	}
+	return cards, err
+}
