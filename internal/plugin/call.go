@@ -204,7 +204,7 @@ func (s *Service) Call(ctx context.Context, r *run.Run, c Call) (Result, error) 
 
 // answered tells a server's own error from the ones that the SDK makes up for a
 // connection that failed.
-func answered(e *jsonrpc.Error) bool { return e.Code > -32000 || e.Code < -32005 }
+func answered(e *jsonrpc.Error) bool { return e.Code > -32001 || e.Code < -32005 }
 
 // Mark marks a run that is about to be shown something from the plugin.
 func (p Plugin) Mark(ctx context.Context, r *run.Run) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-host/belay/internal/health"
 	"github.com/belay-host/belay/internal/yamlfile"
+	"github.com/belay-host/belay/tool"
 )
 
 // Card is what the person sees of a plugin, before adding it and afterwards.
@@ -46,7 +47,24 @@ type ToolCard struct {
 	On          bool   `json:"on"`
 }
 
-var labels = map[string]string{"R0": "read", "R3": "write", "R4": "sensitive", "R5": "destructive"}
+func labelOf(risk tool.Risk) string {
+	return map[tool.Risk]string{tool.R0: "read", tool.R3: "write", tool.R4: "sensitive", tool.R5: "destructive"}[risk]
+}
+
+// Lines returns the card as text, without its tools.
+func (c Card) Lines() []string {
+	list := func(items []string) string { return cmp.Or(strings.Join(items, "; "), "none") }
+	return []string{
+		"Plugin " + c.Name,
+		"  Publisher     " + c.Publisher,
+		"  Code source   " + c.Source,
+		"  Capabilities  " + list(c.Capabilities),
+		"  Network       " + list(c.Network),
+		"  Folders       " + list(c.Folders),
+		"  Credentials   " + list(c.Credentials),
+		"  Updates       " + c.Updates,
+	}
+}
 
 func (p Plugin) card() Card {
 	c := Card{
@@ -70,7 +88,7 @@ func (p Plugin) card() Card {
 	}
 	for _, t := range p.Tools {
 		_, err := p.Tool(t.Name)
-		c.Tools = append(c.Tools, ToolCard{t.Name, t.Description, labels[t.Risk.String()], t.Risk.String(), t.Corrected, err == nil})
+		c.Tools = append(c.Tools, ToolCard{t.Name, t.Description, labelOf(t.Risk), t.Risk.String(), t.Corrected, err == nil})
 	}
 	if len(p.Changes) > 0 {
 		c.Review = digest(p.Changes)

@@ -114,7 +114,7 @@ func (s *Service) confinement(ctx context.Context, r *run.Run, p Plugin) (spec s
 		spec.Env = append(spec.Env, name+"="+p.Env[name])
 	}
 	if len(p.Secrets) > 0 {
-		placeholders, err := s.cfg.Secrets.EnvFor(ctx, r.Run, p.Surface(), p.Secrets...)
+		placeholders, err := s.cfg.Secrets.Env(ctx, r.Run, p.Secrets...)
 		if err != nil {
 			return spec, command, err
 		}

@@ -23,17 +23,12 @@ import (
 	"github.com/belay-host/belay/internal/health"
 	"github.com/belay-host/belay/internal/launch"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/secrets"
 	"github.com/belay-host/belay/internal/store"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
-
-// Secrets gives a confined surface placeholders for the secrets that it declared.
-type Secrets interface {
-	PlaceholderFor(ctx context.Context, r *gate.Run, surface, name string) (string, error)
-	EnvFor(ctx context.Context, r *gate.Run, surface string, names ...string) ([]string, error)
-}
 
 // Config is what a [Service] works with.
 type Config struct {
@@ -42,7 +37,7 @@ type Config struct {
 	Ledger   *ledger.Ledger
 	Runs     *run.Manager
 	Launcher *launch.Launcher
-	Secrets  Secrets
+	Secrets  *secrets.Service
 	// Mounts shows folders with their secret paths hidden and their writes staged.
 	Mounts func(ctx context.Context, r *run.Run, read, write []string) ([]sandbox.Mount, error)
 	// Carrier is the proxy, for a protocol whose calls are gated one level up.
@@ -104,8 +99,8 @@ func (s *Service) card(p Plugin) Card {
 	return c
 }
 
-// Preview returns the card of a plugin that is not added yet. Nothing runs.
-func (s *Service) Preview(ctx context.Context, spec Spec) (Card, error) {
+// preview returns the card of a plugin that is not added yet. Nothing runs.
+func (s *Service) preview(ctx context.Context, spec Spec) (Card, error) {
 	if err := spec.Check(); err != nil {
 		return Card{}, err
 	}
@@ -116,11 +111,11 @@ func (s *Service) Preview(ctx context.Context, spec Spec) (Card, error) {
 	return c, err
 }
 
-// Add installs a plugin, or replaces the one of its name. The server is started
+// add installs a plugin, or replaces the one of its name. The server is started
 // once to list its tools, which are labelled and pinned. For a plugin with
 // OAuth, the card has an address at which the person signs in, and the plugin
-// is added once they have: see [Service.AwaitSignIn].
-func (s *Service) Add(ctx context.Context, who api.Person, project string, spec Spec) (Card, error) {
+// is added once they have.
+func (s *Service) add(ctx context.Context, who api.Person, project string, spec Spec) (Card, error) {
 	if err := spec.Check(); err != nil {
 		return Card{}, err
 	}
@@ -165,7 +160,7 @@ func (s *Service) install(ctx context.Context, who api.Person, r *run.Run, p Plu
 	p.Server, p.Changes = conn.server(), compare(nil, offered)
 	p.accept()
 	var replaced Plugin
-	err = s.change(ctx, who, "add", p.Name, func(stored *Plugin, _ bool) error {
+	err = s.change(ctx, who, "add", p.Name, func(stored *Plugin) error {
 		replaced, *stored = *stored, p
 		return nil
 	})
@@ -179,12 +174,12 @@ func (s *Service) install(ctx context.Context, who api.Person, r *run.Run, p Plu
 }
 
 // change edits a plugin's row, and records what the person now has.
-func (s *Service) change(ctx context.Context, who api.Person, action, name string, edit func(p *Plugin, exists bool) error) error {
+func (s *Service) change(ctx context.Context, who api.Person, action, name string, edit func(*Plugin) error) error {
 	return s.plugins.Update(ctx, name, func(p *Plugin, exists bool) error {
 		if !exists && action != "add" {
 			return noSuchPlugin(name)
 		}
-		if err := edit(p, exists); err != nil {
+		if err := edit(p); err != nil {
 			return err
 		}
 		risks := map[string]tool.Risk{}
@@ -200,8 +195,8 @@ func (s *Service) record(ctx context.Context, who api.Person, data any) error {
 	return err
 }
 
-// Remove uninstalls a plugin, and ends it in every run.
-func (s *Service) Remove(ctx context.Context, who api.Person, name string) error {
+// remove uninstalls a plugin, and ends it in every run.
+func (s *Service) remove(ctx context.Context, who api.Person, name string) error {
 	p, err := s.Get(ctx, name)
 	if err == nil {
 		err = s.record(ctx, who, map[string]string{"action": "remove", "name": name})
@@ -223,9 +218,9 @@ func (p Plugin) removePackage() error {
 	return os.RemoveAll(p.Package.Dir)
 }
 
-// Check starts the plugin and compares its tools with the pinned ones. If it
+// check starts the plugin and compares its tools with the pinned ones. If it
 // does not answer, the card's health says why.
-func (s *Service) Check(ctx context.Context, who api.Person, project, name string) (Card, error) {
+func (s *Service) check(ctx context.Context, who api.Person, project, name string) (Card, error) {
 	if _, err := s.Get(ctx, name); err != nil {
 		return Card{}, err
 	}
@@ -239,31 +234,13 @@ func (s *Service) Check(ctx context.Context, who api.Person, project, name strin
 	return s.card(p), err
 }
 
-// Accept pins the changes of the card that had this review handle.
-func (s *Service) Accept(ctx context.Context, who api.Person, name, review string) (card Card, err error) {
-	err = s.change(ctx, who, "review", name, func(p *Plugin, _ bool) error {
+// accept pins the changes of the card that had this review handle.
+func (s *Service) accept(ctx context.Context, who api.Person, name, review string) (card Card, err error) {
+	err = s.change(ctx, who, "review", name, func(p *Plugin) error {
 		if digest(p.Changes) != review {
 			return tool.Fail("stale_review", "the tools of %s have changed again since they were shown. Review it again.", name)
 		}
 		p.accept()
-		card = s.card(*p)
-		return nil
-	})
-	return card, err
-}
-
-// Label corrects the label of a tool.
-func (s *Service) Label(ctx context.Context, who api.Person, name, toolName, label string) (card Card, err error) {
-	risk, known := map[string]tool.Risk{"read": tool.R0, "write": tool.R3, "sensitive": tool.R4, "destructive": tool.R5}[label]
-	if !known {
-		return Card{}, tool.Fail("bad_label", "%.40q is no label. Use read, write, sensitive or destructive.", label)
-	}
-	err = s.change(ctx, who, "label", name, func(p *Plugin, _ bool) error {
-		i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == toolName })
-		if i < 0 {
-			return tool.Fail("no_such_tool", "%s has no tool %.100q. `belay plugin show %[1]s` lists them.", name, toolName)
-		}
-		p.Tools[i].Risk, p.Tools[i].Corrected = risk, true
 		card = s.card(*p)
 		return nil
 	})

@@ -41,7 +41,7 @@ func (s *Service) openRemote(ctx context.Context, r *run.Run, p Plugin) (*connec
 			return "Bearer " + token, err
 		}
 	case len(p.Secrets) > 0:
-		value, err := s.cfg.Secrets.PlaceholderFor(ctx, r.Run, p.Surface(), p.Secrets[0])
+		value, err := s.cfg.Secrets.Placeholder(ctx, r.Run, p.Secrets[0])
 		if err != nil {
 			return nil, nil, err
 		}

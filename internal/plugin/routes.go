@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/manage"
 )
 
 type declared struct {
@@ -37,7 +38,15 @@ type labelled struct {
 }
 
 // Routes registers the person's operations on plugins.
-func (s *Service) Routes(server *api.Server) {
+func (s *Service) Routes(server *api.Server, management *manage.Service) {
+	s.register(management)
+	do := func(ctx context.Context, who api.Person, name string, args any) (card Card, err error) {
+		receipt, err := management.Do(ctx, who.Name, *manage.NewOp(name, args))
+		if err == nil && len(receipt.Values) == 1 {
+			card, _ = receipt.Values[0].(Card)
+		}
+		return card, err
+	}
 	op := func(method, path, id, summary string) api.Op {
 		o := api.Op{Method: method, Path: "/api/plugins" + path, ID: id, Summary: summary}
 		if method == http.MethodGet {
@@ -51,28 +60,29 @@ func (s *Service) Routes(server *api.Server) {
 		return s.card(p), err
 	})
 	api.Handle(server, op(http.MethodPost, "/preview", "preview-plugin", "Show the card of a plugin before adding it"), func(ctx context.Context, _ api.Person, in *declared) (Card, error) {
-		return s.Preview(ctx, in.Body)
+		return s.preview(ctx, in.Body)
 	})
 	api.Handle(server, op(http.MethodPost, "", "add-plugin", "Add a plugin and pin its tools"), func(ctx context.Context, who api.Person, in *declared) (Card, error) {
-		return s.Add(ctx, who, in.Project, in.Body)
+		return do(ctx, who, "plugin.add", addition{in.Body, in.Project})
 	})
 	api.Handle(server, op(http.MethodDelete, "/{name}", "remove-plugin", "Remove a plugin"), func(ctx context.Context, who api.Person, in *named) (api.None, error) {
-		return api.None{}, s.Remove(ctx, who, in.Name)
+		_, err := do(ctx, who, "plugin.remove", manage.Named{Name: in.Name})
+		return api.None{}, err
 	})
 	api.Handle(server, op(http.MethodPost, "/{name}/check", "check-plugin", "Start a plugin and compare its tools with their pins"), func(ctx context.Context, who api.Person, in *checked) (Card, error) {
-		return s.Check(ctx, who, in.Project, in.Name)
+		return s.check(ctx, who, in.Project, in.Name)
 	})
 	api.Handle(server, op(http.MethodPost, "/{name}/accept", "accept-plugin-changes", "Pin the changes that were shown"), func(ctx context.Context, who api.Person, in *reviewed) (Card, error) {
-		return s.Accept(ctx, who, in.Name, in.Body.Review)
+		return do(ctx, who, "plugin.accept", acceptance{in.Name, in.Body.Review})
 	})
 	api.Handle(server, op(http.MethodPost, "/{name}/label", "label-plugin-tool", "Correct a tool's label"), func(ctx context.Context, who api.Person, in *labelled) (Card, error) {
-		return s.Label(ctx, who, in.Name, in.Body.Tool, in.Body.Label)
+		return do(ctx, who, "plugin.label", labelling{in.Name, in.Body.Tool, in.Body.Label})
 	})
 	api.Handle(server, op(http.MethodPost, "/{name}/login", "sign-in-to-plugin", "Start an OAuth sign-in"), func(ctx context.Context, who api.Person, in *named) (Card, error) {
-		return s.SignIn(ctx, who, in.Name)
+		return s.signInAgain(ctx, who, in.Name)
 	})
 	api.Handle(server, op(http.MethodPost, "/{name}/login/wait", "await-plugin-sign-in", "Wait for an OAuth sign-in to end"), func(ctx context.Context, _ api.Person, in *named) (Card, error) {
-		return s.AwaitSignIn(ctx, in.Name)
+		return s.awaitSignIn(ctx, in.Name)
 	})
 }
 

@@ -30,9 +30,9 @@ type signIn struct {
 	err  error
 }
 
-// SignIn starts a new OAuth sign-in for an installed plugin. The card has the
+// signInAgain starts a new OAuth sign-in for an installed plugin. The card has the
 // address for the person to open.
-func (s *Service) SignIn(ctx context.Context, who api.Person, name string) (Card, error) {
+func (s *Service) signInAgain(ctx context.Context, who api.Person, name string) (Card, error) {
 	p, err := s.Get(ctx, name)
 	if err != nil {
 		return Card{}, err
@@ -46,8 +46,8 @@ func (s *Service) SignIn(ctx context.Context, who api.Person, name string) (Card
 	})
 }
 
-// AwaitSignIn returns the plugin's card once its latest sign-in has ended.
-func (s *Service) AwaitSignIn(ctx context.Context, name string) (Card, error) {
+// awaitSignIn returns the plugin's card once its latest sign-in has ended.
+func (s *Service) awaitSignIn(ctx context.Context, name string) (Card, error) {
 	s.mu.Lock()
 	in := s.signIns[name]
 	s.mu.Unlock()

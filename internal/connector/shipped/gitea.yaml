@@ -8,8 +8,7 @@ vars:
   url:                  # the server's address
   token: gitea          # the secret that holds an API token
   plugin: gitea-mcp     # the plugin that runs Gitea's MCP server
-  login: gitea-login    # the secret that holds a password, for the browser
-  user: ""              # who signs in, if that secret does not say
+  login: gitea-login    # the secret that holds a user and password, for the browser
 
 url: ${url}
 auth: {secret: "${token}", scheme: token}
@@ -40,7 +39,7 @@ capabilities:
           grants: &grants {secrets: ["${login}"]}
           setup: &sign_in
             - open: ${url}/user/login
-            - {type: textbox "Username or Email Address", text: "${user}", optional: true}
+            - {type: textbox "Username or Email Address", secret: "${login}.user", optional: true}
             - {type: textbox "Password", secret: "${login}", submit: true, optional: true}
           steps:
             - open: ${url}/${repo}/issues?state=${state}
@@ -212,7 +211,7 @@ capabilities:
       - http: {<<: *raw, anonymous: true}
         verbatim: true
       - task:
-          vars: {url: "", user: "", login: "", file: ""}
+          vars: {url: "", login: "", file: ""}
           grants: *grants
           setup: *sign_in
           steps:
