@@ -21,9 +21,10 @@ import (
 
 // Entry is one server of another client's configuration.
 type Entry struct {
-	Spec    Spec
-	Notes   []string // what was changed or left out
-	Skipped string   // why it cannot be imported
+	Spec     Spec
+	Notes    []string // what was changed or left out
+	Skipped  string   // why it cannot be imported
+	Unwanted bool     // it is skipped on purpose
 }
 
 type server struct {
@@ -114,7 +115,9 @@ func (e *importer) read(name string, raw json.RawMessage) {
 	}
 	switch e.Spec.URL = e.expand(cmp.Or(s.URL, s.ServerURL, s.HTTPURL)); {
 	case s.Disabled:
-		e.Skipped = "it is disabled"
+		e.Skipped, e.Unwanted = "it is disabled", true
+	case filepath.Base(s.Command) == "belay":
+		e.Skipped, e.Unwanted = "it is Belay itself", true
 	case strings.EqualFold(cmp.Or(s.Type, s.Transport), "sse"):
 		e.Skipped = "it uses the old SSE transport; add its streamable HTTP address with --url"
 	case e.Spec.URL != "":

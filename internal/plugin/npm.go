@@ -57,6 +57,12 @@ func npmRequest(command []string) (request, bool) {
 	return request{}, false
 }
 
+// Fetched reports whether the plugin's code comes from an npm registry.
+func (s Spec) Fetched() bool {
+	_, ok := npmRequest(s.Command)
+	return ok
+}
+
 func (s Spec) registry() string { return cmp.Or(s.Env[RegistrySetting], "https://registry.npmjs.org") }
 
 // fetch installs the package of an npx command, in a sandbox that reaches only
