@@ -40,8 +40,8 @@ func consent(cmd *cobra.Command, yes bool, question string) error {
 	return nil
 }
 
-// assignments reads the NAME=VALUE arguments of a flag.
-func assignments(flag string, given []string) (map[string]string, error) {
+// flagPairs reads the NAME=VALUE arguments of a flag.
+func flagPairs(flag string, given []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, pair := range given {
 		name, value, ok := strings.Cut(pair, "=")

@@ -94,7 +94,7 @@ func connectorAddCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if source.Vars, err = assignments("var", *vars); err != nil {
+		if source.Vars, err = flagPairs("var", *vars); err != nil {
 			return err
 		}
 		if source.Name = options.Name; !drafted && options.URL != "" {

@@ -35,7 +35,7 @@ func installFlags(cmd *cobra.Command) func(plugin.Spec) error {
 		if err != nil {
 			return err
 		}
-		settings, err := assignments("env", *env)
+		settings, err := flagPairs("env", *env)
 		if err != nil {
 			return err
 		}

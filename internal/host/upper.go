@@ -7,9 +7,6 @@ import (
 
 	"github.com/belay-host/belay/internal/capability"
 	"github.com/belay-host/belay/internal/plugin"
-	"github.com/belay-host/belay/internal/run"
-	"github.com/belay-host/belay/sandbox"
-	"github.com/belay-host/belay/tool"
 )
 
 type upperParts struct{}
@@ -17,7 +14,7 @@ type upperParts struct{}
 func (h *host) composeUpper(ctx context.Context) error {
 	plugins := plugin.New(plugin.Config{
 		Dir: filepath.Join(h.dirs.State, "plugins"), Store: h.store, Ledger: h.ledger, Runs: h.runs, Launcher: h.launcher,
-		Secrets: h.secrets, Mounts: readOnly, Carrier: h.proxy.Carrier, Key: h.vault.Key, Conceal: h.redactor.Add,
+		Secrets: h.secrets, Mounts: h.files.MountsOf, Carrier: h.proxy.Carrier, Key: h.vault.Key, Conceal: h.redactor.Add,
 	})
 	plugins.Routes(h.api, h.manage)
 	capabilities, err := capability.New(ctx, capability.Config{
@@ -30,14 +27,4 @@ func (h *host) composeUpper(ctx context.Context) error {
 	h.steer.Hint = capabilities.Hint
 	go capabilities.Resume()
 	return nil
-}
-
-func readOnly(_ context.Context, _ *run.Run, read, write []string) (mounts []sandbox.Mount, err error) {
-	if len(write) > 0 {
-		return nil, tool.Fail("bad_plugin", "a plugin cannot have a writable folder.")
-	}
-	for _, folder := range read {
-		mounts = append(mounts, sandbox.Mount{Source: folder})
-	}
-	return mounts, nil
 }
