@@ -18,6 +18,9 @@ func (b *Browser) Markdown(ctx context.Context, n *screen.Node) (string, error) 
 	it, err := b.itemOf(n)
 	var source string
 	if err == nil {
+		err = b.sync(ctx, it.doc) // it finds the frames, and the passwords to mask
+	}
+	if err == nil {
 		source, err = b.html(ctx, it)
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/cdp/jsonv2"
@@ -95,6 +96,17 @@ func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (Stat
 	})
 }
 
+// Knows reports whether the browser may be signed in at an address: it has
+// cookies for its host, or local storage for its origin.
+func (b *Browser) Knows(ctx context.Context, address *url.URL) (bool, error) {
+	host := address.Hostname()
+	s, err := b.Save(ctx, func(other string) bool { return other == host })
+	return slices.ContainsFunc(s.Origins, func(o Origin) bool { return len(o.LocalStorage) > 0 }) ||
+		slices.ContainsFunc(s.Cookies, func(c Cookie) bool {
+			return strings.TrimPrefix(c.Domain, ".") == host || strings.HasPrefix(c.Domain, ".") && strings.HasSuffix(host, c.Domain)
+		}), err
+}
+
 // visit shows an empty page at each origin, in a tab whose requests never leave the browser.
 func (b *Browser) visit(ctx context.Context, origins []Origin, do func(*document, *Origin) error) error {
 	if len(origins) == 0 {
@@ -104,14 +116,7 @@ func (b *Browser) visit(ctx context.Context, origins []Origin, do func(*document
 	if err != nil {
 		return err
 	}
-	defer func() {
-		_ = b.closeTab(ctx, t) // it holds nothing
-		b.update(func() {
-			if b.current != nil {
-				b.show(b.current)
-			}
-		})
-	}()
+	defer b.discard(ctx, t)
 	devtools.Start(t.session, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true})
 	if _, err := devtools.Start(t.session, fetch.Enable, fetch.EnableParams{}).Wait(ctx); err != nil {
 		return err

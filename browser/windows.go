@@ -92,6 +92,41 @@ func (b *Browser) closeTab(ctx context.Context, t *tab) error {
 	return err
 }
 
+// discard closes a tab that the host opened for itself.
+func (b *Browser) discard(ctx context.Context, t *tab) {
+	_ = b.closeTab(context.WithoutCancel(ctx), t) // it fails only if the browser has ended
+	b.update(func() {
+		if b.current != nil {
+			b.show(b.current)
+		}
+	})
+}
+
+// Aside calls use with a new tab as the current one, and then closes it. What
+// the agent has open stays as it is, and so do the notices about it.
+func (b *Browser) Aside(ctx context.Context, use func() error) error {
+	if err := locked(b, b.unusable); tool.Reason(err) != "" && tool.Reason(err) != "crash" {
+		return err
+	}
+	t, err := b.newTab(ctx)
+	if err != nil {
+		return err
+	}
+	var front *tab
+	var notices []screen.Notice
+	b.update(func() {
+		front, notices, b.notices = b.current, b.notices, nil
+		b.show(t)
+	})
+	defer b.discard(ctx, t)
+	defer b.update(func() {
+		if b.notices, b.act = notices, nil; front != nil && !front.closed {
+			b.current = front
+		}
+	})
+	return use()
+}
+
 // Windows lists, switches, closes and reloads tabs, and moves through their history.
 func (b *Browser) Windows(ctx context.Context, op, id string) ([]screen.Window, error) {
 	t := locked(b, func() *tab {

@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 
+	"github.com/belay-host/belay/internal/profile"
+	"github.com/belay-host/belay/internal/read"
 	"github.com/belay-host/belay/internal/web"
 )
 
@@ -11,9 +13,15 @@ type webParts struct {
 }
 
 func (h *host) composeWeb(ctx context.Context) error {
-	h.web = web.New(ctx, web.Config{Runs: h.runs, Launcher: h.launcher, KeyHash: h.proxy.KeyHash()})
+	h.web = web.New(ctx, web.Config{
+		Runs: h.runs, Launcher: h.launcher, KeyHash: h.proxy.KeyHash(),
+		Profiles: profile.NewStore(h.store, h.vault), Ledger: h.ledger,
+	})
+	h.web.Routes(h.api)
 	h.onClose(h.web.Close)
 	h.onClose(h.runs.Subscribe(h.web.Foresee))
 	h.steer.Browser = h.web.Browser
+	reader := &read.Service{Steer: h.steer, Launcher: h.launcher, Artifacts: h.ledger, Network: h.proxy, Browsers: h.web}
+	h.runs.Handle("read", reader.Handle)
 	return nil
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/belay-host/belay/browser"
 	"github.com/belay-host/belay/internal/launch"
+	"github.com/belay-host/belay/internal/profile"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 )
@@ -25,6 +27,8 @@ const Surface = "browser"
 type Config struct {
 	Runs     *run.Manager
 	Launcher *launch.Launcher
+	Profiles *profile.Store
+	Ledger   *ledger.Ledger
 	KeyHash  string // of the proxy's CA
 }
 
@@ -34,18 +38,19 @@ type Service struct {
 	pool *pool
 
 	mu       sync.Mutex // guards browsers
-	browsers map[*run.Run]*browser.Browser
+	browsers map[*run.Run]instance
 }
 
 // instance is a browser in its sandbox.
 type instance struct {
 	*browser.Browser
-	box *sandbox.Box
+	box     *sandbox.Box
+	profile string // the one that it was given, if any
 }
 
 // New returns a service that lasts until Close.
 func New(ctx context.Context, c Config) *Service {
-	s := &Service{Config: c, browsers: map[*run.Run]*browser.Browser{}}
+	s := &Service{Config: c, browsers: map[*run.Run]instance{}}
 	s.pool = newPool(ctx, s.start)
 	return s
 }
@@ -66,18 +71,40 @@ func (s *Service) start(ctx context.Context) (instance, error) {
 	if err != nil {
 		_ = box.Close() // the failure to start is what matters
 	}
-	return instance{b, box}, err
+	return instance{Browser: b, box: box}, err
 }
 
-// Browser returns a browser that no run has used, bound to this one.
+// Browser returns the run's browser as a surface.
 func (s *Service) Browser(ctx context.Context, r *run.Run, refs *screen.Refs) (screen.Surface, error) {
+	b, err := s.Of(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	b.UseRefs(refs)
+	return b, nil
+}
+
+// Of returns the run's browser. If it has none, or its last has ended, it gets
+// one that no run has used.
+func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) {
+	if in, live := s.live(r); live {
+		return in.Browser, nil
+	}
 	if err := s.Launcher.Admit(ctx, r); err != nil {
+		return nil, err
+	}
+	name, state, err := s.login(ctx, r)
+	if err != nil {
 		return nil, err
 	}
 	in, err := s.pool.take(ctx)
 	if err != nil {
 		return nil, err
 	}
+	in.profile = name
+	s.mu.Lock()
+	s.browsers[r] = in
+	s.mu.Unlock()
 	r.OnEnd(func() {
 		s.mu.Lock()
 		delete(s.browsers, r)
@@ -85,14 +112,26 @@ func (s *Service) Browser(ctx context.Context, r *run.Run, refs *screen.Refs) (s
 		s.pool.refill(afterRun)
 	})
 	s.Launcher.Bind(r, Surface, in.box)
-	in.UseRefs(refs)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := r.Context().Err(); err != nil {
+	if err := in.Load(ctx, state); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
-	s.browsers[r] = in.Browser
 	return in.Browser, nil
+}
+
+func (s *Service) live(r *run.Run) (instance, bool) {
+	s.mu.Lock()
+	in, ok := s.browsers[r]
+	s.mu.Unlock()
+	if !ok {
+		return in, false
+	}
+	select {
+	case <-in.Done():
+	case <-in.box.Done():
+	default:
+		return in, true
+	}
+	return in, false
 }
 
 // Foresee starts a browser for a new run that was granted sites, while its
