@@ -38,7 +38,8 @@ type Config struct {
 // Manager holds the live runs.
 type Manager struct {
 	cfg      Config
-	handlers map[string]Handler // written only while the host is composed
+	handlers map[string]Handler                          // written only while the host is composed
+	provided map[string]func(context.Context, *Run) bool // likewise
 	cleaning sync.WaitGroup
 
 	mu       sync.Mutex // guards the fields below
@@ -52,6 +53,7 @@ func NewManager(cfg Config) *Manager {
 	m := &Manager{
 		cfg:      cfg,
 		handlers: map[string]Handler{"batch": batch},
+		provided: map[string]func(context.Context, *Run) bool{},
 		runs:     map[string]*Run{},
 		byToken:  map[[sha256.Size]byte]*Run{},
 		watchers: map[*func(Update)]bool{},
@@ -63,8 +65,10 @@ func NewManager(cfg Config) *Manager {
 // Handle sets the handler of a tool in the catalog.
 func (m *Manager) Handle(name string, h Handler) { m.handlers[name] = h }
 
-// Handles reports whether the tool has a handler.
-func (m *Manager) Handles(name string) bool { return m.handlers[name] != nil }
+// Provide says when a run meets a tool's need that is not a grant.
+func (m *Manager) Provide(need string, usable func(context.Context, *Run) bool) {
+	m.provided[need] = usable
+}
 
 // Options describe a new run.
 type Options struct {

@@ -107,21 +107,22 @@ func (r *Run) record(ctx context.Context, e ledger.Event, data any) error {
 // Tools returns the tools that the run could use. A run with nothing granted
 // is shown them all, since the first use of each asks.
 func (r *Run) Tools(ctx context.Context) []tool.Contract {
-	granted := map[string]bool{catalog.Always: true}
-	usable := func(need string) bool {
-		if _, known := granted[need]; !known {
-			grants, _ := r.Grants(ctx, policy.Capability(need)) // the gate decides again at each use
-			granted[need] = slices.ContainsFunc(grants, func(g policy.Grant) bool { return !g.Deny })
-		}
-		return granted[need]
+	usable, bare := map[string]bool{catalog.Always: true}, true
+	for need, provided := range r.m.provided {
+		usable[need] = provided(ctx, r)
 	}
 	var all, shown []tool.Contract
-	bare := true
 	for _, t := range catalog.All() {
+		for _, need := range t.Needs {
+			if _, known := usable[need]; !known {
+				grants, _ := r.Grants(ctx, policy.Capability(need)) // the gate decides again at each use
+				usable[need] = slices.ContainsFunc(grants, func(g policy.Grant) bool { return !g.Deny })
+				bare = bare && !usable[need]
+			}
+		}
 		all = append(all, t.Contract)
-		if slices.ContainsFunc(t.Needs, usable) {
+		if slices.ContainsFunc(t.Needs, func(need string) bool { return usable[need] }) {
 			shown = append(shown, t.Contract)
-			bare = bare && slices.Contains(t.Needs, catalog.Always)
 		}
 	}
 	if bare {
