@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"strings"
 
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
@@ -34,25 +33,6 @@ type Action struct {
 type Field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
-}
-
-// Entry is a line of the journal: the data of a decision or mark event.
-type Entry struct {
-	policy.Transition
-	Data Facts `json:"data"`
-}
-
-// Facts are what an [Entry] was about, and what it rested on.
-type Facts struct {
-	policy.Action
-	Surface   string      `json:"surface,omitempty"`
-	Digest    string      `json:"digest,omitempty"`
-	Grant     string      `json:"grant,omitempty"`
-	Approval  string      `json:"approval,omitempty"`
-	CoveredBy string      `json:"covered_by,omitempty"` // the write whose approval covers this one
-	Reads     bool        `json:"reads,omitempty"`
-	Mark      policy.Mark `json:"mark,omitempty"`
-	Source    string      `json:"source,omitempty"`
 }
 
 // ruling is a decision with what the gate adds to it.
@@ -133,14 +113,14 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 		d.deny(tool.Deny(d.Reason, "%s is not granted to this run. Ask for it with `request`.", describe(a.Action)))
 	}
 	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads}
-	facts.Risk, facts.Target, facts.Amount = d.Risk, withoutQuery(a.Action), finite(a.Amount)
+	facts.Risk = d.Risk
 	if yes != nil {
 		facts.Approval = yes.ID
 	}
 	if d.covered != nil {
 		facts.CoveredBy = d.covered.ID
 	}
-	if _, err := r.record(ctx, "agent", a.Step, "decision", Entry{d.Transition, facts}); err != nil {
+	if _, err := r.journal(ctx, "agent", a.Step, "decision", Entry{d.Transition, facts}); err != nil {
 		return nil, nil, err
 	}
 	r.links.note(a, d.Decision, slices.Contains(r.info.Marks, policy.Outside))
@@ -220,20 +200,4 @@ func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 
 func (d *ruling) deny(refusal error) {
 	d.Decision.Decision, d.Reason, d.Post, d.refusal = policy.Deny, tool.Reason(refusal), d.Pre, refusal
-}
-
-// withoutQuery keeps tokens in an address's query out of the journal.
-func withoutQuery(a policy.Action) string {
-	if end := strings.IndexAny(a.Target, "?#"); end >= 0 && a.Capability == policy.Site {
-		return clip(a.Target[:end], 2000)
-	}
-	return clip(a.Target, 2000)
-}
-
-// finite returns 0 for what JSON cannot hold.
-func finite(amount float64) float64 {
-	if amount*0 != 0 {
-		return 0
-	}
-	return amount
 }

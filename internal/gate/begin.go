@@ -23,13 +23,6 @@ type Spec struct {
 	DryRun bool // external writes are refused
 }
 
-// started is the data of a run.start event. It holds the whole policy, so that
-// the journal can be replayed after the policy's file has changed.
-type started struct {
-	Info
-	Rules *policy.Policy `json:"rules"`
-}
-
 var projectName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]{0,63}$`)
 
 // CheckProject refuses a name that no project can have.
@@ -105,7 +98,7 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 		return nil, err
 	}
 	actor := Actor(spec.Person)
-	if _, err := r.record(ctx, actor, "", "run.start", started{r.info, rules}); err != nil {
+	if err := r.journalStart(ctx, actor); err != nil {
 		return nil, err
 	}
 	if err := r.save(ctx); err != nil {

@@ -144,7 +144,8 @@ func (r *Run) why(a Action, d policy.Decision) string {
 }
 
 func (r *Run) refusal(a Action, d policy.Decision) error {
-	what := r.gate.config.Redact(describe(a.Action))
+	a.Target = r.gate.config.Redact(a.Target)
+	what := describe(a.Action)
 	switch d.Reason {
 	case "prohibited":
 		return tool.Deny(d.Reason, "The person has prohibited %s (%s). Do without it.", what, d.Grant)

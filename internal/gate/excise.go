@@ -80,7 +80,7 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 	if e.Signature, err = g.config.Ledger.Sign(mustJSON(e.Statement)); err != nil {
 		return Excision{}, err
 	}
-	if _, err := g.record(ctx, ledger.Event{Run: runID, Project: info.Project, Actor: actor, Kind: "excision"}, e); err != nil {
+	if _, err := g.record(ctx, ledger.Event{Run: runID, Project: info.Project, Actor: actor, Kind: "excision"}, ledger.Masked{Data: e}); err != nil {
 		return Excision{}, err
 	}
 	rows := map[string]*Info{}

@@ -81,7 +81,7 @@ func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 	}
 	cause.Source = clip(r.gate.config.Redact(cause.Source), 500)
 	step := r.policy.Step(r.info.Marks, markLabel(cause.Mark), false)
-	seq, err := r.record(ctx, "host", r.step, "mark", Entry{Transition: step, Data: Facts{Mark: cause.Mark, Source: cause.Source}})
+	seq, err := r.journal(ctx, "host", r.step, "mark", Entry{Transition: step, Data: Facts{Mark: cause.Mark, Source: cause.Source}})
 	if err != nil {
 		return false, err
 	}

@@ -28,15 +28,22 @@ type world struct {
 	closed bool // the test closed the ledger
 }
 
+// redactor knows two passwords. The second is also a word of the journal's.
+type redactor struct{}
+
+func (redactor) Redact(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "hunter2", "[secret]"), "type_secret", "[secret]")
+}
+
 func newWorld(t testing.TB) *world {
 	dir := t.TempDir()
 	s, err := store.Open(filepath.Join(dir, "state.db"))
 	must(t, err)
-	l, err := ledger.Open(filepath.Join(dir, "ledger"), nil)
+	l, err := ledger.Open(filepath.Join(dir, "ledger"), redactor{})
 	must(t, err)
 	w := &world{t: t, opened: make(chan gate.Approval, 1000)}
 	w.config = gate.Config{
-		Store: s, Ledger: l, Redact: strings.NewReplacer("hunter2", "[secret]").Replace,
+		Store: s, Ledger: l, Redact: redactor{}.Redact,
 		Now: func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) },
 	}
 	w.restart()
