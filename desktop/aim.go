@@ -38,6 +38,12 @@ func (a *App) Aim(ctx context.Context, act screen.Action) (aim screen.Aim, err e
 		}
 		if w.node.Role == "dialog" {
 			aim.Dialog = strings.TrimSpace(aim.Dialog + " " + prose(w.node))
+			for n := range w.node.All() {
+				if n.States.Has(screen.Secret) { // whatever it calls itself
+					aim.Dialog += " (asks to authenticate)"
+					break
+				}
+			}
 		}
 		aim.Node, err = a.reached(ctx, v, w, aim.Node, act)
 		return err

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
-	"github.com/belay-host/belay/desktop/internal/outline"
 	"github.com/belay-host/belay/internal/ocr"
 	"github.com/belay-host/belay/screen"
 )
@@ -73,13 +72,13 @@ func writeTable(b *strings.Builder, table *screen.Node) {
 		if row.Role == "text" {
 			b.WriteString(row.Name + "\n\n")
 		}
-		if row.Role != "row" || row.States.Has(outline.Unlisted) {
+		if row.Role != "row" || row.States.Has(screen.Unlisted) {
 			continue
 		}
 		var cells []string
 		for i, cell := range row.Children {
 			text := cell.Name
-			if _, inSheet := atspi.ParseAddress(text); inSheet && (cell.Value != "" || cell.States.Has(outline.Unlisted)) {
+			if _, inSheet := atspi.ParseAddress(text); inSheet && (cell.Value != "" || cell.States.Has(screen.Unlisted)) {
 				text = cell.Value
 			}
 			if cells = append(cells, strings.NewReplacer("|", `\|`, "\n", " ").Replace(text)); text != "" {

@@ -179,7 +179,7 @@ func (p *Pass) comboBox(o *atspi.Object) *screen.Node {
 		if option.Name == n.Value {
 			option.States |= screen.Selected
 		} else if len(n.Children) > listedOptions {
-			option.States |= Unlisted
+			option.States |= screen.Unlisted
 		}
 	}
 	n.Children = append(n.Children, open...)

@@ -7,6 +7,7 @@ package outline
 
 import (
 	"cmp"
+	"hash/maphash"
 	"image"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type key struct {
 type Builder struct {
 	Refs *screen.Refs
 
+	seed maphash.Seed
 	known   map[key]string
 	secrets map[atspi.ID]bool // false for a field that has been seen to show its text
 }
@@ -79,7 +81,7 @@ type Pass struct {
 // Begin starts a capture.
 func (b *Builder) Begin(sight Sight) *Pass {
 	if b.secrets == nil {
-		b.secrets = map[atspi.ID]bool{}
+		b.secrets, b.seed = map[atspi.ID]bool{}, maphash.MakeSeed()
 	}
 	if b.known == nil || len(b.known) > maxRefs {
 		b.known = map[key]string{}
@@ -255,7 +257,7 @@ func (p *Pass) prose(o *atspi.Object, role string) []*screen.Node {
 	if text == "" {
 		return p.children(o)
 	}
-	n := &screen.Node{Role: role, Name: text, Box: p.box(o)}
+	n := &screen.Node{Key: maphash.Comparable(p.seed, o.ID), Role: role, Name: text, Box: p.box(o)}
 	if !n.Box.Empty() && !n.Box.Overlaps(p.clip) {
 		n.States |= screen.Offscreen
 	}

@@ -32,7 +32,7 @@ func (p *Pass) table(o *atspi.Object) *screen.Node {
 		n.Children = append(n.Children, headers)
 	}
 	for y, cells := range g.Rows {
-		row := &screen.Node{Role: "row", States: Unlisted}
+		row := &screen.Node{Role: "row", States: screen.Unlisted}
 		for x, cell := range cells {
 			if c := p.cell(o, cell, image.Pt(g.FirstColumn+x, g.FirstRow+y)); c != nil {
 				row.Children = append(row.Children, c)
@@ -68,7 +68,7 @@ func (p *Pass) cell(table, cell *atspi.Object, at image.Point) *screen.Node {
 		e := p.element(cell, k, "cell", cell.Name)
 		e.Table, e.Row, e.Clip = table, at.Y, p.box(table)
 		if e.Node.Value = cell.Text; cell.Text == "" {
-			e.Node.States |= Unlisted
+			e.Node.States |= screen.Unlisted
 		}
 		return e.Node
 	}
@@ -98,5 +98,3 @@ func (p *Pass) cell(table, cell *atspi.Object, at image.Point) *screen.Node {
 	return e.Node
 }
 
-// Unlisted marks what is a target but is not printed.
-const Unlisted = screen.Restless << 1
