@@ -16,6 +16,7 @@ import (
 
 	"github.com/belay-host/belay/desktop"
 	"github.com/belay-host/belay/internal/api"
+	"github.com/belay-host/belay/internal/files"
 	"github.com/belay-host/belay/internal/launch"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/sandbox"
@@ -27,7 +28,7 @@ import (
 type Service struct {
 	Catalog  Catalog
 	Launcher *launch.Launcher
-	Mounts   func(context.Context, *run.Run) ([]sandbox.Mount, error) // the run's folders
+	Files *files.Service
 }
 
 // Routes serves the list of apps.
@@ -43,7 +44,7 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 		return nil, err
 	}
 	spec := desktop.Spec(name)
-	if spec.Mounts, err = s.Mounts(ctx, st.Run); err != nil {
+	if spec.Mounts, err = s.Files.Mounts(ctx, st.Run); err != nil {
 		return nil, err
 	}
 	if _, err := within(spec.Mounts, file); err != nil {
@@ -67,7 +68,7 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 		_ = box.Close()
 		return nil, err
 	}
-	surface := &scoped{started, box}
+	surface := &scoped{started, s.Files, st.Run}
 	if err := surface.Open(ctx, name, file); err != nil {
 		_ = surface.Close()
 		return nil, err
@@ -79,11 +80,15 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 // see no other anyway, but would offer to make one that nobody will ever find.
 type scoped struct {
 	*desktop.App
-	box *sandbox.Box
+	files *files.Service
+	run *run.Run
 }
 
 func (s *scoped) Open(ctx context.Context, name, file string) error {
-	file, err := within(s.box.Mounts(), file)
+	mounts, err := s.files.Mounts(ctx, s.run)
+	if err == nil {
+		file, err = within(mounts, file)
+	}
 	if err != nil {
 		return err
 	}

@@ -77,6 +77,27 @@ func (b *batch) get(path Path, iface, property string, then func(reply)) {
 	})
 }
 
+// getAll reads several properties, in one call where the toolkit allows.
+func (b *batch) getAll(o *Object, iface string, properties []string, then func(values reply)) {
+	values := make(reply, len(properties))
+	if o.Owner.Toolkit == Qt {
+		for i, property := range properties {
+			b.get(o.Path, iface, property, func(body reply) { values[i] = as[any](body, 0) })
+		}
+		b.after(func() { then(values) })
+		return
+	}
+	b.queue = append(b.queue, question{
+		path: o.Path, method: "org.freedesktop.DBus.Properties.GetAll", args: []any{prefix + iface},
+		then: func(body reply) {
+			for i, property := range properties {
+				values[i] = as[map[string]dbus.Variant](body, 0)[property].Value()
+			}
+			then(values)
+		},
+	})
+}
+
 // after runs then once everything asked so far has been answered.
 func (b *batch) after(then func()) {
 	b.queue = append(b.queue, question{then: func(reply) { then() }})

@@ -3,7 +3,6 @@ package atspi
 import (
 	"context"
 	"image"
-	"strings"
 )
 
 // The limits of one Read.
@@ -118,21 +117,27 @@ func (r *reading) visit(path Path, parent *Object, depth int) *Object {
 		r.explore(o, depth)
 		return o
 	}
-	r.ask(path, "Accessible.GetState", func(body reply) {
-		if o.States = states(as[[]uint32](body, 0)); !wanted(o) {
-			return
-		}
+	identify := func() {
 		r.ask(path, "Accessible.GetRole", func(body reply) { o.Role = Role(as[uint32](body, 0)) })
-		r.get(path, "Accessible", "Name", func(body reply) { o.Name = as[string](body, 0) })
-		r.get(path, "Accessible", "ChildCount", func(body reply) { o.ChildCount = integer(body, 0) })
+		r.getAll(o, "Accessible", []string{"Name", "Description", "ChildCount"}, func(values reply) {
+			o.Name, o.Description, o.ChildCount = as[string](values, 0), as[string](values, 1), integer(values, 2)
+		})
 		if old := r.app.last[path]; old != nil && old.Can != 0 {
-			o.Can, o.Description = old.Can, old.Description
+			o.Can = old.Can
 		} else {
 			r.ask(path, "Accessible.GetInterfaces", func(body reply) { o.Can = interfaces(as[[]string](body, 0)) })
-			r.get(path, "Accessible", "Description", func(body reply) { o.Description = as[string](body, 0) })
 		}
 		r.after(func() { r.explore(o, depth) })
+	}
+	// Most that is not cached is hidden, and not worth more questions; a table's cells never are.
+	r.ask(path, "Accessible.GetState", func(body reply) {
+		if o.States = states(as[[]uint32](body, 0)); parent.Grid == nil && wanted(o) {
+			identify()
+		}
 	})
+	if parent.Grid != nil {
+		identify()
+	}
 	return o
 }
 
@@ -169,7 +174,7 @@ func prune(o *Object) {
 }
 
 func (r *reading) explore(o *Object, depth int) {
-	if !wanted(o) || o.Role.Is(Separator, ToolTip, Ruler) {
+	if !wanted(o) || o.Role.Is(Separator, ToolTip, Ruler, ScrollBar, Animation) {
 		return
 	}
 	if o.Parent.Can == 0 && o.Parent.Role == Panel && r.app.Toolkit == GTK4 {
@@ -201,7 +206,7 @@ func (r *reading) descend(o *Object, depth int) {
 		if o.Grid == nil {
 			r.table(o, depth)
 		}
-	case o.ChildCount == 0, o.Role.Is(PasswordText, ScrollBar):
+	case o.ChildCount == 0, o.Role == PasswordText:
 	case complete && len(paths) <= MaxChildren:
 		for _, path := range paths {
 			o.Children = append(o.Children, r.visit(path, o, depth+1))
@@ -211,119 +216,3 @@ func (r *reading) descend(o *Object, depth int) {
 	}
 }
 
-// describe asks for what the cache does not hold.
-func (r *reading) describe(o *Object) {
-	if o.Role.Is(Filler, Panel) && o.Parent.Parent != nil && !o.States.Has(Focusable) && o.ChildCount > 0 && !drawsItself(o) {
-		return // mere layout
-	}
-	old := r.app.last[o.Path]
-	if old != nil && old.Role == o.Role && old.Name == o.Name && old.States == o.States && old.Can == o.Can {
-		o.Actions, o.Labels, o.Attributes = old.Actions, old.Labels, old.Attributes
-		if r.unchanged != nil && !old.Box.Empty() && r.unchanged(old) {
-			o.Grid, o.Chosen = old.Grid, old.Chosen
-			o.Box, o.Text, o.Length, o.Number, o.Min, o.Max = old.Box, old.Text, old.Length, old.Number, old.Min, old.Max
-			return
-		}
-	} else {
-		r.askTraits(o)
-	}
-	if o.Can.Has(CanLocate) && (o.States.Has(Showing) || !o.Role.IsMenuEntry() || r.app.Toolkit == GTK4) {
-		r.askBox(o, func(box image.Rectangle) { o.Box = box })
-	}
-	if o.Can.Has(CanText) && !o.Role.IsMenuEntry() && !o.Role.Is(PushButton, ToggleButton, CheckBox, RadioButton, PageTab) &&
-		(o.Role != Label || o.Name == "" || r.app.Toolkit == GTK4) {
-		r.askText(o, MaxText, func(text string, length int) { o.Text, o.Length = text, length })
-	}
-	if o.Role == ComboBox && o.Can.Has(CanSelect) && r.app.Toolkit == GTK3 {
-		r.ask(o.Path, "Selection.GetSelectedChild", func(body reply) {
-			if chosen := pathOf(as[[]any](body, 0)); chosen != "" {
-				r.get(chosen, "Accessible", "Name", func(body reply) { o.Chosen = as[string](body, 0) })
-			}
-		}, int32(0))
-	}
-	if o.Can.Has(CanValue) && o.Role.Is(Slider, SpinButton, Dial, ProgressBar, LevelBar) {
-		r.get(o.Path, "Value", "CurrentValue", func(body reply) { o.Number = as[float64](body, 0) })
-		r.get(o.Path, "Value", "MinimumValue", func(body reply) { o.Min = as[float64](body, 0) })
-		r.get(o.Path, "Value", "MaximumValue", func(body reply) { o.Max = as[float64](body, 0) })
-	}
-}
-
-func drawsItself(o *Object) bool {
-	return o.Owner.Toolkit == GTK4 && (strings.HasSuffix(o.Name, "View") || o.IsPopover())
-}
-
-// askTraits asks for what seldom changes.
-func (r *reading) askTraits(o *Object) {
-	if o.Role.IsField() || o.Role.Is(ComboBox, Slider, Table, TreeTable, List, ListBox, ProgressBar) ||
-		o.Role.Is(CheckBox, ToggleButton, Switch) && o.Name == "" {
-		r.ask(o.Path, "Accessible.GetRelationSet", func(body reply) { o.Labels = related(body, labelledBy) })
-	}
-	if o.Role.IsField() {
-		r.ask(o.Path, "Accessible.GetAttributes", func(body reply) { o.Attributes = as[map[string]string](body, 0) })
-	}
-	// A cell's actions are all that tell a check box in a table from text.
-	if o.Role == TableCell && o.Can.Has(CanAct) && o.Name == "" && o.ChildCount == 0 {
-		r.askActions(o, func(names []string) { o.Actions = names })
-	}
-}
-
-// The relations that Belay uses.
-const (
-	labelledBy  = 2
-	nodeChildOf = 7
-)
-
-func related(body reply, kind uint32) (paths []Path) {
-	for _, relation := range as[[][]any](body, 0) {
-		if as[uint32](relation, 0) == kind {
-			for _, target := range as[[][]any](relation, 1) {
-				paths = append(paths, pathOf(target))
-			}
-		}
-	}
-	return paths
-}
-
-func (b *batch) askBox(o *Object, then func(image.Rectangle)) {
-	b.ask(o.Path, "Component.GetExtents", func(body reply) {
-		const far = 1 << 24 // GTK 3 puts hidden widgets at the least int32
-		e := as[[]any](body, 0)
-		x, y, w, h := integer(e, 0), integer(e, 1), integer(e, 2), integer(e, 3)
-		if x < -far || y < -far || w <= 0 || h <= 0 {
-			then(image.Rectangle{})
-			return
-		}
-		then(image.Rect(x, y, x+w, y+h))
-	}, o.Owner.coordinates())
-}
-
-func (a *App) coordinates() uint32 {
-	if a.Toolkit == GTK4 {
-		return 1 // within the window
-	}
-	return 0
-}
-
-// askText passes the count to GetText, as GTK 4 does not take -1 for the end.
-func (b *batch) askText(o *Object, limit int, then func(text string, length int)) {
-	b.get(o.Path, "Text", "CharacterCount", func(body reply) {
-		length := max(integer(body, 0), 0)
-		if length == 0 || o.Role == PasswordText {
-			then("", length)
-			return
-		}
-		b.ask(o.Path, "Text.GetText", func(body reply) { then(as[string](body, 0), length) }, int32(0), int32(min(length, limit)))
-	})
-}
-
-// askActions asks one name at a time: GetActions gives translated ones.
-func (b *batch) askActions(o *Object, then func([]string)) {
-	const most = 16
-	b.get(o.Path, "Action", "NActions", func(body reply) {
-		names := make([]string, min(max(integer(body, 0), 0), most))
-		for i := range names {
-			b.ask(o.Path, "Action.GetName", func(body reply) { names[i] = strings.ToLower(as[string](body, 0)) }, int32(i))
-		}
-		b.after(func() { then(names) })
-	})
-}

@@ -79,7 +79,7 @@ func (p *Pass) cell(table, cell *atspi.Object, at image.Point) *screen.Node {
 		if text := squeeze(cmp.Or(part.Text, part.Name)); text != "" && !slices.Contains(parts, text) {
 			parts = append(parts, text)
 		}
-		if slices.Contains(part.Actions, "toggle") && table.Owner.Toolkit == atspi.GTK3 || part.States.Has(atspi.Checkable) {
+		if part.Toggles && table.Owner.Toolkit == atspi.GTK3 || part.States.Has(atspi.Checkable) {
 			role, acting = "checkbox", part
 		}
 	}
