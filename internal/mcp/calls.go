@@ -37,7 +37,7 @@ type attempt struct {
 	done   chan struct{}
 	reply  tool.Reply // set before done closes
 
-	turn  sync.Mutex
+	turn  chan struct{} // holds a value while it is taken
 	heard bool
 	left  time.Time
 	timer *time.Timer
@@ -57,17 +57,17 @@ func (c *calls) do(ctx context.Context, call tool.Call, observes bool) tool.Repl
 		return c.send(ctx, call)
 	}
 	if last != nil && last.key == string(key) {
-		last.turn.Lock()
+		last.turn <- struct{}{}
 		if !last.heard && time.Since(last.left) < memory {
 			last.timer.Stop()
 			return last.await(ctx)
 		}
-		last.turn.Unlock()
+		<-last.turn
 	}
 
 	detached, cancel := context.WithCancel(c.ctx)
-	a := &attempt{key: string(key), cancel: cancel, done: make(chan struct{})}
-	a.turn.Lock()
+	a := &attempt{key: string(key), cancel: cancel, done: make(chan struct{}), turn: make(chan struct{}, 1)}
+	a.turn <- struct{}{}
 	c.mu.Lock()
 	c.last = a
 	c.mu.Unlock()
@@ -81,7 +81,7 @@ func (c *calls) do(ctx context.Context, call tool.Call, observes bool) tool.Repl
 
 // await waits for the answer and gives up the turn.
 func (a *attempt) await(ctx context.Context) tool.Reply {
-	defer a.turn.Unlock()
+	defer func() { <-a.turn }()
 	select {
 	case <-a.done:
 	case <-ctx.Done():

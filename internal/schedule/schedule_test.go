@@ -72,7 +72,7 @@ func newHost(t *testing.T) *host {
 
 func (h *host) change(who api.Person, name string, args any) manage.Receipt {
 	h.t.Helper()
-	receipt, err := h.Manage.Change(h.t.Context(), who, manage.ChangeRequest{Operations: []manage.Op{*manage.NewOp(name, args)}})
+	receipt, err := h.Manage.Do(h.t.Context(), who.Name, *manage.NewOp(name, args))
 	if err != nil {
 		h.t.Fatalf("%s: %v", name, err)
 	}
@@ -177,7 +177,11 @@ func TestAuthorityIsReadAgainEachTime(t *testing.T) {
 
 func TestRunsAsItsPersonOrNotAtAll(t *testing.T) {
 	h := newHost(t)
-	ana := h.join("ana")
+	invitation, _ := h.change(owner, "people.invite", manage.Named{Name: "ana"}).Values[0].(manage.Invitation)
+	ana, _, err := h.Manage.Redeem(t.Context(), invitation.Code)
+	if err != nil {
+		t.Fatal(err)
+	}
 	h.add(ana, "0 9 * * *", drive.Job{Access: allowed})
 	h.pass(time.Hour)
 	h.expect("01T09/worked/")

@@ -8,7 +8,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/belay-host/belay/internal/catalog"
 	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
@@ -18,6 +17,7 @@ type node = yamlfile.Node
 type parser struct {
 	task  *Task
 	tools []tool.Contract
+	kept  []string // by the steps so far of the list being read
 }
 
 func (p *parser) errorf(n *node, format string, args ...any) error {
@@ -82,8 +82,9 @@ func (p *parser) grants(n *node) error {
 // references checks every use of a variable under n.
 func (p *parser) references(n *node) error {
 	_, err := expand(n.Value, func(name, filter string, _ int) (string, error) {
-		if _, ok := match(name, p.task.VarNames()); !ok {
-			if near := yamlfile.Suggest(name, p.task.VarNames()); near != "" {
+		known := slices.Concat(p.task.VarNames(), p.kept)
+		if _, ok := match(name, known); !ok {
+			if near := yamlfile.Suggest(name, known); near != "" {
 				return "", fmt.Errorf("no variable is named %.60q. Did you mean %q?", name, near)
 			}
 			return "", fmt.Errorf("no variable is named %.60q. Declare it under vars, or write $${ for a literal ${", name)
@@ -122,6 +123,7 @@ func (p *parser) steps(nodes []node) ([]Step, error) {
 		return nil, p.errorf(&nodes[MaxSteps], "a task has at most %d steps. Split it, or use --each.", MaxSteps)
 	}
 	var steps []Step
+	p.kept = nil
 	for i := range nodes {
 		if err := p.references(&nodes[i]); err != nil {
 			return nil, err
@@ -130,13 +132,17 @@ func (p *parser) steps(nodes []node) ([]Step, error) {
 		if err != nil {
 			return nil, err
 		}
+		step.late = p.usesKept(&nodes[i])
 		steps = append(steps, step)
+		for _, k := range step.keep {
+			p.kept = append(p.kept, k.name)
+		}
 	}
 	return steps, nil
 }
 
 // options are the keys of a step that are not its tool's.
-var options = []string{"name", "optional", "unchecked"}
+var options = []string{"name", "optional", "unchecked", "keep"}
 
 // head returns the key that names a step's tool, and its value.
 func (p *parser) head(n *node) (tool.Contract, *node, *node, error) {
@@ -191,6 +197,8 @@ func (p *parser) step(n *node) (Step, error) {
 			err = yamlfile.DecodeNode(p.task.File, value, &step.Name)
 		case option == "optional":
 			err = yamlfile.DecodeNode(p.task.File, value, &step.Optional)
+		case option == "keep":
+			step.keep, err = p.keepers(value)
 		case option == "unchecked":
 			err = yamlfile.DecodeNode(p.task.File, value, &step.Unchecked)
 		default:
@@ -211,102 +219,6 @@ func (p *parser) step(n *node) (Step, error) {
 	return step, err
 }
 
-// mainArgument is the argument that "TOOL: VALUE" sets.
-func mainArgument(c tool.Contract, value *node) string {
-	if _, ok := c.Input.Properties["argv"]; ok && value.Kind == yaml.SequenceNode {
-		return "argv"
-	}
-	if c.Name == "wait" { // a task has no approval's id to give
-		return "expect"
-	}
-	if t, err := catalog.Find(c.Name); err == nil && len(t.Positional) > 0 {
-		if c.Name == "shell" {
-			return "command"
-		}
-		return t.Positional[0]
-	}
-	return value.Value
-}
-
-// expectation is the shape of [tool.Expect], which the contracts leave open to
-// keep the tool list short.
-func expectation() *tool.Schema {
-	text := &tool.Schema{Type: "string"}
-	return &tool.Schema{Type: "object", Properties: map[string]*tool.Schema{"text": text, "gone": text, "url": text, "title": text, "value": text}}
-}
-
-func (p *parser) object(what string, n *node, schema *tool.Schema) (map[string]any, error) {
-	known := slices.Sorted(maps.Keys(schema.Properties))
-	object := map[string]any{}
-	for key, value := range yamlfile.Pairs(n) {
-		name, ok := match(key.Value, known)
-		if _, isTool := p.contract(key.Value); !ok && isTool && what != "expect" {
-			return nil, p.errorf(key, "a step has one tool. Start a new one with \"- %s:\".", key.Value)
-		}
-		if !ok {
-			return nil, p.errorf(key, "%s takes no %.60q. %s", what, key.Value, hint(key.Value, known))
-		}
-		if _, repeated := object[name]; repeated {
-			return nil, p.errorf(key, "%q of %s is set twice. Keep one.", name, what)
-		}
-		if empty(value) && value.Value == "" {
-			return nil, p.errorf(key, `%q has no value. Write "" for empty text, and put quotes around text that starts with #.`, name)
-		}
-		var err error
-		if object[name], err = p.value(name, value, schema.Properties[name]); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range schema.Required {
-		if _, ok := object[name]; !ok {
-			return nil, p.errorf(n, "%s needs %q.", what, name)
-		}
-	}
-	return object, nil
-}
-
-// value converts n to what schema asks for. Text is kept as it was typed.
-func (p *parser) value(what string, n *node, schema *tool.Schema) (any, error) {
-	switch {
-	case schema == nil:
-		return yamlfile.Value(n), nil
-	case schema.Type == "array":
-		items := []*node{n}
-		if n.Kind == yaml.SequenceNode {
-			items = n.Content
-		}
-		list := make([]any, len(items))
-		for i, item := range items {
-			var err error
-			if list[i], err = p.value(what, item, schema.Items); err != nil {
-				return nil, err
-			}
-		}
-		return list, nil
-	case what == "expect" && n.Kind == yaml.ScalarNode:
-		return map[string]any{"text": n.Value}, nil
-	case what == "expect" && n.Kind == yaml.MappingNode:
-		return p.object(what, n, expectation())
-	case schema.Type == "object" && n.Kind != yaml.MappingNode:
-		return nil, p.errorf(n, `%s must be lines of "key: value".`, what)
-	case schema.Type == "object" && len(schema.Properties) == 0:
-		return yamlfile.Value(n), nil
-	case schema.Type == "object":
-		return p.object(what, n, schema)
-	case n.Kind != yaml.ScalarNode:
-		return nil, p.errorf(n, `%s must be one value. Put single quotes around text that holds ": " or starts with [ or {.`, what)
-	case what == "target" && n.Style == 0 && strings.Count(n.Value, `"`) == 1:
-		return nil, p.errorf(n, `the quotes of %.60s are not closed, or a # cut it short. Put single quotes around the whole target.`, n.Value)
-	case strings.Contains(n.Value, "${"):
-		return n.Value, nil // converted once it is filled in
-	}
-	value, err := scalar(n.Value, schema)
-	if err != nil {
-		return nil, p.errorf(n, "%s: %v", what, err)
-	}
-	return value, nil
-}
-
 // finish makes the closing step from the task's expectation, or takes the
 // author's own.
 func (p *parser) finish(expect *node) error {
@@ -323,10 +235,11 @@ func (p *parser) finish(expect *node) error {
 		if err != nil {
 			return err
 		}
+		finish.late = p.usesKept(expect)
 		t.Finish = []Step{finish}
 	case t.Steps[last].Call.Tool == "finish":
 		maps.Copy(finish.Call.Args, t.Steps[last].Call.Args)
-		finish.Line = t.Steps[last].Line
+		finish.Line, finish.late = t.Steps[last].Line, t.Steps[last].late
 		t.Steps, t.Finish = t.Steps[:last], []Step{finish}
 	}
 	for _, step := range slices.Concat(t.Setup, t.Steps, t.Readback) {

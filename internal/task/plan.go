@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -31,10 +32,11 @@ type Plan struct {
 
 	setup    int
 	readback []Step
+	values   binder
 }
 
 func (p *Plan) with(steps []Step) *Plan {
-	return &Plan{Name: p.Name, File: p.File, Access: p.Access, Steps: steps}
+	return &Plan{Name: p.Name, File: p.File, Access: p.Access, Steps: steps, values: p.values}
 }
 
 // Actions returns the plan for use inside a run that goes on afterwards: the
@@ -86,9 +88,13 @@ func (p *Plan) Run(ctx context.Context, do Do, observe Observe) (tool.Reply, err
 	if observe == nil {
 		observe = func(Step, tool.Reply) {}
 	}
-	last := tool.Reply{Outcome: tool.OK}
+	last, values := tool.Reply{Outcome: tool.OK}, maps.Clone(p.values)
 	for i, step := range p.Steps {
-		last = step.run(ctx, do, observe)
+		if err := values.complete(p.File, &step); err != nil {
+			last = tool.ReplyTo(err)
+		} else {
+			last = values.keep(step, step.run(ctx, do, observe))
+		}
 		observe(step, last)
 		if !last.Outcome.Worked() {
 			return last, &Failure{File: p.File, Index: i, Step: step, Reply: last}

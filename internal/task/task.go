@@ -51,6 +51,8 @@ type Step struct {
 	Unchecked bool   // need have no visible effect
 
 	schema *tool.Schema
+	keep   []keeper
+	late   bool // it uses a kept value, so its Call is still a template
 }
 
 type file struct {
@@ -114,7 +116,7 @@ func Parse(name string, data []byte, tools []tool.Contract) (*Task, error) {
 	for _, list := range []struct {
 		nodes []yamlfile.Node
 		into  *[]Step
-	}{{f.Setup, &t.Setup}, {f.Steps, &t.Steps}, {f.Readback, &t.Readback}} {
+	}{{f.Setup, &t.Setup}, {f.Readback, &t.Readback}, {f.Steps, &t.Steps}} { // expect continues the last
 		if err == nil {
 			*list.into, err = p.steps(list.nodes)
 		}

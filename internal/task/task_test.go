@@ -159,6 +159,30 @@ func TestWhatIsRepeatedAndWhatStops(t *testing.T) {
 	}
 }
 
+func TestAStepKeepsAValueForLaterOnes(t *testing.T) {
+	const text = "steps:\n- read: a\n  keep: {total: 'Total: (\\S+)'}\n- type: e1\n  text: ${total}\nexpect: ${total} paid\n"
+	for page, want := range map[string]string{
+		"Total: ${4}.50 due": "map[target:a] map[target:e1 text:${4}.50] map[expect:map[text:${4}.50 paid] summary:t]",
+		"Nothing due":        "map[target:a] nothing_to_keep",
+	} {
+		plan, err := bind(text, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		last, _ := plan.Run(t.Context(), func(_ context.Context, call tool.Call) tool.Reply {
+			got = append(got, fmt.Sprint(call.Args))
+			return tool.Reply{Outcome: tool.OK, Body: page}
+		}, nil)
+		if got := strings.TrimSpace(strings.Join(append(got, last.Reason), " ")); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	if _, err := bind(text+"grants: {sites: '${total}'}", nil); err == nil {
+		t.Error("a page's text can become a grant")
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{sample, "", "steps: [{}]", "steps: [[a]]", "steps:\n- expect: x\n- call: {capability: a, args: {b: [1]}}", "vars: {a: '${'}\nsteps: open"} {
 		f.Add(seed)

@@ -173,6 +173,9 @@ func (b binder) value(name string, value any, schema *tool.Schema) (any, error) 
 func (b binder) steps(file string, steps ...Step) ([]Step, error) {
 	steps = slices.Clone(steps)
 	for i, step := range steps {
+		if step.late {
+			continue
+		}
 		args, err := b.value("", step.Call.Args, step.schema)
 		if err != nil {
 			return nil, yamlfile.Errorf(file, yamlfile.Line(step.Line), "%v", err)
@@ -235,5 +238,5 @@ func (t *Task) Bind(vars map[string]string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{Name: t.Name, File: t.File, Access: b.access(t.File, t.Grants), Steps: steps, setup: len(t.Setup), readback: readback}, nil
+	return &Plan{Name: t.Name, File: t.File, Access: b.access(t.File, t.Grants), Steps: steps, setup: len(t.Setup), readback: readback, values: b}, nil
 }

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/client"
+	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/launch"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/sandbox"
@@ -59,9 +60,9 @@ type Service struct {
 	Launcher *launch.Launcher
 	// Mounts returns the run's folders, and Env its secrets' placeholders.
 	Mounts func(context.Context, *run.Run) ([]sandbox.Mount, error)
-	Env    func(context.Context, *run.Run) ([]string, error)
+	Env    func(context.Context, *gate.Run, ...string) ([]string, error)
 	// Converse lets the program's requests to a model's API pass as reads.
-	Converse func(r *run.Run, host string) error
+	Converse func(r *gate.Run, surface, site string)
 	// Private holds Belay's own folders, from which no program is taken.
 	Private []string
 }
@@ -75,9 +76,7 @@ func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Pr
 		return nil, err
 	}
 	for _, host := range spec.ModelHosts {
-		if err := s.Converse(r, host); err != nil {
-			return nil, err
-		}
+		s.Converse(r.Run, Surface, host)
 	}
 	boxSpec, command, err := s.furnish(ctx, r, spec)
 	if err != nil {
@@ -114,7 +113,7 @@ func within(path string, folders ...string) bool {
 func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.Spec, sandbox.Command, error) {
 	command := sandbox.Command{Argv: slices.Clone(spec.Argv), TTY: spec.Size != nil}
 	mounts, err := s.Mounts(ctx, r)
-	secrets, envErr := s.Env(ctx, r)
+	secrets, envErr := s.Env(ctx, r.Run)
 	self, selfErr := os.Executable()
 	config, configErr := json.Marshal(map[string]any{"mcpServers": map[string]any{"belay": map[string]any{"command": binDir + "/belay", "args": []string{"mcp"}}}})
 	if err := errors.Join(err, envErr, selfErr, configErr); err != nil {
