@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/belay-host/belay/internal/egress/request"
 	"github.com/belay-host/belay/internal/gate"
@@ -71,7 +72,8 @@ type Proxy struct {
 type traffic struct {
 	ctx           context.Context // ends with the run
 	project       string
-	conversations sync.Map // of conversation
+	opened        atomic.Pointer[time.Time] // when the browser last went to an address with no page sending it
+	conversations sync.Map                  // of conversation
 
 	mu       sync.Mutex // guards refusals
 	refusals []error

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -103,6 +104,9 @@ func (e *exchange) receive(resp *http.Response) error {
 		}
 	}
 	e.recognise(resp)
+	if h := e.in.Header; e.browser() && isDocument(h) && h.Get("Referer") == "" && cmp.Or(h.Get("Sec-Fetch-Site"), "none") == "none" && e.class.Read {
+		e.traffic.opened.Store(&e.audit.started)
+	}
 	if e.signsIn() && resp.StatusCode < http.StatusBadRequest {
 		if err := e.run.Mark(ctx, policy.Private, source); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -105,13 +106,18 @@ func (e *exchange) download(ctx context.Context, far, near *websocket.Conn) erro
 }
 
 type message struct {
-	kind websocket.MessageType
-	data []byte
+	kind    websocket.MessageType
+	data    []byte
+	steered bool // the agent may have caused it
 }
 
 // upload sends the sandbox's messages on, in order. It reads ahead, so that a
 // held message goes stale when its sender leaves.
 func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error {
+	var fresh time.Time // input before this was to some earlier page
+	if opened := e.traffic.opened.Load(); opened != nil {
+		fresh = *opened
+	}
 	sender, gone := context.WithCancelCause(ctx)
 	defer gone(nil)
 	messages := make(chan message, queuedLimit)
@@ -127,13 +133,15 @@ func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error 
 				return
 			}
 			select {
-			case messages <- message{kind, data}:
+			case messages <- message{kind: kind, data: data}:
 			case <-sender.Done():
 				return
 			}
 		}
 	}()
 	for m := range messages {
+		input, _ := e.run.LastInput(e.surface)
+		m.steered = !e.browser() || input.At.After(fresh)
 		if err := e.sendMessage(sender, ctx, far, m); err != nil {
 			if sender.Err() != nil {
 				break
@@ -149,7 +157,7 @@ func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error 
 // has touched it is the page's own talk with its server; after that it is a write.
 func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Conn, m message) error {
 	one := e.begin(e.in)
-	if _, touched := e.run.LastInput(e.surface); (touched || !e.browser()) && !heartbeat.Match(m.data) {
+	if m.steered && !heartbeat.Match(m.data) {
 		u := *e.in.URL
 		u.RawQuery = ""
 		one.req = request.Parse(request.WebSocket, &u, http.Header{"Cookie": e.in.Header["Cookie"]}, request.Bytes(m.data))
