@@ -146,7 +146,7 @@ func (p *plan) explainMiss(l loan) {
 	if i := slices.IndexFunc(p.req.Fields, func(f request.Field) bool { return f.Value == l.placeholder }); i >= 0 {
 		f := p.req.Fields[i]
 		p.warn("It holds the placeholder of the secret %s in %q, which is no password parameter, so that is not swapped.", name, f.Name)
-		if l.filled && f.Format != request.Query {
+		if l.filled && f.Format != request.Query && p.req.LooksLikeSignIn(f.Name) {
 			p.attempted(l, fmt.Sprintf("The page sent the placeholder as %.60q, where Belay does not swap it. If that is its password parameter, the person can set %s again with --field.", f.Name, name))
 		}
 	} else if l.filled && !l.real && l.secret.Kind != TOTP && (len(p.req.Passwords()) > 0 || p.req.Method == "POST" && strings.Contains(strings.ToLower(p.req.Intent()), "login")) {
