@@ -152,3 +152,8 @@ func (r Reply) Pending() string {
 	r.t.Helper()
 	return r.Among(tool.Pending).Approval
 }
+
+// In returns the same agent, reporting its failures to a subtest.
+func (a *Agent) In(t testing.TB) *Agent {
+	return &Agent{Run: a.Run, Token: a.Token, Session: a.Session, t: t}
+}
