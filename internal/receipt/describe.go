@@ -40,6 +40,14 @@ func describe(e ledger.Event) string {
 		return join(get("name"), get("role"))
 	case "result":
 		return join(get("status"), get("reason"), aside(get("summary")))
+	case "files.apply", "files.branch", "files.discard", "files.undo":
+		return join(get("summary"), aside(get("branch")))
+	case "download":
+		return join(get("name"), aside(get("bytes")+" bytes"), get("path"))
+	case "upload":
+		return join(flatten(d.Get("files.#.value")), "to", get("site"))
+	case "secret.use":
+		return join(get("name"), "for", cmp.Or(get("target"), get("place")), aside(get("kind")))
 	case "goal":
 		return join(get("goal"), aside(get("model")))
 	case "run.end":

@@ -108,13 +108,13 @@ func (r *Receipt) Add(e ledger.Event) error {
 		r.approvals.put(get("id"), e, get("status"), get("summary"), details...)
 	case "secret.use":
 		r.secrets.put("", e, "used", describe(e))
-	case "files.apply", "files.undo":
+	case "files.apply", "files.branch", "files.undo":
 		for _, change := range d.Get("changes").Array() {
 			label := change.Get("kind").String()
 			if e.Kind == "files.undo" {
 				label = "undone"
 			}
-			r.files.put("", e, label, change.Get("path").String(), pairs(change, "path"))
+			r.files.put("", e, label, change.Get("path").String(), pairs(change, "path", "kind"), aside(get("branch")))
 		}
 	case "call":
 		r.steps = append(r.steps, &step{id: e.Step, Time: e.Time, Call: describe(e)})

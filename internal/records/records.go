@@ -167,6 +167,11 @@ func (s *Service) artifact(w http.ResponseWriter, r *http.Request, who api.Perso
 }
 
 func (s *Service) cites(ctx context.Context, run, artifact string) bool {
+	// A card's picture reaches the ledger only when the card closes.
+	pending, _ := s.gate.Approvals(ctx)
+	if slices.ContainsFunc(pending, func(a gate.Approval) bool { return a.RunID == run && slices.Contains(a.PreviewArtifacts, artifact) }) {
+		return true
+	}
 	for e, err := range s.ledger.Events(ctx, ledger.Query{Run: run, Newest: true}) {
 		if err == nil && slices.Contains(e.Artifacts, artifact) {
 			return true

@@ -20,13 +20,14 @@ import (
 type View struct {
 	Displays  []string `json:"displays" doc:"browser, or app:NAME"`
 	Recording bool     `json:"recording"`
+	Address   string   `json:"address,omitempty" doc:"Of the page in front, while the run is taken over"`
 }
 
 func hasDisplay(surface string) bool {
 	return surface == "browser" || strings.HasPrefix(surface, "app:")
 }
 
-func (s *Service) view(_ context.Context, _ api.Person, in *api.Run) (View, error) {
+func (s *Service) view(ctx context.Context, _ api.Person, in *api.Run) (View, error) {
 	v := View{Displays: []string{}}
 	r, ok := s.config.Runs.Get(in.ID)
 	if !ok {
@@ -40,6 +41,14 @@ func (s *Service) view(_ context.Context, _ api.Person, in *api.Run) (View, erro
 	slices.Sort(v.Displays)
 	if rec, ok := s.recorders.Peek(r); ok {
 		v.Recording = rec.running()
+	}
+	if surface, err := s.config.Surface(r); err == nil && r.Control() == gate.TakenOver && r.Live().Surface == "browser" {
+		windows, _ := surface.Windows(ctx, "list", "") // with none, no address is shown
+		for _, w := range windows {
+			if w.Current {
+				v.Address = w.URL
+			}
+		}
 	}
 	return v, nil
 }

@@ -74,6 +74,7 @@ func New(ctx context.Context, c Config) *Service {
 			s.changes.publish(Change{Run: e.Run, Kind: e.Kind})
 			s.notify(ctx, e)
 		}),
+		c.Gate.Subscribe(func(n gate.Notice) { s.changes.publish(Change{Run: n.Run, Kind: "live"}) }),
 		c.Runs.Subscribe(func(u run.Update) { s.changes.publish(Change{Run: u.Run, Kind: "live"}) }),
 	}
 	s.routes()

@@ -57,7 +57,7 @@ const work: Screen[] = [
 const settings: Screen[] = [
   { path: "grants", title: "Grants", icon: ShieldCheck, view: Grants },
   { path: "secrets", title: "Secrets", icon: KeyRound, view: Secrets, admins: true },
-  { path: "profiles", title: "Profiles", icon: UserRoundCheck, view: Profiles, admins: true },
+  { path: "profiles", title: "Profiles", icon: UserRoundCheck, view: Profiles },
   { path: "tools", title: "Tools", icon: Wrench, view: Tools },
   { path: "plugins", title: "Plugins", icon: Plug, view: Plugins, admins: true },
   { path: "agents", title: "Agents", icon: Bot, view: Agents },

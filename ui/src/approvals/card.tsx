@@ -9,6 +9,8 @@ import { Icon } from "../parts/icon";
 import { Badge, Facts } from "../parts/layout";
 import { Picture } from "../parts/picture";
 import { go } from "../parts/route";
+import { runName } from "../runs/standing";
+import { useOverview } from "../state";
 import { useGuard } from "./guard";
 
 export const risks: Record<string, string> = {
@@ -37,6 +39,7 @@ interface Answer {
 export function ApprovalCard({ approval: a, showRun }: { approval: Approval; showRun?: boolean }) {
   const [typed, setTyped] = useState("");
   const [more, setMore] = useState(false);
+  const run = useOverview().runs.find((r) => r.id === a.run_id);
   const buttons = useRef<HTMLDivElement>(null);
   const guard = useGuard(buttons, `${a.id} ${a.digest}`);
   const kind = a.capability === "question" || a.capability === "takeover" ? a.capability : "approval";
@@ -67,7 +70,11 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
       <header>
         <Icon of={icon} />
         <strong class="grow">{heading}</strong>
-        <Expiry at={a.expires_at} />
+        {kind === "approval" && (
+          <span class="risk">
+            {a.risk} · {risks[a.risk]}
+          </span>
+        )}
       </header>
       <div class="body">
         {kind === "approval" ? (
@@ -76,11 +83,15 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
           <blockquote>{inert(kind === "question" ? a.target : a.summary)}</blockquote>
         )}
         {kind !== "approval" && <p class="muted small">{inert(a.consequences.join(" "))}</p>}
-        {showRun && (
-          <p class="muted small">
-            In <a href={`#/runs/${a.run_id}`}>{inert(a.run_name || a.run_id)}</a>
-          </p>
-        )}
+        <p class="muted small">
+          <Expiry at={a.expires_at} />
+          {showRun && (
+            <>
+              {" "}
+              · <a href={`#/runs/${a.run_id}`}>{run ? runName(run) : a.run_id}</a>
+            </>
+          )}
+        </p>
         {kind === "question" && <Field label="Your answer" lines={2} value={typed} onInput={setTyped} />}
         {a.confirm && <Field label={`Type ${a.confirm} to approve`} mono value={typed} onInput={setTyped} />}
       </div>
@@ -134,18 +145,13 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
 }
 
 function Expiry({ at }: { at: string }) {
-  return <span class="small nowrap">Expires in {span(Date.parse(at) - useNow(1000))}</span>;
+  return <span>Expires in {span(Date.parse(at) - useNow(1000))}</span>;
 }
 
 function Request({ approval: a }: { approval: Approval }) {
   return (
     <>
-      <div class="row top">
-        <p class="summary grow">{inert(sentence(a.summary))}</p>
-        <Badge tone={a.risk >= "R4" ? "red" : "amber"}>
-          {a.risk} · {risks[a.risk]}
-        </Badge>
-      </div>
+      <p class="summary">{inert(sentence(a.summary))}</p>
       <div class="evidence">
         {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
         <div class="request" tabIndex={0}>

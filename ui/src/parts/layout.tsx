@@ -72,7 +72,7 @@ export const Empty = ({ icon, title, children }: { icon: IconNode; title: string
 /** A query's items as rows, or what stands in for them. */
 export function List<T>({ of, empty, children }: { of: Query<T[]>; empty: Children; children: (item: T) => Children }) {
   if (!of.data) return <Failure error={of.error} />;
-  return of.data.length ? <ul class="card list">{of.data.map(children)}</ul> : <>{empty}</>;
+  return of.data.length ? <ul class="card list">{of.data.map(children)}</ul> : empty;
 }
 
 interface ItemProps {

@@ -65,7 +65,7 @@ export function AccessFields({ access, onChange }: Props) {
   );
 }
 
-function Folders({ access, onChange }: Props) {
+export function Folders({ access, onChange }: Props) {
   const set = (path: string, mode?: Mode) => {
     const under = (key: Mode) => [...(access[key] ?? []).filter((p) => p !== path), ...(mode === key ? [path] : [])];
     onChange({ ...access, read: under("read"), write: under("write") });
@@ -99,7 +99,7 @@ function Folders({ access, onChange }: Props) {
 }
 
 /** A choice among stored things, shown only when there are some. */
-function Stored({ kind, title, access, onChange }: Props & { kind: "secrets" | "plugins"; title: string }) {
+export function Stored({ kind, title, access, onChange }: Props & { kind: "secrets" | "plugins"; title: string }) {
   const stored = useQuery<{ name: string; for_host?: boolean }[]>(`/api/${kind}`, 5000).data ?? [];
   const names = [...new Set(stored.filter((s) => !s.for_host).map((s) => s.name))];
   const chosen = access[kind] ?? [];

@@ -59,9 +59,8 @@ type State = ReturnType<typeof useJob>;
 
 export function JobFields({ state, choices }: { state: State; choices: [Kind, string][] }) {
   const { kind, bind } = state;
-  const { me } = useOverview();
   const agents = useQuery<{ name: string }[]>("/api/agents", 5000).data ?? [];
-  const profiles = useQuery<{ name: string }[]>(me.admin ? "/api/profiles" : undefined, 5000).data ?? [];
+  const profiles = useQuery<{ name: string }[]>("/api/profiles", 5000).data ?? [];
   const among = (items: { name: string }[]): [string, string][] => [
     ["", "None"],
     ...items.map((i): [string, string] => [i.name, i.name]),
@@ -121,7 +120,7 @@ export function JobFields({ state, choices }: { state: State; choices: [Kind, st
             {...bind("policy")}
           />
           <Field label="Saved agent" choices={among(agents)} {...bind("agent")} />
-          {me.admin && <Field label="Browser profile" choices={among(profiles)} {...bind("profile")} />}
+          <Field label="Browser profile" choices={among(profiles)} {...bind("profile")} />
           {kind === "goal" && (
             <Field label="Model address" placeholder="For an OpenAI-compatible server" {...bind("model_url")} />
           )}

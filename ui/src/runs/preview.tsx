@@ -1,6 +1,6 @@
-import { ChevronRight, Circle, Hand, MonitorDot, MousePointer2 } from "lucide";
+import { ChevronRight, Circle, Globe, Hand, Lock, MonitorDot, MousePointer2 } from "lucide";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { url } from "../api/client";
+import { call, url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import type { Live, Run } from "../api/types";
 import { Button, Segments } from "../parts/controls";
@@ -27,6 +27,7 @@ export function Preview({ run }: { run: Run }) {
   const mode = run.dry_run ? "simulated" : live.mode;
   return (
     <section class={`card stage ${yours ? "yours" : ""}`} aria-label="Live preview">
+      {yours && surface === "browser" && <Address run={run.id} />}
       <div class="frame">
         {surface ? (
           <Display key={surface} run={run} surface={surface} yours={yours} />
@@ -69,6 +70,37 @@ export function Preview({ run }: { run: Run }) {
         </Button>
       </div>
     </section>
+  );
+}
+
+/** The sandbox's browser has no address bar, and a person about to type a password needs one. */
+function Address({ run }: { run: string }) {
+  const [address, setAddress] = useState("");
+  useEffect(() => {
+    const ask = () =>
+      call<{ address?: string }>("GET", url`/api/runs/${run}/view`).then(
+        (v) => setAddress(v.address ?? ""),
+        () => setAddress(""),
+      );
+    const timer = setInterval(ask, 700); // nothing is recorded now, so no change is announced
+    ask();
+    return () => clearInterval(timer);
+  }, [run]);
+  const page = URL.parse(address);
+  return (
+    <div class="address">
+      <Icon of={page?.protocol === "https:" ? Lock : Globe} size={14} />
+      <code class="clip" title={address}>
+        {page?.host ? (
+          <>
+            {page.protocol}//<b>{page.host}</b>
+            {page.pathname}
+          </>
+        ) : (
+          inert(address)
+        )}
+      </code>
+    </div>
   );
 }
 

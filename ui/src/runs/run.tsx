@@ -20,7 +20,7 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
   const listed = useOverview().runs.find((r) => r.id === id);
   const { data: run = listed, error } = useQuery<Run>(url`/api/runs/${id}`, 60);
   const entries = useEntries(id);
-  const changes = useChanges(run);
+  const changes = useChanges(id, tab === "changes");
   if (!run)
     return error ? (
       <Page title="Run">
@@ -33,7 +33,7 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
   const frames = entries?.filter((e) => e.kind === "frame") ?? [];
   const tabs = [
     ["", "Timeline", 0],
-    ["changes", "Changes", changes.staged],
+    ["changes", "Changes", changes.data?.files?.length ?? 0],
     ["access", "Access", 0],
     ["recording", "Recording", 0],
   ] as const;
@@ -117,7 +117,9 @@ function About({ run, entries }: { run: Run; entries: Entry[] }) {
     download(url`/api/runs/${run.id}/${route}`, `${run.id}.${extension}`);
   return (
     <section class="card padded about" aria-label="About this run">
-      {tookOver && me.admin && run.status === "running" && run.live?.surface === "browser" && <KeepProfile run={run} />}
+      {tookOver && me.name === run.person && run.status === "running" && run.live?.surface === "browser" && (
+        <KeepProfile run={run} />
+      )}
       <Marks run={run} />
       <Facts
         rows={[

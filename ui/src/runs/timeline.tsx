@@ -40,7 +40,7 @@ import { Badge } from "../parts/layout";
 import { Picture } from "../parts/picture";
 import { groupSteps, type Step } from "./entries";
 
-const glyphs: Record<string, IconNode> = {
+export const glyphs: Record<string, IconNode> = {
   open: Globe,
   snapshot: ScanText,
   read: BookOpen,
@@ -66,7 +66,7 @@ const glyphs: Record<string, IconNode> = {
   file_edit: FilePen,
 };
 
-export const tones: Record<string, Tone> = {
+const tones: Record<string, Tone> = {
   verified: "green",
   changed: "green",
   approved: "green",
