@@ -26,7 +26,6 @@ import (
 // host is the graph of services.
 type host struct {
 	dirs     home.Dirs
-	owner    api.Person // whoever can open the person's socket
 	redactor *vault.Redactor
 	ledger   *ledger.Ledger
 	store    *store.Store
@@ -81,7 +80,6 @@ func (h *host) close(ctx context.Context) {
 }
 
 func (h *host) composeCore(ctx context.Context) (err error) {
-	h.owner = api.Person{Name: gate.Owner, Admin: true}
 	h.launcher = launch.New(h.dirs)
 	h.onClose(closing("sandboxes", h.launcher))
 	if h.ledger, err = ledger.Open(filepath.Join(h.dirs.State, "ledger"), h.redactor); err != nil {
@@ -110,5 +108,5 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 
 // personDoor serves the owner: only their own processes can open its socket.
 func (h *host) personDoor() http.Handler {
-	return h.api.Handler(func(*http.Request) (api.Person, error) { return h.owner, nil })
+	return h.api.Handler(func(r *http.Request) (api.Person, error) { return h.manage.Person(r.Context(), gate.Owner) })
 }
