@@ -1,0 +1,28 @@
+package host
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/belay-host/belay/browser"
+	"github.com/belay-host/belay/internal/doctor"
+	"github.com/belay-host/belay/internal/home"
+	"github.com/belay-host/belay/internal/launch"
+	"github.com/belay-host/belay/vault"
+)
+
+// Diagnose checks what a host would need, without starting one.
+func Diagnose(ctx context.Context, dirs home.Dirs) ([]doctor.Check, error) {
+	guest, err := launch.Helper("belay-guest")
+	if err != nil {
+		return nil, err
+	}
+	keychain := func(ctx context.Context) error {
+		v, err := vault.Open(filepath.Join(dirs.State, "vault"))
+		if err != nil {
+			return err
+		}
+		return v.Check(ctx)
+	}
+	return doctor.Run(ctx, doctor.Machine{State: dirs.State, Guest: guest, Chromium: browser.Find, Keychain: keychain, Root: "/"}), nil
+}
