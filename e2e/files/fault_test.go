@@ -101,10 +101,10 @@ func TestHostKilledDuringApply(t *testing.T) {
 
 func TestDoctor(t *testing.T) {
 	h := testenv.NewHost(t)
-	var checks []struct{ Name, Status, Fix string }
+	var checks []struct{ Name, State, Fix string }
 	h.JSON(&checks, "doctor")
-	limits := map[bool]string{true: "{limits ok }", false: "{limits limited To bound"}[os.Geteuid() == 0]
-	has(t, fmt.Sprint(checks), "{sandboxes ok }", "{display ok }", "{staging ok }", "{keychain limited", limits)
+	limits := map[bool]string{true: "{limits ok }", false: "{limits warn To bound"}[os.Geteuid() == 0]
+	has(t, fmt.Sprint(checks), "{sandboxes ok }", "{display ok }", "{staging ok }", "{keychain warn", limits)
 	if _, err := os.Stat(h.Dirs().PersonSocket()); err == nil {
 		t.Error("it started a host")
 	}

@@ -38,9 +38,9 @@ func doctorCommand() *cobra.Command {
 
 func printChecks(cmd *cobra.Command, checks []doctor.Check) {
 	for _, c := range checks {
-		say(cmd, "%-8s %-15s %s", c.Status, c.Name, c.Detail)
+		say(cmd, "%-5s %-15s %s", c.Status, c.Name, c.Detail)
 		for line := range strings.Lines(c.Fix) {
-			say(cmd, "%8s %s", "", strings.TrimSuffix(line, "\n"))
+			say(cmd, "%5s %s", "", strings.TrimSuffix(line, "\n"))
 		}
 	}
 }

@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/belay-host/belay/internal/files"
 	"github.com/belay-host/belay/internal/inert"
@@ -142,19 +140,12 @@ func applyCommand() *cobra.Command {
 }
 
 func askToApply(cmd *cobra.Command, changes files.Changes, want *files.Apply) error {
-	if in, ok := cmd.InOrStdin().(*os.File); !ok || !term.IsTerminal(int(in.Fd())) {
+	switch {
+	case !atTerminal(cmd):
 		return tool.Fail("not_confirmed", "Nothing was applied: there is no terminal to ask at. Pass --yes.")
-	}
-	wipe := changes.Confirm != "" && want.Confirm == "" && want.Branch == ""
-	question := "Apply these changes? [y/N] "
-	if wipe {
-		question = fmt.Sprintf("This is a wipe. Type %q to apply it: ", changes.Confirm)
-	}
-	_, _ = fmt.Fprint(cmd.OutOrStdout(), question)
-	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-	if answer = strings.TrimSpace(answer); wipe {
-		want.Confirm = answer
-	} else if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+	case changes.Confirm != "" && want.Confirm == "" && want.Branch == "":
+		want.Confirm = typed(cmd, fmt.Sprintf("This is a wipe. Type %q to apply it: ", changes.Confirm))
+	case !slices.Contains([]string{"y", "yes"}, strings.ToLower(typed(cmd, "Apply these changes? [y/N] "))):
 		return tool.Fail("not_confirmed", "Nothing was applied.")
 	}
 	return nil

@@ -22,14 +22,14 @@ type Status string
 // The statuses.
 const (
 	OK      Status = "ok"
-	Limited Status = "limited" // Belay works, less one feature or limit
-	Broken  Status = "broken"
+	Limited Status = "warn" // Belay works, less one feature or limit
+	Broken  Status = "fail"
 )
 
 // Check is one finding.
 type Check struct {
 	Name   string `json:"name"`
-	Status Status `json:"status"`
+	Status Status `json:"state" enum:"ok,warn,fail"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
 }

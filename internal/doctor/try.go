@@ -100,7 +100,7 @@ sudo apparmor_parser --replace /etc/apparmor.d/belay-local`, strings.TrimSuffix(
 	case m.exists("/.dockerenv") || m.exists("/run/.containerenv"):
 		return "This is a container, and may not be allowed to make others. Run Belay on the machine itself, or in a virtual machine."
 	}
-	return "Fix what is broken above. If nothing is, report this message as a bug."
+	return "Fix what fails above. If nothing is, report this message as a bug."
 }
 
 func (m Machine) exists(path string) bool {

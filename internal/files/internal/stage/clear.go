@@ -5,8 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/belay-host/belay/internal/files/internal/nolink"
+	"github.com/belay-host/belay/internal/files/internal/scope"
 )
 
 // Layers are emptied in place, because sandboxes may have them mounted. The
@@ -16,7 +18,7 @@ import (
 func (s *Stage) Discard() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state.Applied = false
+	s.state.Applied = len(s.holds) > 0 // folders that are in use stay for now
 	return s.clear(func(string, Entry) bool { return false }, false)
 }
 
@@ -89,16 +91,21 @@ func (s *Stage) clearFolder(upper *os.Root, dir string, keep func(string, Entry)
 			continue
 		}
 		errs = append(errs, s.clearFolder(below, path, keep, keepDeletes), below.Close())
-		if real, _ := s.inspectReal(path, false); real.Type == Folder {
-			_ = upper.Chmod(name, real.Mode) // it stays: a process may be in it
-			if !keepDeletes {
-				delete(s.state.Bases, path)
-			}
-		} else if !keep(path, e) {
+		real, _ := s.inspectReal(path, false)
+		if real.Type == Folder && !keepDeletes {
+			_ = upper.Chmod(name, real.Mode|0o700)
+			delete(s.state.Bases, path)
+		}
+		if !keep(path, e) && (real.Type != Folder || !s.inUse(path)) {
 			_ = upper.Remove(name) // fails if it keeps something
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// inUse reports whether a process may be in a folder, or a sandbox have it mounted.
+func (s *Stage) inUse(dir string) bool {
+	return len(s.holds) > 0 || slices.ContainsFunc(s.state.Scope.Grants, func(g scope.Grant) bool { return scope.Within(g.Path, dir) })
 }
 
 func ignoreMissing(err error) error {

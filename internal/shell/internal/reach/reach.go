@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	maxNesting  = 200 // of brackets in one command
-	maxScripts  = 8   // of sh -c within sh -c
-	maxListings = 500 // folders read for one command's globs
-	maxWords    = 200_000
+	maxNesting  = 200    // of brackets in one command
+	maxScripts  = 8      // of sh -c within sh -c
+	maxListings = 500    // folders read for one command's globs
+	maxWords    = 20_000 // expanded for one command
 )
 
 // Place is where a command runs.
@@ -44,11 +44,13 @@ type reader struct {
 	variables map[string]string
 	removed   map[string]string // path: the program that removes it
 	scripts   int
-	listings  *int
+	spent     *budget
 }
 
+type budget struct{ listings, words int }
+
 func newReader(p Place) *reader {
-	return &reader{Place: p, variables: map[string]string{"HOME": p.Home}, removed: map[string]string{}, listings: new(int)}
+	return &reader{Place: p, variables: map[string]string{"HOME": p.Home}, removed: map[string]string{}, spent: new(budget)}
 }
 
 // Script returns what a bash command would wipe, or its syntax error.
@@ -92,7 +94,11 @@ func (r *reader) apart(do func(*reader)) {
 
 // walk takes every branch, since any of them may be the one that runs.
 func (r *reader) walk(root syntax.Node) {
+	r.spent.words++
 	syntax.Walk(root, func(node syntax.Node) bool {
+		if r.spent.words > maxWords {
+			return false
+		}
 		switch n := node.(type) {
 		case *syntax.Subshell:
 			r.apart(func(inner *reader) { inner.walk(&syntax.Block{Stmts: n.Stmts}) })
@@ -172,7 +178,7 @@ func (r *reader) config() *expand.Config {
 func (r *reader) fields(words []*syntax.Word) (fields []string) {
 	for _, word := range words {
 		for field, err := range expand.FieldsSeq(r.config(), word) {
-			if err != nil || len(fields) > maxWords {
+			if r.spent.words++; err != nil || r.spent.words > maxWords {
 				fields = append(fields, unknown)
 				break
 			}
@@ -186,7 +192,7 @@ func (r *reader) fields(words []*syntax.Word) (fields []string) {
 func (r *reader) readDir(dir string) ([]fs.DirEntry, error) {
 	real, _ := filepath.EvalSymlinks(dir)
 	related := func(root string) bool { return within(real, root) || within(root, real) }
-	if *r.listings++; real == "" || *r.listings > maxListings || !slices.ContainsFunc(r.Writable, related) {
+	if r.spent.listings++; real == "" || r.spent.listings > maxListings || !slices.ContainsFunc(r.Writable, related) {
 		return nil, fs.ErrNotExist
 	}
 	return os.ReadDir(real)

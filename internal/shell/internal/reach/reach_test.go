@@ -53,7 +53,7 @@ func TestWipes(t *testing.T) {
 func FuzzScript(f *testing.F) {
 	p := place(f)
 	for _, seed := range []string{
-		`rm -rf *`, `if`, `a=b; a=$a$a$a; rm ${a:1:-9} $((1/0)) ${x?}`, `rm {1..99999999}`, `for a in *; do for b in *; do rm $a; done; done`,
+		`rm -rf *`, `if`, `a=b; a=$a$a$a; rm ${a:1:-9} $((1/0)) ${x?}`, `echo {1..99999999}`, `for a in *; do for b in *; do rm $a; done; done`,
 		strings.Repeat("(", 5000), `e='eval $e'; eval $e`, `env "" -`, `rm $(<a) <(b) ~root`, `declare -a x=(1 2); x[1]=3`,
 	} {
 		f.Add(seed)
