@@ -90,6 +90,7 @@ func Root() *cobra.Command {
 func hostCommands() []*cobra.Command {
 	return []*cobra.Command{
 		toolsCommand(),
+		doctorCommand(),
 		{
 			Use: "host", Short: "Run the host in the foreground", Args: cobra.NoArgs,
 			RunE: func(cmd *cobra.Command, _ []string) error {
