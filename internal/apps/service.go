@@ -28,7 +28,7 @@ import (
 type Service struct {
 	Catalog  Catalog
 	Launcher *launch.Launcher
-	Files *files.Service
+	Files    *files.Service
 }
 
 // Routes serves the list of apps.
@@ -81,7 +81,7 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 type scoped struct {
 	*desktop.App
 	files *files.Service
-	run *run.Run
+	run   *run.Run
 }
 
 func (s *scoped) Open(ctx context.Context, name, file string) error {
@@ -95,12 +95,12 @@ func (s *scoped) Open(ctx context.Context, name, file string) error {
 	return s.App.Open(ctx, name, file)
 }
 
-// folders returns where the mounts appear, the writable ones first.
+// folders returns the person's folders among the mounts, the writable ones first.
 func folders(mounts []sandbox.Mount) (dirs []string) {
 	for _, writable := range []bool{true, false} {
 		for _, m := range mounts {
 			dir := cmp.Or(m.Target, m.Source)
-			if info, err := os.Stat(dir); m.Writable == writable && (err != nil || info.IsDir()) {
+			if info, err := os.Stat(dir); m.Writable == writable && err == nil && info.IsDir() {
 				dirs = append(dirs, dir)
 			}
 		}

@@ -1,8 +1,8 @@
 package atspi
 
 import (
-"image"
-"strings"
+	"image"
+	"strings"
 )
 
 // describe asks for what the cache does not hold.

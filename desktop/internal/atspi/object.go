@@ -35,7 +35,7 @@ type Object struct {
 	Length     int               // of the whole text, in characters
 	Number     float64           // of a slider or the like
 	Min, Max   float64           // its range
-	Toggles bool // a cell that is a check box
+	Toggles    bool              // a cell that is a check box
 	Labels     []Path            // the objects that label it
 	Attributes map[string]string // of text fields
 	Chosen     string            // the name of a combo box's choice

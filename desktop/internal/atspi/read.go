@@ -215,4 +215,3 @@ func (r *reading) descend(o *Object, depth int) {
 		r.askChildren(o, depth)
 	}
 }
-

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	markup   = regexp.MustCompile(`</?[a-zA-Z][^<>]*>`)
+	markup      = regexp.MustCompile(`</?[a-zA-Z][^<>]*>`)
 	accelerator = regexp.MustCompile(`\s(((Shift|Ctrl|Alt|Super)\+)+\S+|F[0-9]+)$`)
-	shortcut = regexp.MustCompile(` (\[.*\]|\((Ctrl|Alt|Shift|F[0-9]).*\))$`)
+	shortcut    = regexp.MustCompile(` (\[.*\]|\((Ctrl|Alt|Shift|F[0-9]).*\))$`)
 )
 
 func isPunctuation(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }

@@ -30,7 +30,7 @@ type key struct {
 type Builder struct {
 	Refs *screen.Refs
 
-	seed maphash.Seed
+	seed    maphash.Seed
 	known   map[key]string
 	secrets map[atspi.ID]bool // false for a field that has been seen to show its text
 }

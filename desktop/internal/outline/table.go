@@ -97,4 +97,3 @@ func (p *Pass) cell(table, cell *atspi.Object, at image.Point) *screen.Node {
 	}
 	return e.Node
 }
-
