@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/desktop/internal/motion"
@@ -18,12 +19,17 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
+// restlessTime is how long a capture serves while only what is restless changes.
+// One step captures several times, and a clock would have each read afresh.
+const restlessTime = 400 * time.Millisecond
+
 // view is one capture, with what lies behind its refs.
 type view struct {
 	screen   *screen.Screen
 	windows  []*window // all of them, from the bottom to the top
 	shown    []*window // the current one with its dialogs and menus, likewise
 	elements map[string]*outline.Element
+	made time.Time
 	torn     bool // the app and the display disagreed on which windows there are
 }
 
@@ -54,7 +60,11 @@ func (a *App) capture(ctx context.Context) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	last, changes := a.view.Load(), a.motion.Take()
+	last := a.view.Load()
+	if !a.dirty && !last.torn && !a.motion.Notable() && time.Since(last.made) < restlessTime {
+		return last, nil
+	}
+	changes := a.motion.Take()
 	if !changes.Any() && !a.dirty && !last.torn {
 		return last, nil
 	}
@@ -86,6 +96,7 @@ func (a *App) capture(ctx context.Context) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.made = time.Now()
 	a.view.Store(v)
 	a.dirty = false
 	return v, nil

@@ -116,8 +116,8 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 		return func() error { return a.input.Press(ctx, keys, nil) }, nil
 	case e != nil && e.Field != nil:
 		d.ReadBack = a.readText(e, act)
-	case !act.Secret && legible(act.Text):
-		d.ReadBack = a.readWords(v, act.Text)
+	case !act.Secret && targeted && legible(act.Text):
+		d.ReadBack = a.readWords(v, act.Node, act.Text)
 	}
 	return func() error {
 		if targeted {
@@ -160,20 +160,26 @@ func legible(text string) bool {
 	return text != "" && len(text) <= 60 && !strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII || unicode.IsControl(c) })
 }
 
-// readWords checks that the text is on the screen once more than it was.
-func (a *App) readWords(before *view, text string) readBack {
-	count := func(s *screen.Screen) (n int) {
-		for below := range s.Root.All() {
-			n += strings.Count(strings.ReplaceAll(plain(below.Name+below.Value), " ", ""), strings.ReplaceAll(plain(text), " ", ""))
-		}
-		return n
-	}
+// readWords checks that the text is in the target, or in something that was not there before.
+func (a *App) readWords(before *view, target *screen.Node, text string) readBack {
+	bare := func(text string) string { return strings.ReplaceAll(plain(text), " ", "") }
 	return func(ctx context.Context) (string, bool) {
 		s, err := a.Capture(ctx)
-		if err != nil || count(s) <= count(before.screen) {
+		if err != nil {
 			return "", false
 		}
-		return text, true
+		var fresh []string
+		for n := range s.Root.All() {
+			old, shown := before.screen.Find(n.Ref), n.Name+n.Value
+			if n.Ref == "" || n.States.Has(screen.Restless) || old != nil && old.Value == n.Value && (target == nil || n.Ref != target.Ref) {
+				continue
+			}
+			if bare(shown) == bare(text) || len(text) > 2 && strings.Contains(bare(shown), bare(text)) {
+				return text, true
+			}
+			fresh = append(fresh, shown)
+		}
+		return strings.Join(fresh, " "), false
 	}
 }
 

@@ -57,6 +57,7 @@ func (a *App) settle(ctx context.Context) (*view, error) {
 			_ = sleep(ctx, rest-10*time.Millisecond, next)
 			continue
 		}
+		a.dirty = a.dirty || tornSince.IsZero() && last.IsZero() // an effect may lie within what is restless
 		v, err := a.capture(ctx)
 		if err != nil {
 			return nil, err

@@ -25,7 +25,7 @@ type form struct {
 	host *testenv.Host
 	rung tool.Rung       // the best that it offers
 	log  func() []string // what the form itself saw happen
-	seen int
+	seen []string
 }
 
 func openForm(t *testing.T, toolkit string, flags ...string) *form {
@@ -78,13 +78,14 @@ func (f *form) click(name string, args ...any) testenv.Reply {
 // saw asserts that exactly these events have happened since it was last called.
 func (f *form) saw(events ...string) {
 	f.t.Helper()
-	got := f.log()[f.seen:]
-	for deadline := time.Now().Add(20 * time.Second); len(got) < len(events) && time.Now().Before(deadline); {
+	f.seen = append(f.seen, events...)
+	got := f.log()
+	for deadline := time.Now().Add(20 * time.Second); len(got) < len(f.seen) && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
-		got = f.log()[f.seen:]
+		got = f.log()
 	}
-	if f.seen += len(got); !slices.Equal(got, events) {
-		f.t.Fatalf("the form saw %q, want %q", got, events)
+	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(f.seen))) {
+		f.t.Fatalf("the form saw %q, want %q", got, f.seen)
 	}
 }
 

@@ -53,27 +53,28 @@ func Difference(a, b *image.RGBA, ignored func(image.Point) bool) (box image.Rec
 // Replaced reports whether what lies round a point in one picture is no longer
 // there in another. A tint or an outline, as from hovering, does not count.
 func Replaced(a, b *image.RGBA, at image.Point, ignored func(image.Point) bool) bool {
-	const reach, strongly, percent = 12, 64, 4
+	const reach, strongly, enough = 12, 64, 20
 	near := image.Rect(at.X-2*reach, at.Y-reach, at.X+2*reach, at.Y+reach)
-	columns, rows := map[int]int{}, map[int]int{}
-	var changed []image.Point
+	changed := map[image.Point]bool{}
 	differences(a, b, near, strongly, func(p image.Point) {
 		if !ignored(p) {
-			columns[p.X]++
-			rows[p.Y]++
-			changed = append(changed, p)
+			changed[p] = true
 		}
 	})
-	if len(changed)*2 > near.Dx()*near.Dy() {
-		return true
+	run := func(from, step image.Point) (n int) {
+		for ; changed[from]; from = from.Add(step) {
+			n++
+		}
+		return n
 	}
 	count := 0
-	for _, p := range changed {
-		if onRule := columns[p.X] >= 14 || rows[p.Y] >= 24; !onRule {
+	for p := range changed {
+		across, down := run(p, image.Pt(1, 0))+run(p, image.Pt(-1, 0))-1, run(p, image.Pt(0, 1))+run(p, image.Pt(0, -1))-1
+		if onRule := max(across, down) > reach && min(across, down) <= caretWidth; !onRule {
 			count++
 		}
 	}
-	return count*100 > percent*near.Dx()*near.Dy()/2
+	return count >= enough
 }
 
 // Dots reports whether the text in a picture of a field is a row of like dots,

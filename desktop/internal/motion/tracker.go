@@ -10,6 +10,7 @@ package motion
 import (
 	"image"
 	"image/draw"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	tile      = 16 // pixels
+	tile      = 8 // pixels
 	tick      = 1050 * time.Millisecond
 	afterglow = 150 * time.Millisecond // after Rest, a change is still the action's
 	memory    = 3 * time.Second        // something is restless for so long after it last changed
@@ -31,6 +32,7 @@ type Changes struct {
 	Areas   []image.Rectangle
 	Objects map[atspi.ID]bool
 	Windows bool
+	Notable bool // not all of it is restless
 }
 
 // Any reports whether anything happened.
@@ -38,6 +40,15 @@ func (c Changes) Any() bool { return len(c.Areas) > 0 || len(c.Objects) > 0 || c
 
 // Touch reports whether any part of a box was repainted.
 func (c Changes) Touch(box image.Rectangle) bool { return slices.ContainsFunc(c.Areas, box.Overlaps) }
+
+type repaint struct {
+	area image.Rectangle
+	when time.Time
+}
+
+func scaled(tiles image.Rectangle) image.Rectangle {
+	return image.Rectangle{tiles.Min.Mul(tile), tiles.Max.Mul(tile)}
+}
 
 // Tracker is safe for concurrent use.
 type Tracker struct {
@@ -53,7 +64,7 @@ type Tracker struct {
 	stirred time.Time // the last change that was not restless
 	reacted time.Time // the same, other than by repainting
 
-	repainted map[image.Point]time.Time // by tile, at rest
+	repaints []repaint // at rest, and like them since
 	tiles     habits[image.Point]       // whose pixels really differed
 	objects   habits[atspi.ID]
 	unsampled image.Rectangle
@@ -64,7 +75,7 @@ type Tracker struct {
 func NewTracker(now func() time.Time) *Tracker {
 	return &Tracker{
 		now: now, wake: make(chan struct{}), acting: true,
-		repainted: map[image.Point]time.Time{}, tiles: habits[image.Point]{}, objects: habits[atspi.ID]{},
+		tiles: habits[image.Point]{}, objects: habits[atspi.ID]{},
 	}
 }
 
@@ -90,20 +101,24 @@ func (t *Tracker) Drawn(area image.Rectangle) {
 	} else {
 		t.pending.Areas[0] = t.pending.Areas[0].Union(area)
 	}
-	if t.atRest(now) {
-		t.unsampled = t.unsampled.Union(area)
-	}
-	for y := area.Min.Y / tile; y <= (area.Max.Y-1)/tile; y++ {
-		for x := area.Min.X / tile; x <= (area.Max.X-1)/tile; x++ {
-			at := image.Pt(x, y)
-			switch restless := t.tiles.renew(at, now); {
-			case t.atRest(now):
-				t.repainted[at] = now
-			case !restless && now.Sub(t.repainted[at]) >= memory:
-				t.stirred = now
-			}
+	var restless image.Rectangle
+	for at := range t.tiles {
+		if box := (image.Rectangle{at, at.Add(image.Pt(1, 1))}); scaled(box).Overlaps(area) && t.tiles.renew(at, now) {
+			restless = restless.Union(scaled(box.Inset(-1)))
 		}
 	}
+	t.repaints = slices.DeleteFunc(t.repaints, func(r repaint) bool { return now.Sub(r.when) >= memory })
+	habitual := slices.ContainsFunc(t.repaints, func(r repaint) bool { return area.In(r.area) })
+	switch {
+	case t.atRest(now):
+		t.unsampled = t.unsampled.Union(area)
+		t.repaints = append(t.repaints[max(len(t.repaints)-maxAreas, 0):], repaint{area, now})
+	case habitual && !restless.Empty():
+		t.repaints = append(t.repaints[max(len(t.repaints)-maxAreas, 0):], repaint{area, now})
+	case !habitual && !area.In(restless):
+		t.stirred = now
+	}
+	t.pending.Notable = t.pending.Notable || !area.In(restless) && (!habitual || restless.Empty())
 	t.announce()
 }
 
@@ -111,7 +126,7 @@ func (t *Tracker) Drawn(area image.Rectangle) {
 func (t *Tracker) WindowsChanged() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.pending.Windows, t.stirred, t.reacted = true, t.now(), t.now()
+	t.pending.Windows, t.pending.Notable, t.stirred, t.reacted = true, true, t.now(), t.now()
 	t.announce()
 }
 
@@ -135,11 +150,18 @@ func (t *Tracker) Heard(e atspi.Event) {
 	case t.objects.renew(e.ID, now):
 	case content && t.atRest(now):
 		t.objects.note(e.ID, now, t.objects.changedBetween(e.ID, t.rested, now))
-		t.suspect = true
+		t.suspect, t.pending.Notable = true, true
 	default:
-		t.stirred, t.reacted = now, now
+		t.stirred, t.reacted, t.pending.Notable = now, now, true
 	}
 	t.announce()
+}
+
+// Notable reports whether anything that is not restless has changed since the last Take.
+func (t *Tracker) Notable() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.pending.Notable
 }
 
 // Take returns what has changed since it was last called.
@@ -215,11 +237,12 @@ func (t *Tracker) Sample(img *image.RGBA) {
 	if t.acting || t.still == nil {
 		return
 	}
+	maps.DeleteFunc(t.tiles, func(_ image.Point, h habit) bool { return t.now().Sub(h.last) >= memory })
 	if !Difference(img, t.still, func(image.Point) bool { return false }).Empty() {
 		now, changed := t.now(), map[image.Point]bool{}
 		differences(img, t.still, img.Rect, faint, func(at image.Point) { changed[at.Div(tile)] = false })
 		for at := range changed { // what moves is somewhere near where it was
-			for near := range around(at, 3) {
+			for near := range around(at, 4) {
 				changed[at] = changed[at] || t.tiles.changedBetween(near, t.rested, now) || t.tiles.restless(near, now)
 			}
 		}

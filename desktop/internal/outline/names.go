@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"image"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -110,22 +111,19 @@ func (p *Pass) name(o *atspi.Object) string { return cmp.Or(p.label(o), ownName(
 // nameByNeighbour names each field that has no name after the label to its left
 // or just above it, and conceals those whose names say that they hold a password.
 // It leaves out a label that has become a name.
-func nameByNeighbour(nodes []*screen.Node) (kept []*screen.Node) {
+func nameByNeighbour(nodes []*screen.Node) []*screen.Node {
+	used := map[*screen.Node]bool{}
 	for i, n := range nodes {
 		n.Children = nameByNeighbour(n.Children)
 		switch n.Role {
 		case "textbox", "combobox", "spinbutton", "slider", "switch", "checkbox", "button":
-			if n.Name == "" && i > 0 && nodes[i-1].Role == "text" && len(nodes[i-1].Name) <= 60 && captions(nodes[i-1].Box, n.Box) {
-				n.Name = squeeze(nodes[i-1].Name)
-			}
-			if n.Name != "" {
-				n.Hint = ""
-			}
-			if i > 0 && nodes[i-1].Role == "text" && nodes[i-1].Ref == "" && squeeze(nodes[i-1].Name) == n.Name && n.Role != "button" {
-				kept = kept[:len(kept)-1]
+			if label := neighbour(nodes, i); label != nil && !used[label] && (n.Name == "" || n.Name == squeeze(label.Name) && n.Role != "button") {
+				n.Name, used[label] = squeeze(label.Name), true
 			}
 		}
-		kept = append(kept, n)
+		if n.Name != "" {
+			n.Hint = ""
+		}
 		if n.Role == "textbox" && soundsSecret(n.Name) {
 			conceal(n)
 		}
@@ -133,7 +131,29 @@ func nameByNeighbour(nodes []*screen.Node) (kept []*screen.Node) {
 			n.States |= screen.OneTime
 		}
 	}
-	return kept
+	return slices.DeleteFunc(nodes, func(n *screen.Node) bool { return used[n] })
+}
+
+// neighbour returns the label that stands beside nodes[i], or else above it, with nothing between.
+func neighbour(nodes []*screen.Node, i int) *screen.Node {
+	const nearby, longest = 12, 60 // siblings; characters
+	field := nodes[i].Box
+	var beside, above *screen.Node
+	for _, n := range nodes[max(i-nearby, 0):min(i+nearby, len(nodes))] {
+		switch {
+		case n == nodes[i] || !captions(n.Box, field):
+		case !abreast(n.Box, field):
+			above = n
+		case beside == nil || n.Box.Min.X > beside.Box.Min.X:
+			beside = n
+		}
+	}
+	for _, n := range []*screen.Node{beside, above} {
+		if n != nil && n.Role == "text" && n.Ref == "" && len(n.Name) <= longest {
+			return n
+		}
+	}
+	return nil
 }
 
 func captions(label, field image.Rectangle) bool {
