@@ -1,0 +1,151 @@
+package rungs_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/oauth2"
+
+	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/tool"
+)
+
+// remoteServer is an MCP server that takes one bearer token.
+type remoteServer struct {
+	*testenv.Site
+	token atomic.Value
+	sent  atomic.Int32
+}
+
+func newRemoteServer(t *testing.T) *remoteServer {
+	t.Helper()
+	s := &remoteServer{Site: testenv.NewSite(t, nil)}
+	server := mcp.NewServer(&mcp.Implementation{Name: "remote", Version: "1"}, nil)
+	for name, text := range map[string]func() string{
+		"get_token":    func() string { return fmt.Sprint("you sent ", s.token.Load()) },
+		"send_message": func() string { return fmt.Sprint("message ", s.sent.Add(1)) },
+	} {
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: args{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text()}}}, nil
+		})
+	}
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	s.Set("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != fmt.Sprint("Bearer ", s.token.Load()) {
+			w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+s.URL+`/resource"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	})
+	return s
+}
+
+func reply(value any) func(http.ResponseWriter, *http.Request) {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(value)
+	}
+}
+
+// newIssuer is an OAuth server for s. It checks PKCE, and a refresh token works once.
+func newIssuer(t *testing.T, s *remoteServer) *testenv.Site {
+	t.Helper()
+	issuer := testenv.NewSite(t, nil)
+	s.Set("/resource", reply(args{"resource": s.URL + "/mcp", "authorization_servers": []string{issuer.URL}}))
+	issuer.Set("/.well-known/oauth-authorization-server", reply(args{
+		"issuer": issuer.URL, "authorization_endpoint": issuer.URL + "/authorize", "token_endpoint": issuer.URL + "/token",
+		"registration_endpoint": issuer.URL + "/register", "response_types_supported": []string{"code"}, "code_challenge_methods_supported": []string{"S256"},
+	}))
+	issuer.Set("/register", reply(args{"client_id": "belay-client", "token_endpoint_auth_method": "none"}))
+	var mu sync.Mutex
+	var challenge string
+	issued := 0
+	issuer.Set("/authorize", func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		challenge = r.FormValue("code_challenge")
+		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+url.Values{"code": {"the-code"}, "state": {r.FormValue("state")}}.Encode(), http.StatusFound)
+	})
+	issuer.Set("/token", func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		if oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != challenge && r.FormValue("refresh_token") != fmt.Sprint("refresh-token-", issued) {
+			http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
+			return
+		}
+		issued++
+		s.token.Store(fmt.Sprint("access-token-", issued))
+		reply(args{"access_token": s.token.Load(), "token_type": "Bearer", "refresh_token": fmt.Sprint("refresh-token-", issued), "expires_in": 3600})(w, r)
+	})
+	return issuer
+}
+
+func TestRemotePlugin(t *testing.T) {
+	host := newHost(t)
+
+	t.Run("token", func(t *testing.T) {
+		h, s := host.In(t), newRemoteServer(t)
+		s.token.Store("tok-81c2d9aa04")
+		has(t, refused(t, h, "plugin", "add", "chat", "--yes", "--url", s.URL+"/mcp"), "--secret NAME or --oauth")
+		h.Pipe("tok-81c2d9aa04", "secret", "set", "chat", "--site", s.Host, "--kind", "token")
+		h.Belay("plugin", "add", "chat", "--yes", "--url", s.URL+"/mcp", "--secret", "chat")
+		a := h.Agent("--plugin", "chat")
+		call(a, "chat.get_token", nil).Has("ok rung=mcp", "you sent").Lacks("tok-81c2d9aa04")
+		approved(h, a, "chat.send_message", nil).Has("changed", "message 1")
+		equal(t, "prompts", prompts(h, a), 1)
+		h.Belay("secret", "revoke", "chat")
+		call(a, "chat.get_token", nil).Among(tool.Denied, tool.Error)
+	})
+
+	t.Run("OAuth", func(t *testing.T) {
+		h, s := host.In(t), newRemoteServer(t)
+		issuer := newIssuer(t, s)
+		add := []string{"plugin", "add", "tracker", "--yes", "--url", s.URL + "/mcp", "--oauth"}
+		has(t, refused(t, h, add...), "--site "+issuer.Host)
+		equal(t, "requests to a site that it did not declare", len(issuer.Requests()), 0)
+
+		signIn(t, h, append(add, "--site", issuer.Host))
+		call(h.Agent("--plugin", "tracker"), "tracker.get_token", nil).Has("you sent").Lacks("access-token-")
+		for range 2 {
+			h.Belay("quit")
+			s.token.Store("revoked")
+			call(h.Agent("--plugin", "tracker"), "tracker.get_token", nil).Worked()
+		}
+		equal(t, "the token after two renewals", s.token.Load(), any("access-token-3"))
+		signIn(t, h, []string{"plugin", "login", "tracker"})
+	})
+}
+
+// signIn runs a command, and visits the address that it prints as the person's browser would.
+func signIn(t *testing.T, h *testenv.Host, command []string) {
+	t.Helper()
+	cmd := h.Command(t.Context(), command...)
+	var failure strings.Builder
+	cmd.Stderr = &failure
+	out, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		t.Fatal("the command did not start")
+	}
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if strings.HasPrefix(lines.Text(), "http://127.0.0.1") {
+			page, err := http.Get(lines.Text())
+			if err != nil {
+				t.Fatal(err)
+			}
+			_ = page.Body.Close()
+		}
+	}
+	if err := cmd.Wait(); err != nil {
+		t.Fatalf("%v: %s", err, &failure)
+	}
+}
