@@ -16,9 +16,9 @@ package capability
 import (
 	"context"
 	"crypto/rand"
-	"net/http"
 	"sync"
 
+	"github.com/belay-host/belay/internal/egress"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/health"
 	"github.com/belay-host/belay/internal/launch"
@@ -37,8 +37,7 @@ type Config struct {
 	Launcher *launch.Launcher
 	Plugins  *plugin.Service
 	Secrets  *secrets.Service
-	// Transport is the proxy, for requests that the host makes for a run.
-	Transport func(r *gate.Run, surface string) http.RoundTripper
+	Proxy    *egress.Proxy
 }
 
 // Service chooses and runs routes.

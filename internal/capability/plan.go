@@ -19,7 +19,7 @@ import (
 
 const (
 	probeTimeout = 10 * time.Second
-	// probeAge is how long a success spares a write its probe.
+	// probeAge is how long one probe serves for the writes after it.
 	probeAge = 30 * time.Second
 )
 
@@ -144,10 +144,12 @@ func needs(access tool.Access) []policy.Action {
 // fails together, but a command or a task on its own.
 func healthKey(c *connector.Capability, route *connector.Route) string {
 	if route.HTTP != nil {
-		return fmt.Sprintf("%s api %v", c.Connector.Name, route.HTTP.Anonymous)
+		return fmt.Sprint(c.Connector.ID, " api ", route.HTTP.Anonymous)
 	}
-	return fmt.Sprintf("%s %s %d", c.Connector.Name, c.Contract.Name, route.Line)
+	return fmt.Sprint(c.Connector.ID, " ", c.Contract.Name, " ", slices.Index(c.Routes, route))
 }
+
+func probeKey(c *connector.Connector) string { return c.ID + " probe" }
 
 func (j *job) health(route *connector.Route) health.Status {
 	return j.s.routeHealth(j.Capability, route)
@@ -157,7 +159,11 @@ func (s *Service) routeHealth(c *connector.Capability, route *connector.Route) h
 	if route.Plugin != "" {
 		return s.cfg.Plugins.Health(route.Plugin)
 	}
-	return s.health.Status(healthKey(c, route))
+	status, probed := s.health.Status(healthKey(c, route)), s.health.Status(probeKey(c.Connector))
+	if route.HTTP != nil && (probed.Resting(time.Now()) || status.At.IsZero()) {
+		return probed
+	}
+	return status
 }
 
 func (j *job) surface() string { return "connector:" + j.Connector.Name }
@@ -183,8 +189,9 @@ func (j *job) prepare(ctx context.Context, route *connector.Route) error {
 	if err := j.run.Confine(j.surface(), access); err != nil {
 		return errors.Join(err, tool.ErrNotDelivered)
 	}
-	if status := j.health(route); route.HTTP != nil && j.Writes() && (status.Failures > 0 || time.Since(status.At) > probeAge) {
-		return j.probe(ctx, route)
+	probed := j.s.health.Status(probeKey(j.Connector))
+	if route.HTTP != nil && j.Writes() && (probed.Failures+j.health(route).Failures > 0 || time.Since(probed.At) > probeAge) {
+		return j.probe(ctx)
 	}
 	return nil
 }
@@ -197,19 +204,20 @@ func (j *job) stepID() string {
 }
 
 // probe asks the service's health path, if it has one.
-func (j *job) probe(ctx context.Context, route *connector.Route) error {
+func (j *job) probe(ctx context.Context) error {
 	if j.Connector.Health == "" {
 		return nil
 	}
 	bounded, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	err := j.Connector.Probe(bounded, j.s.cfg.Transport(j.run.Run, j.surface()))
+	err := j.Connector.Probe(bounded, j.s.cfg.Proxy.Transport(j.run.Run, j.surface()))
 	if err == nil {
+		j.s.health.Worked(probeKey(j.Connector))
 		return nil
 	}
 	if reply := tool.ReplyTo(err); reply.Outcome == tool.Error && ctx.Err() == nil {
 		err = tool.Fail("unhealthy", "its probe failed: %s", reply.Summary)
-		j.s.health.Failed(healthKey(j.Capability, route), reply.Summary)
+		j.s.health.Failed(probeKey(j.Connector), reply.Summary)
 	}
 	return errors.Join(err, errUnhealthy, tool.ErrNotDelivered)
 }

@@ -3,7 +3,6 @@ package capability
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"strings"
@@ -83,7 +82,7 @@ func (m *manager) preview(ctx context.Context, source connector.Source) (Card, e
 }
 
 func (m *manager) add(ctx context.Context, who api.Person, source connector.Source) (manage.Receipt, error) {
-	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(connector.Plain(source))))
+	digest := source.Digest()
 	m.uploads.Store(digest, source)
 	defer m.uploads.Delete(digest)
 	return m.manage.Do(ctx, who.Name, *manage.NewOp("connector.add", addition{Upload: digest, Vars: source.Vars, Name: source.Name}))

@@ -30,13 +30,15 @@ func (j *job) take(ctx context.Context, route *connector.Route) (result connecto
 	}
 	switch {
 	case route.Plugin != "":
-		return j.byPlugin(ctx, route, writes) // the plugin service keeps its health
+		result, err = j.byPlugin(ctx, route, writes)
+		return j.withRefusals(result), err // the plugin service keeps its health
 	case route.HTTP != nil:
 		result, err = j.byHTTP(ctx, route, writes)
 	case route.Task != nil:
 		result, err = j.byTask(ctx, route, writes)
 	default:
 		result, err = j.byCommand(ctx, route, writes)
+		result = j.withRefusals(result)
 	}
 	switch key := healthKey(j.Capability, route); {
 	case err == nil || errors.Is(err, errAnswered):
@@ -45,6 +47,14 @@ func (j *job) take(ctx context.Context, route *connector.Route) (result connecto
 		j.s.health.Failed(key, tool.ReplyTo(err).Summary)
 	}
 	return result, err
+}
+
+// withRefusals adds what the proxy refused a program, which saw only a 403.
+func (j *job) withRefusals(result connector.Result) connector.Result {
+	for _, refusal := range j.s.cfg.Proxy.Refusals(j.run.Run) {
+		result.Text += "\n[the proxy: " + refusal.Error() + "]"
+	}
+	return result
 }
 
 // cover lets a write's declared requests through on a surface. Its end reports
@@ -61,7 +71,7 @@ func (j *job) cover(surface string, writes []string) (end func() (nothingSent bo
 }
 
 func (j *job) byHTTP(ctx context.Context, route *connector.Route, writes []string) (connector.Result, error) {
-	call := connector.Call{Transport: j.s.cfg.Transport(j.run.Run, j.surface()), Values: j.values, FirstPage: j.firstPage}
+	call := connector.Call{Transport: j.s.cfg.Proxy.Transport(j.run.Run, j.surface()), Values: j.values, FirstPage: j.firstPage}
 	var err error
 	if names := j.Needs(route).Secrets; len(names) > 0 {
 		if call.Credential, err = j.credential(ctx, names[0]); err != nil {

@@ -33,10 +33,13 @@ func (j *job) write(ctx context.Context, again bool) (tool.Reply, error) {
 		return tool.Reply{}, err
 	}
 	reply, choice, err := j.deliver(ctx, earlier)
-	if errors.Is(err, ladder.ErrExhausted) {
-		return j.handOver(ctx, action, choice)
+	if !errors.Is(err, ladder.ErrExhausted) || j.tool != nil {
+		return reply, err
 	}
-	return reply, err
+	if err := j.step.To(ctx, ladder.Escalate, "no route could deliver"); err != nil {
+		return tool.Reply{}, err
+	}
+	return j.handOver(ctx, action, choice)
 }
 
 // action is the write as the gate and the person see it.

@@ -19,6 +19,7 @@ import (
 
 // Connector is a parsed connector file.
 type Connector struct {
+	ID           string // differs whenever its source does
 	Name         string
 	Version      string
 	Description  string

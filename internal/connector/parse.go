@@ -68,6 +68,7 @@ func Parse(source Source, tools []tool.Contract) (*Connector, error) {
 		return nil, err
 	}
 	c := &Connector{
+		ID:   source.Digest(),
 		Name: strings.ToLower(strings.TrimSpace(cmp.Or(source.Name, f.Name))), Version: cmp.Or(f.Version, "1"),
 		Description: strings.TrimSpace(f.Description), Publisher: f.Publisher, Health: f.Health, Public: f.Public,
 	}

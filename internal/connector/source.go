@@ -1,7 +1,9 @@
 package connector
 
 import (
+	"crypto/sha256"
 	"embed"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -21,6 +23,9 @@ type Source struct {
 	Vars  map[string]string `json:"vars,omitempty"`
 	Name  string            `json:"name,omitempty" doc:"Replaces the file's name"`
 }
+
+// Digest identifies the source.
+func (s Source) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(Plain(s)))) }
 
 // Shipped returns a connector that comes with Belay.
 func Shipped(name string) (Source, bool) {

@@ -6,24 +6,28 @@ import (
 	"path/filepath"
 
 	"github.com/belay-host/belay/internal/capability"
+	"github.com/belay-host/belay/internal/catalog"
 	"github.com/belay-host/belay/internal/plugin"
 )
 
-type upperParts struct{}
+type upperParts struct {
+	plugins *plugin.Service
+}
 
 func (h *host) composeUpper(ctx context.Context) error {
-	plugins := plugin.New(plugin.Config{
+	h.plugins = plugin.New(plugin.Config{
 		Dir: filepath.Join(h.dirs.State, "plugins"), Store: h.store, Ledger: h.ledger, Runs: h.runs, Launcher: h.launcher,
 		Secrets: h.secrets, Mounts: h.files.MountsOf, Carrier: h.proxy.Carrier, Key: h.vault.Key, Conceal: h.redactor.Add,
 	})
-	plugins.Routes(h.api, h.manage)
+	h.plugins.Routes(h.api, h.manage)
 	capabilities, err := capability.New(ctx, capability.Config{
-		Store: h.store, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Plugins: plugins, Secrets: h.secrets, Transport: h.proxy.Transport,
+		Store: h.store, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Plugins: h.plugins, Secrets: h.secrets, Proxy: h.proxy,
 	})
 	if err != nil {
 		return fmt.Errorf("load the connectors: %w", err)
 	}
 	capabilities.Routes(h.api, h.manage)
+	h.runs.Provide(catalog.Connected, capabilities.Usable)
 	h.steer.Hint = capabilities.Hint
 	go capabilities.Resume()
 	return nil
