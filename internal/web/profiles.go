@@ -53,7 +53,12 @@ func (s *Service) login(ctx context.Context, r *run.Run) (name string, state bro
 	if state, err = s.Profiles.Open(ctx, info.Name, time.Now()); err != nil {
 		return "", state, err
 	}
-	return info.Name, state, r.Mark(ctx, policy.Private, "profile "+info.Name)
+	for _, domain := range info.Domains {
+		if err := r.Mark(ctx, policy.Private, "https://"+domain+"/"); err != nil {
+			return "", state, err
+		}
+	}
+	return info.Name, state, nil
 }
 
 // SignedIn reports whether the run's browser has, or would start with, a login for an address.

@@ -1,0 +1,162 @@
+package web_test
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/belay-host/belay/tool"
+)
+
+// feed is an event stream that never ends.
+func feed(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for i := 0; r.Context().Err() == nil; i++ {
+		_, _ = fmt.Fprintf(w, "data: %d\n\n", i)
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(30 * time.Millisecond)
+	}
+}
+
+var judging = map[string]func(*page){
+	"a dead button, whatever else is moving": func(p *page) {
+		p.site.Set("/feed", feed)
+		p.site.Set("/now", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, time.Now().UnixNano()) })
+		for _, script := range []string{
+			``,
+			`setInterval(() => document.title = n.textContent = Date.now(), 70)`,
+			`(function tick() { n.textContent = Date.now(); setTimeout(tick, 40) })()`,
+			`(function draw() { n.textContent = performance.now(); requestAnimationFrame(draw) })()`,
+			`new EventSource('/feed').onmessage = e => n.append(Object.assign(document.createElement('div'), {textContent: e.data}))`,
+			`setInterval(async () => n.textContent = await (await fetch('/now')).text(), 60)`,
+		} {
+			p.open(`<div id=n></div><button onclick='window.count++'>Refresh</button><button onclick='this.textContent = "Pinned"'>Pin</button><script>` + script + `</script>`)
+			if r := p.click(`"Refresh"`); r.Outcome != tool.Unverified {
+				p.t.Errorf("with %s: %s", script, r.Text)
+			}
+			p.click(`"Pin"`).Among(tool.Changed).Has("Pinned")
+		}
+	},
+	"late results are in the reply": func(p *page) {
+		p.site.Set("/fare", slowly("318"))
+		p.open(`<p id=out></p><button onclick='setTimeout(() => out.textContent = "By timer", 400)'>Timer</button>
+			<button onclick='out.textContent = "Asked"; fetch("/fare").then(() => fetch("/fare?2")).then(r => r.text()).then(x => out.textContent = "Fare " + x)'>Chain</button>
+			<button onclick='out.textContent = "Saving…"; setTimeout(() => out.textContent = "Saved", 500)'>Busy</button>`)
+		p.On("Timer", "click").Worked().Has("By timer")
+		p.On("Chain", "click").Worked().Has("Fare 318")
+		p.On("Busy", "click").Worked().Has("Saved")
+	},
+	"a long poll is not waited for": func(p *page) {
+		p.site.Set("/poll", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		p.open(`<img src=/poll><button onclick='this.textContent = "Pinned"'>Pin</button><script>fetch('/poll?2')</script>`)
+		p.On("Pin", "click").Worked().Lacks("under way")
+	},
+	"validation says why": func(p *page) {
+		p.open(`<form action=/never><input required aria-label=Name><input type=email value=nope aria-label=Email><button>Send</button></form>`)
+		p.On("Send", "click").Among(tool.Unverified).Has("not sent", `"Name": "Please fill out this field."`, "include an '@'")
+		p.Do("snapshot").Has("[invalid]")
+		p.Do("type", "target", `"Name"`, "text", "Ana", "submit", true).Among(tool.Unverified).Has("include an '@'")
+	},
+	"a write that fails is no success": func(p *page) {
+		p.site.Set("/fail", answer(500, "no"))
+		p.site.Set("/quiet", answer(200, "ok"))
+		p.open(`<button onclick='this.textContent = "Saved"; fetch("/fail", {method: "POST"})'>Hope</button><button onclick='fetch("/quiet", {method: "POST"})'>Quiet</button>`)
+		p.On("Hope", "click").Among(tool.Unverified).Has("500")
+		p.On("Quiet", "click").Among(tool.Changed).Has("/quiet", "200")
+	},
+	"text still in its box was not sent": func(p *page) {
+		p.open(`<textarea aria-label=Comment></textarea><button onclick='this.textContent = "Oops"'>Post</button>`)
+		p.On("Comment", "type", "text", "Nice route")
+		p.On("Post", "click", "expect", map[string]any{"text": "Nice route"}).Among(tool.Unverified).Has("only in the field")
+	},
+	"a change of style only": func(p *page) {
+		p.open(`<button onclick='this.classList.toggle("starred")'>Star</button>`)
+		p.On("Star", "click").Among(tool.Changed).Has("starred")
+	},
+	"navigation of each kind": func(p *page) {
+		p.site.Set("/slow", slowly("<title>Slow</title><h1>Arrived</h1>"))
+		p.serve("/hop", `<script>location.replace('/slow')</script>`)
+		p.open(`<a href=/hop>Hop</a><button onclick='history.pushState(0, "", "/pushed")'>Push</button><a href=/missing>Broken</a>`)
+		p.On("Push", "click").Worked().Has("/pushed")
+		p.Do("windows", "action", "back").Worked().Lacks("/pushed")
+		p.On("Hop", "click").Worked().Has("Arrived")
+		p.Do("windows", "action", "back").Worked().Has("Broken")
+		p.On("Broken", "click").Has("404")
+		p.Do("windows", "action", "reload").Has("404")
+	},
+	"evaluate": func(p *page) {
+		p.open(`<button>Né</button><script>const mine = 6</script>`)
+		for script, want := range map[string]string{
+			"mine * 7": "42", "({a: [1, 'é']})": `{"a":[1,"é"]}`, "const x = await Promise.resolve(2); return x + 1": "3",
+			"async () => document.title": `"Test"`, "Promise.resolve(5)": "5", "undefined": "undefined", "document.body": "body",
+		} {
+			p.Do("evaluate", "script", script).Among(tool.OK).Has("Result: ", want)
+		}
+		p.Do("evaluate", "script", "el => el.textContent", "target", "button").Has(`"Né"`)
+		p.Do("evaluate", "script", "null.x").Among(tool.Error).Has("TypeError")
+		p.Do("evaluate", "script", "typeof belay").Has("undefined")
+	},
+}
+
+var windowID = regexp.MustCompile(`\bw[0-9]+\b`)
+
+var interruptions = map[string]func(*page){
+	"alert, confirm and prompt in a row": func(p *page) {
+		p.open(`<button onclick='alert("First"); saw(confirm("Sure?")); saw(prompt("Name?")); this.textContent = "Over"'>Ask</button>`)
+		ref := p.Do("snapshot").Ref("Ask")
+		p.click(ref).Worked().Has("First")
+		p.click(ref).Among(tool.Paused)
+		p.Do("snapshot").Has("First")
+		p.Do("dialog", "accept", true).Worked().Has("Sure?")
+		p.Do("dialog", "accept", false).Worked().Has("Name?")
+		p.Do("dialog", "accept", true, "text", "Ana").Worked().Has("Over")
+		p.Do("dialog", "accept", true).Among(tool.Error)
+		p.saw("false", "Ana")
+	},
+	"an alert as the page loads, or from a frame": func(p *page) {
+		p.other.Set("/f", `<button onclick='alert("From afar")'>Ring</button>`)
+		p.open(`<script>alert('Welcome')</script><p>Behind it</p><iframe src={other}/f></iframe>`).Has("Welcome")
+		p.Do("dialog", "accept", true).Worked().Has("Behind it")
+		p.On("Ring", "click").Has("From afar")
+		p.Do("dialog", "accept", true).Worked()
+	},
+	"leaving a page that objects": func(p *page) {
+		p.serve("/next", "<p>Next page</p>")
+		p.open(`<a href=/next>Leave</a><script>onbeforeunload = e => e.preventDefault()</script>`)
+		p.On("Leave", "click").Has("beforeunload")
+		p.Do("dialog", "accept", false).Worked().Lacks("Next page")
+		p.On("Leave", "click").Has("beforeunload")
+		p.Do("dialog", "accept", true).Worked().Has("Next page")
+	},
+	"an unexpected modal pauses what is behind it": func(p *page) {
+		script, fire := p.trigger(`d.showModal()`)
+		ref := p.open(`<button onclick='saw(1);this.remove()'>Carry on</button><dialog id=d><h2>Session ending</h2><button onclick='d.close()'>Stay</button></dialog>` + script).Ref("Carry on")
+		fire()
+		p.click(ref).Among(tool.Paused).Has("Session ending")
+		p.On("Stay", "click").Worked()
+		p.click(ref).Worked()
+		p.saw("1")
+	},
+	"popups": func(p *page) {
+		p.serve("/terms", `<h1>House rules</h1><button onclick='opener.out.textContent = "Agreed"; close()'>Agree</button>`)
+		p.other.Set("/far", "<h1>Far away</h1>")
+		p.open(`<button onclick='open("/terms", "", "width=400,height=300")'>Terms</button><a href={other}/far target=_blank>Far</a><p id=out></p>`)
+		id := windowID.FindString(p.On("Terms", "click").Worked().Has("/terms").Text)
+		p.Do("windows", "action", "switch", "id", id).Has("House rules")
+		p.On("Agree", "click").Worked().Has("Agreed")
+		id = windowID.FindString(p.click(`link "Far"`).Worked().Has("/far").Text)
+		p.Do("windows").Has("/far")
+		p.Do("windows", "action", "close", "id", id).Worked()
+		p.Do("windows").Lacks("/far")
+	},
+	"downloads": func(p *page) {
+		p.site.Set("/export", answer(200, "a,b\n", "Content-Disposition", `attachment; filename="totals.csv"`))
+		p.open(`<a href=/export>Link</a><a href=/export target=_blank>Tab</a>
+			<button onclick='Object.assign(document.createElement("a"), {href: URL.createObjectURL(new Blob(["x"])), download: "made.txt"}).click()'>Blob</button>`)
+		p.click(`"Link"`).Worked().Has("totals")
+		p.click(`"Tab"`).Worked().Has("totals")
+		p.click(`"Blob"`).Worked().Has("made.txt")
+		p.Do("open", "target", p.site.URL+"/export").Worked().Has("totals", "Blob")
+	},
+}
