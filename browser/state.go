@@ -97,14 +97,21 @@ func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (Stat
 }
 
 // Knows reports whether the browser may be signed in at an address: it has
-// cookies for its host, or local storage for its origin.
+// cookies for its host, or shows a page of its origin that has local storage.
 func (b *Browser) Knows(ctx context.Context, address *url.URL) (bool, error) {
 	host := address.Hostname()
-	s, err := b.Save(ctx, func(other string) bool { return other == host })
-	return slices.ContainsFunc(s.Origins, func(o Origin) bool { return len(o.LocalStorage) > 0 }) ||
-		slices.ContainsFunc(s.Cookies, func(c Cookie) bool {
-			return strings.TrimPrefix(c.Domain, ".") == host || strings.HasPrefix(c.Domain, ".") && strings.HasSuffix(host, c.Domain)
-		}), err
+	s, err := b.Save(ctx, func(string) bool { return false })
+	if err != nil || slices.ContainsFunc(s.Cookies, func(c Cookie) bool {
+		return strings.TrimPrefix(c.Domain, ".") == host || strings.HasPrefix(c.Domain, ".") && strings.HasSuffix(host, c.Domain)
+	}) {
+		return true, err
+	}
+	page, err := b.itemOf(nil)
+	if err != nil || !strings.HasPrefix(locked(b, func() string { return page.doc.frame.url }), address.Scheme+"://"+address.Host+"/") {
+		return false, ctx.Err()
+	}
+	items, _ := ask[[]Item](ctx, b, page.doc, "stored") // a page that cannot answer shows no login
+	return len(items) > 0, ctx.Err()
 }
 
 // visit shows an empty page at each origin, in a tab whose requests never leave the browser.

@@ -31,7 +31,7 @@ var judging = map[string]func(*page){
 			`new EventSource('/feed').onmessage = e => n.append(Object.assign(document.createElement('div'), {textContent: e.data}))`,
 			`setInterval(async () => n.textContent = await (await fetch('/now')).text(), 60)`,
 		} {
-			p.open(`<div id=n></div><button onclick='window.count++'>Refresh</button><button onclick='this.textContent = "Pinned"'>Pin</button><script>` + script + `</script>`)
+			p.open(`<button onclick='window.count++'>Refresh</button><button onclick='this.textContent = "Pinned"'>Pin</button><div id=n></div><script>` + script + `</script>`)
 			if r := p.click(`"Refresh"`); r.Outcome != tool.Unverified {
 				p.t.Errorf("with %s: %s", script, r.Text)
 			}

@@ -63,11 +63,13 @@ func (s *Service) login(ctx context.Context, r *run.Run) (name string, state bro
 
 // SignedIn reports whether the run's browser has, or would start with, a login for an address.
 func (s *Service) SignedIn(ctx context.Context, r *run.Run, address *url.URL) (bool, error) {
+	if info, ok, err := s.granted(ctx, r); err != nil || ok && info.Domains.Cover(address.Hostname()) {
+		return ok, err
+	}
 	if in, live := s.live(r); live {
 		return in.Knows(ctx, address)
 	}
-	info, ok, err := s.granted(ctx, r)
-	return ok && info.Domains.Cover(address.Hostname()), err
+	return false, nil
 }
 
 // Routes registers the person's operations on profiles.

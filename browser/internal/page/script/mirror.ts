@@ -117,6 +117,17 @@ export class Mirror {
     item.restless = byItself && item.causedIn !== this.action;
   }
 
+  /** Notes that the title has changed. The root is restless if it did so by itself. */
+  retitle(byItself: boolean): void {
+    if (!this.root) return;
+    if (!byItself) {
+      this.root.causedIn = this.action;
+      this.affected.add(this.root);
+    }
+    this.root.restless = byItself && this.root.causedIn !== this.action;
+    this.touch(this.root);
+  }
+
   touch(item: Item): void {
     this.outbox.add(item);
   }

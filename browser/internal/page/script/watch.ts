@@ -133,6 +133,10 @@ export class Watcher {
         this.noteAttribute(node as Element, record.attributeName, record.oldValue, byItself);
         continue;
       }
+      if (node.nodeName === "TITLE" || node.parentNode?.nodeName === "TITLE") {
+        this.builder.mirror.retitle(byItself);
+        continue;
+      }
       this.builder.mark(node, false, byItself);
       if (node.nodeName === "STYLE" || node.nodeName === "HEAD") this.sweepAll = true;
       for (const added of record.addedNodes) if (added.nodeType === Node.ELEMENT_NODE) this.builder.mark(added, true, byItself);
