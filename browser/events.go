@@ -87,7 +87,12 @@ func (b *Browser) onRuntime(s devtools.Session, t *tab, method string, params js
 	case "Runtime.consoleAPICalled":
 		on(params, b.logConsole)
 	case "Runtime.exceptionThrown":
-		on(params, func(e *runtime.EventExceptionThrown) { b.record("uncaught", describeException(e.ExceptionDetails)) })
+		on(params, func(e *runtime.EventExceptionThrown) {
+			text := describeException(e.ExceptionDetails)
+			if b.record("uncaught", text); b.act != nil && b.act.thrown == "" {
+				b.act.thrown = b.quoted(text)
+			}
+		})
 	}
 }
 

@@ -36,6 +36,7 @@ type action struct {
 	downloaded bool
 	changed    bool   // the tree shows an effect
 	sent       string // a write that it made
+	thrown     string // the first error that the page threw
 	restyled   string // an attribute that it changed
 }
 
@@ -303,6 +304,9 @@ func (b *Browser) end(ctx context.Context, act *action) error {
 		act.restyled, act.changed = result.Restyled, result.Changed || last == nil || act.effect
 		if len(result.Complaints) > 0 {
 			b.notify(screen.Notice{Kind: "validation", Failure: true, Text: "the form was not sent. " + strings.Join(result.Complaints, "; ")})
+		}
+		if act.thrown != "" && !act.changed {
+			b.notify(screen.Notice{Kind: "info", Text: "The page threw " + act.thrown + "."})
 		}
 		b.leftovers(act)
 		b.act = nil

@@ -139,7 +139,7 @@ var interruptions = map[string]func(*page){
 		p.saw("1")
 	},
 	"popups": func(p *page) {
-		p.serve("/terms", `<h1>House rules</h1><button onclick='opener.out.textContent = "Agreed"; close()'>Agree</button>`)
+		p.serve("/terms", `<h1>House rules</h1><button onclick='opener.out.textContent = "Agreed"; window.close()'>Agree</button>`)
 		p.other.Set("/far", "<h1>Far away</h1>")
 		p.open(`<button onclick='open("/terms", "", "width=400,height=300")'>Terms</button><a href={other}/far target=_blank>Far</a><p id=out></p>`)
 		id := windowID.FindString(p.On("Terms", "click").Worked().Has("/terms").Text)
@@ -153,7 +153,7 @@ var interruptions = map[string]func(*page){
 	"downloads": func(p *page) {
 		p.site.Set("/export", answer(200, "a,b\n", "Content-Disposition", `attachment; filename="totals.csv"`))
 		p.open(`<a href=/export>Link</a><a href=/export target=_blank>Tab</a>
-			<button onclick='Object.assign(document.createElement("a"), {href: URL.createObjectURL(new Blob(["x"])), download: "made.txt"}).click()'>Blob</button>`)
+			<button onclick='Object.assign(document.createElement("a"), {href: window.URL.createObjectURL(new Blob(["x"])), download: "made.txt"}).click()'>Blob</button>`)
 		p.click(`"Link"`).Worked().Has("totals")
 		p.click(`"Tab"`).Worked().Has("totals")
 		p.click(`"Blob"`).Worked().Has("made.txt")
