@@ -27,6 +27,8 @@ type Proxy interface {
 type Launcher struct {
 	// Proxy is set by the host before any sandbox is made.
 	Proxy Proxy
+	// OnBind, if set, is called once a sandbox belongs to a run, before it has a way out.
+	OnBind func(*run.Run, *sandbox.Box)
 
 	dirs  home.Dirs
 	seats chan struct{} // holds a value for each run that has sandboxes
@@ -115,6 +117,9 @@ func (l *Launcher) Bind(r *run.Run, surface string, box *sandbox.Box) {
 	}
 	if err := r.Record(r.Context(), "sandbox", started); err != nil {
 		slog.Error("record sandbox", "error", err)
+	}
+	if l.OnBind != nil {
+		l.OnBind(r, box)
 	}
 	go l.Proxy.Serve(box.Egress(), r.Run, surface)
 }
