@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -38,6 +39,21 @@ func (m *move) label() string {
 		return m.aim.Dialog
 	}
 	return ""
+}
+
+// pressed is label for an app, where no proxy stands behind the control: typing
+// at a point clicks it first, and a drag can start and end on a button.
+func (m *move) pressed() string {
+	n := m.aim.Node
+	switch {
+	case m.Verb == "hover" || m.Verb == "scroll":
+		return ""
+	case n == nil:
+		return m.label()
+	case slices.Contains([]string{"textbox", "searchbox", "spinbutton", "combobox", "cell"}, n.Role):
+		return strings.Join(m.Values, " ")
+	}
+	return strings.TrimSpace(cmp.Or(n.Name, n.Hint) + " " + strings.Join(m.Values, " "))
 }
 
 func (m *move) String() string {
@@ -232,7 +248,7 @@ func (a *attempt) authorize(ctx context.Context, m *move) error {
 	app, isApp := a.pane.app()
 	if isApp {
 		action.Action = policy.Action{Capability: policy.App, Verb: "use", Target: app, Risk: tool.R1}
-		if label := m.label(); label != "" {
+		if label := m.pressed(); label != "" {
 			if risk := policy.RiskOfControl(label, m.aim.Dialog); risk > tool.R1 {
 				action.Verb, action.Risk = "press", risk
 				action.Summary += " in " + app
