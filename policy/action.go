@@ -47,7 +47,8 @@ type Action struct {
 	Target     string     `json:"target,omitempty"`
 	// Risk can raise the class that the capability and verb give, never lower it.
 	Risk tool.Risk `json:"risk,omitempty"`
-	// Shape is equal for requests that one remembered answer should cover.
+	// Shape is set on HTTP requests, whatever their method. It is equal for
+	// those that one remembered answer should cover.
 	Shape string `json:"shape,omitempty"`
 	// Secret names the secret that this request signs in with. That secret's
 	// grant is then the approval of the request, up to R3.

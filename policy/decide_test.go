@@ -119,9 +119,12 @@ func TestGrantsAndRisk(t *testing.T) {
 		"ask:consequential": {risky(folder("modify", "/d/work/a"), tool.R2)},
 		"ask:pass_through":  {visit("input", "https://bank.example/"), visit("type", "https://bank.example/")},
 		"deny:destructive":  {send("DELETE", "a.example/x"), risky(folder("delete", "/d/work"), tool.R5)},
-		"deny:prohibited":   {visit("load", "https://BAD.example./"), send("PUT", "bad.example/x"), send("POST", "a.example/api//%61dmin/x")},
-		"deny:not_web":      {visit("read", "file:///etc/passwd"), visit("read", "chrome://settings")},
-		"deny:no_label":     {{}, {Capability: "teleport", Risk: tool.R0}},
+		"deny:prohibited": {
+			visit("load", "https://BAD.example./"), visit("read", "https://bad.example:8443/"), with(send("purge.x", "bad.example/x"), func(a *policy.Action) { a.Shape = "s" }),
+			send("PUT", "bad.example/x"), send("POST", "a.example/api//%61dmin/x"),
+		},
+		"deny:not_web":  {visit("read", "file:///etc/passwd"), visit("read", "chrome://settings")},
+		"deny:no_label": {{}, {Capability: "teleport", Risk: tool.R0}},
 	} {
 		for _, a := range actions {
 			if got := answer(shipped(t, "standard").Decide(policy.Situation{Grants: grants}, a)); got != want {

@@ -67,10 +67,10 @@ type Constraints struct {
 // subject, scope or expiry: the caller passes on only grants that are in force.
 func (g Grant) Covers(a Action) bool {
 	if g.Capability == Limit {
-		return g.Resource == "*" || target.MatchSite(g.Resource, a.Site())
+		return g.Resource == "*" || g.coversSite(a)
 	}
 	if g.Capability == Site && g.Deny && len(g.Actions) == 0 && a.Capability == External {
-		return a.Site() != "" && target.MatchSite(g.Resource, a.Site())
+		return g.coversSite(a)
 	}
 	if g.Capability != a.Capability && (g.Capability != External || !a.Writes()) {
 		return false
@@ -84,7 +84,7 @@ func (g Grant) Covers(a Action) bool {
 	}
 	switch g.Capability {
 	case Site:
-		return target.MatchSite(g.Resource, a.Site()) && (g.Deny || g.Resource != "*" || !a.internal())
+		return g.coversSite(a) && (g.Deny || g.Resource != "*" || !a.internal())
 	case External:
 		if g.Constraints.Exact {
 			return g.Resource == a.Target
@@ -100,6 +100,12 @@ func (g Grant) Covers(a Action) bool {
 		return true
 	}
 	return g.Resource == a.Target || g.Deny && g.Resource == "*"
+}
+
+// coversSite reads a restriction widely: with no port, it means every port.
+func (g Grant) coversSite(a Action) bool {
+	site := a.Site()
+	return target.MatchSite(g.Resource, site) || (g.Deny || g.Capability == Limit) && target.MatchAnyPort(g.Resource, site)
 }
 
 // named reports whether the grant names its target, as opposed to any target.
@@ -120,7 +126,7 @@ func (a Action) Site() string {
 	switch {
 	case a.Capability == Site:
 		return target.SiteOfURL(a.Target)
-	case a.Capability == External && target.IsRequest(a.Verb):
+	case a.Capability == External && (a.Shape != "" || target.IsRequest(a.Verb)):
 		site, _ := target.SplitRequest(a.Target)
 		return site
 	}

@@ -92,7 +92,7 @@ func (p *Policy) wellFormed() error {
 		gates = append(gates, gate.Name)
 		errs = append(errs, among("the gate "+gate.Name, "mark", gate.When, p.Marks), among("the gate "+gate.Name, "label", gate.Labels, labels))
 		if gate.Then != Ask && gate.Then != Deny {
-			errs = append(errs, fmt.Errorf("the gate %s needs `then: ask` or `then: deny`", gate.Name))
+			errs = append(errs, fmt.Errorf("the gate %s needs `then: ask` or `then: deny`, not %+q", gate.Name, gate.Then))
 		}
 	}
 	for _, err := range append(errs, distinct("gate", gates), distinct("forbidden rule", rules)) {

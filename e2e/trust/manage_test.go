@@ -122,7 +122,7 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 		told := request(map[string]any{"kind": "change"})
 		for i, o := range listed {
 			if shown[i] != o || strings.Contains(told, fmt.Sprintf("%s [%s]", o.Name, o.Class)) == (o.Name == "run.excise") {
-				t.Errorf("%+v differs in the window (%+v) or over MCP: %s", o, shown[i], told)
+				t.Fatalf("%+v differs in the window (%+v) or over MCP: %s", o, shown[i], told)
 			}
 		}
 	}

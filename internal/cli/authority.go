@@ -16,6 +16,7 @@ import (
 	"github.com/belay-host/belay/internal/approvals"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/inert"
+	"github.com/belay-host/belay/internal/manage"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -55,8 +56,15 @@ func approvalsCommand() *cobra.Command {
 		for _, a := range list {
 			say(cmd, "%s", approvals.Card(a))
 		}
+		var proposals []manage.Proposal
+		if err := call(cmd, http.MethodGet, "/api/proposals", nil, &proposals); err != nil {
+			return err
+		}
+		if len(proposals) > 0 {
+			say(cmd, "Proposed changes to settings: %d. See `belay proposals`.", len(proposals))
+		}
 		if len(list) == 0 {
-			say(cmd, "Nothing waits for you.")
+			say(cmd, "No approval waits for you.")
 		} else if !*all {
 			say(cmd, "Answer with `belay approve ID [--scope run|project]` or `belay deny ID [--stop]`.")
 		}

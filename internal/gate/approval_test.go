@@ -141,9 +141,13 @@ func TestOnceGrantIsUsedUpAndGrantsExpire(t *testing.T) {
 		policy.Grant{Capability: policy.Site, Resource: "a.example", Scope: policy.Global, Expires: time.Now().Add(time.Hour)})
 	w.passes(r, post("a.example/x", "1"))
 	w.asks(r, post("a.example/x", "2"), "external_write")
-	w.passes(r, read("https://a.example/", "s1"))
+	w.grant(policy.Grant{Capability: policy.Site, Resource: "b.example", Scope: policy.Once, Run: r.ID()})
+	w.passes(r, read("https://b.example/", "s1"))
+	w.passes(r, read("https://b.example/", "")) // the proxy's decision is part of the same use
+	w.asks(r, read("https://b.example/", "s2"), "not_granted")
+	w.passes(r, read("https://a.example/", "s3"))
 	w.ahead.Add(int64(time.Hour))
-	w.asks(r, read("https://a.example/", "s2"), "not_granted")
+	w.asks(r, read("https://a.example/", "s4"), "not_granted")
 }
 
 func TestControl(t *testing.T) {

@@ -88,6 +88,9 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
+	// Without its monotonic reading, which stands still while a laptop sleeps.
+	clock := config.Now
+	config.Now = func() time.Time { return clock().Round(0) }
 	if config.Redact == nil {
 		config.Redact = func(text string) string { return text }
 	}

@@ -82,6 +82,24 @@ func (r *Run) bind(g *policy.Grant) {
 	}
 }
 
+// spend uses up a grant if its scope is once. One use of a site or a folder is
+// several decisions, so such a grant lasts out the step.
+func (r *Run) spend(ctx context.Context, id string) error {
+	g := r.gate
+	spent := func(grant policy.Grant) bool { return grant.Scope == policy.Once && grant.ID == id }
+	at := slices.IndexFunc(g.grants, spent)
+	if at < 0 {
+		return nil
+	}
+	grant := g.grants[at]
+	if _, err := g.revoke(ctx, "host", "used", spent); err != nil || grant.Capability == policy.External {
+		return err
+	}
+	grant.Scope, grant.Step, grant.Expires = policy.Step, r.step, g.config.Now().Add(stepLife)
+	_, err := g.addGrants(ctx, grant.By, []policy.Grant{grant})
+	return err
+}
+
 // Grants returns every grant that has not expired, newest first.
 func (g *Gate) Grants(context.Context) ([]policy.Grant, error) {
 	g.mu.Lock()

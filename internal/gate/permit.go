@@ -73,8 +73,8 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 	}
 	r.info.Marks = d.Post
 	r.evaluated = r.evaluated || a.Capability == policy.Site && a.Verb == "evaluate"
-	if spent := func(grant policy.Grant) bool { return grant.Scope == policy.Once && grant.ID == d.Grant }; yes == nil && slices.ContainsFunc(g.grants, spent) {
-		if _, err := g.revoke(ctx, "host", "used", spent); err != nil {
+	if yes == nil {
+		if err := r.spend(ctx, d.Grant); err != nil {
 			return nil, err
 		}
 	}

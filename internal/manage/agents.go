@@ -144,7 +144,7 @@ func (s *Service) planSaveAgent(ctx context.Context, who api.Person, args AgentA
 	agent.Allow = allowList(grants)
 	plan.After = agent.String()
 	plan.Apply = func(ctx context.Context, proposal string) (Result, error) {
-		if !slices.Equal(agent.Allow, old.Allow) {
+		if old.Allow == nil || !slices.Equal(agent.Allow, old.Allow) { // a new agent inherits no namesake's grants
 			if err := s.replaceGrants(ctx, who, plan.Target, proposal, grants); err != nil {
 				return Result{}, err
 			}

@@ -263,8 +263,8 @@ func (s *Service) planRestore(ctx context.Context, who api.Person, args IDs) (Pl
 	}
 	rows := map[string]*policy.Grant{}
 	for _, g := range grants {
-		if rows[g.ID] = nil; !who.Admin && g.By != who.Actor() {
-			return Plan{}, errRole("restore what an admin revoked")
+		if rows[g.ID] = nil; !who.Admin && (g.By != who.Actor() || HostsOwn(g.Capability)) {
+			return Plan{}, errRole("restore " + g.ID)
 		}
 		if _, live := s.config.Gate.Run(g.Run); g.Run != "" && !live {
 			return Plan{}, tool.Fail("run_ended", "%s was for a run that has ended.", g.ID)

@@ -138,6 +138,13 @@ func MatchSite(pattern, site string) bool {
 	return host == want || host == "www."+want && strings.Contains(want, ".") && !Internal(want)
 }
 
+// MatchAnyPort reports whether a pattern with no port covers the site's host.
+func MatchAnyPort(pattern, site string) bool {
+	host, _ := split(site)
+	_, port := split(pattern)
+	return port == "" && MatchSite(pattern, host)
+}
+
 // Internal reports whether a site is, by its name alone, not on the public web.
 func Internal(site string) bool {
 	if site == "" {
