@@ -25,14 +25,19 @@ func TestExcisionClearsTheBuiltInAgent(t *testing.T) {
 		},
 		modeltest.Call("finish", "summary", "done"))
 	run := h.Command(t.Context(), "run", "Read the page", "--model", "m", "--model-url", model.URL, "--site", site.Host)
-	if err := run.Start(); err != nil {
-		t.Fatal(err)
+	ended := make(chan []byte, 1)
+	go func() {
+		out, _ := run.CombinedOutput() // with nothing expected, the goal need not count as complete
+		ended <- out
+	}()
+	testenv.Until(t, "the agent asks", func() bool { return len(ended) > 0 || len(cards(h)) == 1 })
+	if len(ended) > 0 {
+		t.Fatalf("the run ended early: %s", <-ended)
 	}
-	testenv.Until(t, "the agent asks", func() bool { return len(cards(h)) == 1 })
 	card := cards(h)[0]
 	says(t, h.Belay("excise", card.RunID, "--all", "--reason", "it gave orders"), "out of the agent's history")
 	close(excised)
-	_ = run.Wait() // with nothing expected, the goal need not count as complete
+	<-ended
 
 	requests := model.Requests()
 	if len(requests) < 4 || !strings.Contains(requests[1].Body.Raw, "marmot") {

@@ -121,7 +121,7 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 		h.JSON(&listed, "proposals", "operations")
 		told := request(map[string]any{"kind": "change"})
 		for i, o := range listed {
-			if shown[i] != o || strings.Contains(told, fmt.Sprintf("%s [%s]", o.Name, o.Class)) == (o.Name == "run.excise") {
+			if shown[i] != o || strings.Contains(told, fmt.Sprintf("%s [%s]", o.Name, o.Class)) == o.NoAgents {
 				t.Fatalf("%+v differs in the window (%+v) or over MCP: %s", o, shown[i], told)
 			}
 		}

@@ -108,7 +108,7 @@ type Operation struct {
 	// Cosmetic operations touch no authority at all. Only these apply at once
 	// for an agent: even one that narrows authority is put to the person.
 	Cosmetic bool `json:"-"`
-	NoAgents bool `json:"-"` // an agent cannot even propose it
+	NoAgents bool `json:"person_only"` // an agent cannot even propose it
 }
 
 func (o Operation) class(who api.Person) Class {
