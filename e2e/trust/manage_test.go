@@ -83,6 +83,10 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 	ana, mine := signIn(t, h, invited.Values[0].Code), signIn(t, h, "")
 	request := connect(t, h.Command(t.Context(), "mcp", "--wait", "0s"))
 	h.Belay("agents", "save", "a")
+	makeOwner := func(role string) {
+		op := manage.NewOp("people.role", manage.PersonArgs{Name: "owner", Role: role})
+		ana.do(http.MethodPost, "/api/manage", manage.ChangeRequest{Operations: []manage.Op{*op}}, nil)
+	}
 
 	table := []struct {
 		op            string
@@ -97,10 +101,10 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 		{"agent.describe", map[string]any{"name": "a", "description": "x"}, "agents describe a y", manage.AtOnce, manage.Denied},
 		{"people.invite", map[string]any{"name": "bo"}, "people invite bo", manage.Confirm, manage.Denied},
 	}
+	defer makeOwner(manage.Admin)
 	for _, role := range []string{manage.Admin, manage.Member} {
 		if role == manage.Member {
-			demote := manage.ChangeRequest{Operations: []manage.Op{*manage.NewOp("people.role", manage.PersonArgs{Name: "owner", Role: role})}}
-			ana.do(http.MethodPost, "/api/manage", demote, nil)
+			makeOwner(role)
 		}
 		for _, row := range table {
 			op := manage.Op{Name: row.op, Args: row.args}

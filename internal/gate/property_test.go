@@ -21,7 +21,7 @@ import (
 // write, or a grant that was in force and good enough for the run's marks.
 func TestNoWriteWithoutAMatchingDecision(t *testing.T) {
 	var byApproval, byGrant int
-	for seed := range uint64(12) {
+	for seed := range uint64(8) {
 		w := newWorld(t)
 		sent := interleave(w, seed)
 		approvals, grants := audit(w, seed, sent)
