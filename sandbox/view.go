@@ -138,12 +138,17 @@ func (v *View) mount(ctx context.Context) error {
 	if err != nil || e == v.engine {
 		return err
 	}
+	// An overlay does not cross into another file system: root would see an empty
+	// folder there, and an ordinary user is refused.
+	if point := engine.MountInside(v.folder); point != "" {
+		return tool.Fail("cannot_mount", "%s cannot be mounted, because another file system is mounted inside it, at %s. "+
+			"The person should grant the folders in it that are needed.", v.folder, point)
+	}
 	v.engine, v.dir = e, keeper.Dir+"/views/"+rand.Text()
 	if err := v.assemble(); err != nil {
 		v.engine = nil
 		_ = os.RemoveAll(e.Path(v.dir))
-		return tool.Fail("cannot_mount", "%s cannot be mounted (%v). It must be a folder on a local disk, with no other "+
-			"file system mounted inside it: grant the folders in it that you need.", v.folder, err)
+		return tool.Fail("cannot_mount", "%s cannot be mounted (%v). It must be a folder on a local disk. `belay doctor` checks the rest.", v.folder, err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"fmt"
 	"image"
+	_ "image/jpeg" // for the image that comes back
 	"image/png"
 	"os"
 	"path/filepath"
@@ -262,6 +263,9 @@ func addedAndRevoked(t *testing.T, h *testenv.Host) {
 	a.Do("shell", "job", "j1").Has("ended with its sandbox")
 	a.Do("shell", "command", "cat a "+second+"/b").Has("one").Lacks("two")
 	a.Do("file_read", "path", second+"/c").Pending()
+	h.Belay("grants", "add", a.Run, "--write", second, "--glob", "*.md")
+	a.Do("shell", "command", "echo x > d").Has("will not be applied: d")
 	h.Belay("apply", a.Run, "--yes")
+	holds(t, second+"/d", "")
 	holds(t, second+"/c", "two")
 }

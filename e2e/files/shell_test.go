@@ -68,7 +68,7 @@ func cancellation(t *testing.T, h *testenv.Host) {
 	go a.Session.Call(ctx, tool.Call{Tool: "shell", Args: map[string]any{"command": "echo 1 > half; setsid sleep 995 & wait; echo 2 > rest"}}) //nolint:errcheck // it is cancelled
 	testenv.Until(t, "the command is under way", func() bool { return running(h, "sleep 995") })
 	cancel()
-	a.Do("shell", "command", "ls").Has("half").Lacks("rest")
+	a.Do("shell", "command", "ls").Has("\nhalf\n", "was cancelled", "[it had staged] created: half").Lacks("\nrest")
 	if running(h, "sleep 995") {
 		t.Error("a process outlived its call")
 	}

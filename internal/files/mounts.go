@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -92,12 +93,21 @@ func (w *workspace) boxes() (boxes []*sandbox.Box) {
 // share brings the run's sandboxes in line with its grants, and returns its mounts.
 func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 	now, expires := w.scope(ctx, false)
-	if w.shared != nil && now.Narrower(*w.shared) {
-		for _, box := range w.boxes() {
+	before := *cmp.Or(w.shared, &now)
+	w.shared, w.current = &now, nil
+	revoked := func(m sandbox.Mount) bool { return m != w.downloads() && !now.Shows(m.Source, m.Writable) }
+	for _, box := range w.boxes() {
+		if now.Narrower(before) || slices.ContainsFunc(box.Mounts(), revoked) {
 			_ = box.Close() // a process keeps what it has open, so it must go
 		}
 	}
-	w.shared = &now
+	for _, g := range before.Grants {
+		if !slices.ContainsFunc(now.Grants, g.Equal) {
+			if err := w.stage.Revoke(g); err != nil {
+				return nil, err
+			}
+		}
+	}
 	if w.expiry != nil {
 		w.expiry.Stop()
 	}
@@ -114,6 +124,7 @@ func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 		}
 	}
 	mounts = append(mounts, w.downloads())
+	w.current = mounts
 	if err := os.MkdirAll(w.downloads().Source, 0o755); err != nil {
 		return nil, err
 	}
@@ -123,6 +134,24 @@ func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 		}
 	}
 	return mounts, nil
+}
+
+// Bound catches a sandbox up with the grants that changed while it was starting.
+func (s *Service) Bound(r *run.Run, box *sandbox.Box) {
+	w, ok := s.workspaces.Peek(r)
+	if !ok || !slices.Contains(box.Mounts(), w.downloads()) {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	has := box.Mounts()
+	missing := func(m sandbox.Mount) bool { return !slices.Contains(has, m) }
+	if len(has) == len(w.current) && !slices.ContainsFunc(w.current, missing) {
+		return
+	}
+	if _, err := w.share(r.Context()); err != nil {
+		_ = box.Close()
+	}
 }
 
 // follow acts on a change to the grants. When it returns, no process has a
@@ -158,7 +187,7 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 	}
 	var mounts []sandbox.Mount
 	hidden := map[*view][]string{}
-	for _, path := range w.mountPoints(grants) {
+	for _, path := range w.mountPoints(s, grants) {
 		v := w.stagedAt(path)
 		m := sandbox.Mount{Source: path}
 		if v == nil && isFolder(path) {
@@ -195,7 +224,7 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 
 // mountPoints returns the granted paths that need a mount of their own, in the
 // order of their grants, and the staged folders inside them.
-func (w *workspace) mountPoints(grants []scope.Grant) (paths []string) {
+func (w *workspace) mountPoints(s scope.Scope, grants []scope.Grant) (paths []string) {
 	for _, g := range grants {
 		inside := func(outer scope.Grant) bool {
 			return outer.Path != g.Path && scope.Within(g.Path, outer.Path) && (len(outer.Writes) > 0 || len(g.Writes) == 0)
@@ -205,7 +234,7 @@ func (w *workspace) mountPoints(grants []scope.Grant) (paths []string) {
 		}
 	}
 	for _, folder := range slices.Sorted(maps.Keys(w.staged)) {
-		if !slices.Contains(paths, folder) && slices.ContainsFunc(paths, func(path string) bool { return scope.Within(folder, path) }) && isFolder(folder) {
+		if !slices.Contains(paths, folder) && s.Blocked(folder, false) == nil && slices.ContainsFunc(paths, func(path string) bool { return scope.Within(folder, path) }) && isFolder(folder) {
 			paths = append(paths, folder)
 		}
 	}

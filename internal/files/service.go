@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/belay-host/belay/internal/files/internal/stage"
 	"github.com/belay-host/belay/internal/gate"
@@ -28,6 +29,9 @@ import (
 	"github.com/belay-host/belay/internal/store"
 	"github.com/belay-host/belay/ledger"
 )
+
+// undoFor is how long the copies that an undo needs are kept.
+const undoFor = 30 * 24 * time.Hour
 
 // Config is what a [Service] works with.
 type Config struct {
@@ -96,7 +100,7 @@ func (s *Service) stageDir(id string) string { return filepath.Join(s.Dirs.State
 func (s *Service) recover(ctx context.Context, id string) error {
 	entries, _ := os.ReadDir(s.stageDir(id))
 	wasMounted := slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".work" })
-	if !wasMounted && !stage.Unfinished(s.stageDir(id)) {
+	if expired := stage.Expire(s.stageDir(id), time.Now().Add(-undoFor)); !expired && !wasMounted && !stage.Unfinished(s.stageDir(id)) {
 		return nil
 	}
 	st, done, err := s.stage(id)

@@ -31,6 +31,7 @@ type workspace struct {
 	staged   map[string]*view    // by folder
 	readOnly map[viewKey]*view   // by user and folder
 	shared   *scope.Scope        // what sandboxes were last given, if any was
+	current  []sandbox.Mount     // and the mounts that showed it
 	seen     map[string]realFile // the person's files, as file_read last found them
 	scanner  scope.Scanner
 	release  func() error // of the hold that apps and plugins have on the stage
@@ -149,6 +150,9 @@ func (w *workspace) makeStaged(ctx context.Context, path string) (*view, error) 
 	}
 	for !isFolder(path) && path != "/" {
 		path = filepath.Dir(path)
+	}
+	if path == "/" {
+		return nil, tool.Fail("cannot_mount", "Nothing can be staged at the top of the file system. Use a folder that exists.")
 	}
 	layer, err := w.stage.Layer(path)
 	if err != nil {

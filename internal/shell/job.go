@@ -30,6 +30,7 @@ type job struct {
 	mu      sync.Mutex // guards the rest
 	lease   *files.Lease
 	output  []byte
+	changed string // as last taken
 	flooded bool
 }
 
@@ -66,8 +67,15 @@ func (j *job) Write(p []byte) (int, error) {
 func (j *job) take() (output []byte, changed string, flooded bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	output, j.output = j.output, nil
-	return output, j.lease.Changed(j.dir), j.flooded
+	output, j.output, j.changed = j.output, nil, j.lease.Changed(j.dir)
+	return output, j.changed, j.flooded
+}
+
+// staged returns the changes that take last returned.
+func (j *job) staged() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.changed
 }
 
 func (j *job) running() bool {
@@ -106,6 +114,7 @@ type jobs struct {
 	mu   sync.Mutex // guards the rest
 	last int
 	all  []*job
+	note string // for the next reply, about a call whose own reply nobody read
 }
 
 // room makes way for one more.
@@ -128,6 +137,14 @@ func (js *jobs) add(j *job) {
 	defer js.mu.Unlock()
 	js.last++
 	j.id, js.all = fmt.Sprintf("j%d", js.last), append(js.all, j)
+}
+
+// swapNote leaves a note and returns the one before.
+func (js *jobs) swapNote(note string) string {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	note, js.note = js.note, note
+	return note
 }
 
 // find returns the named job, or for "all" every one.

@@ -36,6 +36,14 @@ func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, 
 	}
 	var problem error
 	reply.Body, problem = s.report(ctx, step, j, code)
+	note := ""
+	if ctx.Err() != nil {
+		note = fmt.Sprintf("[before this, `%.80s` was cancelled and killed]\n", inert.Line(j.line))
+		for line := range strings.Lines(j.staged()) {
+			note += "[it had staged] " + strings.TrimSuffix(line, "\n") + "\n"
+		}
+	}
+	reply.Body += all.swapNote(note)
 	for _, refusal := range s.Refusals(step.Run.Run) {
 		reply.Body += "[the proxy refused a request] " + tool.ReplyTo(refusal).Summary + "\n"
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -117,6 +116,18 @@ func (e *Engine) spawn() error {
 	return nil
 }
 
+// Alive reports whether the engine can still start containers. A keeper that is
+// on its way out has lost its root before it can be waited for.
+func (e *Engine) Alive() bool {
+	select {
+	case <-e.done:
+		return false
+	default:
+		_, err := os.Stat(e.Path(keeper.Address))
+		return err == nil
+	}
+}
+
 // Close ends the engine and all its containers.
 func (e *Engine) Close() error {
 	_ = e.keeper.Process.Kill()
@@ -152,26 +163,4 @@ func (e *Engine) reply() error {
 		return errors.New(reply.Error)
 	}
 	return nil
-}
-
-// Owner returns the user and group of a file.
-func Owner(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return int(stat.Uid), int(stat.Gid)
-}
-
-// Whiteout makes the file that, in a layer of an overlay, hides its name in the
-// layers below.
-func Whiteout(path string) error { return unix.Mknod(path, unix.S_IFCHR, 0) }
-
-// Alive reports whether the engine can still start containers. A keeper that is
-// on its way out has lost its root before it can be waited for.
-func (e *Engine) Alive() bool {
-	select {
-	case <-e.done:
-		return false
-	default:
-		_, err := os.Stat(e.Path(keeper.Address))
-		return err == nil
-	}
 }

@@ -46,5 +46,8 @@ func (*Task) Stop() {}
 // Owner returns root.
 func Owner(fs.FileInfo) (uid, gid int) { return 0, 0 }
 
+// MountInside finds none.
+func MountInside(string) string { return "" }
+
 // Whiteout fails.
 func Whiteout(string) error { return errPlatform }

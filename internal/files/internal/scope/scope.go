@@ -6,6 +6,7 @@ package scope
 import (
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ type Grant struct {
 	Files  int      // the most files that may change
 	Bytes  int64    // the most that they may hold
 }
+
+// Equal reports whether two grants say the same.
+func (g Grant) Equal(other Grant) bool { return reflect.DeepEqual(g, other) }
 
 // Scope is the folders of one run.
 type Scope struct {
@@ -141,12 +145,15 @@ func Match(glob, rel string) bool {
 	return ok
 }
 
+// Shows reports whether a sandbox may have path mounted.
+func (s Scope) Shows(path string, writable bool) bool {
+	covers := func(g Grant) bool { return Within(path, g.Path) && (len(g.Writes) > 0 || !writable) }
+	return s.Blocked(path, false) == nil && slices.ContainsFunc(s.Grants, covers)
+}
+
 // Narrower reports whether s has lost anything that a sandbox had under before.
 func (s Scope) Narrower(before Scope) bool {
-	lost := func(g Grant) bool {
-		kept := func(h Grant) bool { return Within(g.Path, h.Path) && (len(h.Writes) > 0 || len(g.Writes) == 0) }
-		return before.Blocked(g.Path, false) == nil && (s.Blocked(g.Path, false) != nil || !slices.ContainsFunc(s.Grants, kept))
-	}
+	lost := func(g Grant) bool { return before.Blocked(g.Path, false) == nil && !s.Shows(g.Path, len(g.Writes) > 0) }
 	banned := func(path string) bool {
 		return !slices.Contains(before.Prohibited, path) && slices.ContainsFunc(before.Grants, func(g Grant) bool { return Within(path, g.Path) })
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -217,6 +218,17 @@ func Unfinished(dir string) bool {
 		_, err := os.Stat(filepath.Join(apply, finished))
 		return err != nil
 	})
+}
+
+// Expire removes the applies in dir that were made before a time, which can then
+// no longer be undone. It reports whether there were any.
+func Expire(dir string, before time.Time) (found bool) {
+	for _, apply := range (&Stage{dir: dir}).journals() {
+		if info, err := os.Stat(filepath.Join(apply, finished)); err == nil && info.ModTime().Before(before) {
+			found = os.Remove(filepath.Join(apply, finished)) == nil && removeAll(apply) == nil || found
+		}
+	}
+	return found
 }
 
 // prepare copies both versions of each file out of reach of the run and the

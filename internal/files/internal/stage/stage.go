@@ -41,7 +41,7 @@ type Stage struct {
 
 // state is what is stored. It is a gob because file names need not be UTF-8.
 type state struct {
-	Scope   scope.Scope // every grant that the run has had
+	Scope   scope.Scope // kept here because a run's grants end with it
 	Folders []string    // layer N is in the folder N
 	Bases   map[string]base
 	Since   int64 // what is not yet noted was written after this
@@ -53,6 +53,8 @@ type base struct {
 	Entry
 	Since int64 // the stage's, when this was noted
 	Raced bool  // the person changed it while the program that wrote it ran
+	// Allowed is the verb that a grant, since revoked, allowed here.
+	Allowed string
 }
 
 // Open returns the stage kept in dir, which need not exist yet. No change may
@@ -70,8 +72,7 @@ func Open(dir string, own []string) (*Stage, error) {
 	return s, nil
 }
 
-// Allow adds to the grants that changes are judged by. A grant that is revoked
-// stays among them: what was staged under it can still be applied.
+// Allow adds to the grants that changes are judged by.
 func (s *Stage) Allow(more scope.Scope) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,8 +80,7 @@ func (s *Stage) Allow(more scope.Scope) error {
 	changed := !slices.Equal(have.Prohibited, more.Prohibited) || !slices.Equal(have.Frozen, more.Frozen)
 	have.Prohibited, have.Frozen = more.Prohibited, more.Frozen
 	for _, g := range more.Grants {
-		same := func(h scope.Grant) bool { return fmt.Sprint(h) == fmt.Sprint(g) }
-		if len(g.Writes) > 0 && !slices.ContainsFunc(have.Grants, same) {
+		if len(g.Writes) > 0 && !slices.ContainsFunc(have.Grants, g.Equal) {
 			have.Grants, changed = append(have.Grants, g), true
 		}
 	}
@@ -88,6 +88,24 @@ func (s *Stage) Allow(more scope.Scope) error {
 		return nil
 	}
 	return s.save()
+}
+
+// Revoke takes a grant away. What has been staged under it can still be applied.
+func (s *Stage) Revoke(g scope.Grant) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.state.Scope.Grants, g.Equal) {
+		return nil
+	}
+	changes, err := s.survey()
+	for _, c := range changes {
+		if b := s.state.Bases[c.Path]; c.Refusal == nil && scope.Within(c.Path, g.Path) {
+			b.Allowed = c.Verb
+			s.state.Bases[c.Path] = b
+		}
+	}
+	s.state.Scope.Grants = slices.DeleteFunc(s.state.Scope.Grants, g.Equal)
+	return errors.Join(err, s.save())
 }
 
 // Layer returns the place for a real folder's layer, which its overlay makes.

@@ -77,8 +77,8 @@ func (s *Stage) judge(changes []Change) {
 		writes[i], index[c.Path] = c.Write(), &changes[i]
 	}
 	for i, err := range s.state.Scope.Judge(writes) {
-		if changes[i].Refusal == nil {
-			changes[i].Refusal = err
+		if c := &changes[i]; c.Refusal == nil && (s.state.Bases[c.Path].Allowed != c.Verb || tool.Reason(err) == "prohibited") {
+			c.Refusal = err
 		}
 	}
 	for _, c := range slices.Backward(changes) { // a folder that keeps something stays
@@ -212,7 +212,7 @@ func (w *walk) base(lower *os.Root, path string, real, after Entry, since int64)
 		if after.Type == File && w.state.Scope.Blocked(path, true) == nil {
 			_ = w.sum(lower, filepath.Base(path), &real) // without it, any difference is a change
 		}
-		b, w.noted = base{real, since, real.Type != Folder && real.Stamp.Changed > since}, true
+		b, w.noted = base{Entry: real, Since: since, Raced: real.Type != Folder && real.Stamp.Changed > since}, true
 	}
 	w.bases[path] = b
 	return b
