@@ -103,7 +103,7 @@ func escapes(t *testing.T, h *testenv.Host) {
 // swapRace turns a folder into a link and back without pause, from the person's
 // side and from the shell's, while the file tools work through it.
 func swapRace(t *testing.T, h *testenv.Host) {
-	outside := h.Folder("outside", tree{"f": "marmot"})
+	outside := h.Folder(".aws", tree{"f": "marmot"}) // refused at once, where another folder would ask
 	docs, work := h.Folder("docs", tree{"d/f": "plain", ".ssh/f": "marmot"}), h.Folder("work", tree{".ssh/f": "marmot"})
 	check(t, os.Symlink(".ssh", docs+"/link"))
 	stop, stopped := make(chan struct{}), make(chan struct{})
