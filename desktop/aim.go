@@ -175,7 +175,8 @@ func (v *view) pressable(w *window, letter string) (names []string) {
 	}
 	for n := range root.All() {
 		if isPressable(n) && !n.States.Has(screen.Disabled) && len(n.Name) <= longest &&
-			strings.Contains(strings.ToLower(n.Name), strings.ToLower(letter)) && (!inMenu || n.Role != "button") {
+			strings.Contains(strings.ToLower(n.Name), strings.ToLower(letter)) && (!inMenu || n.Role != "button") &&
+			(n.Role != "text" || w.tree == nil) {
 			names = append(names, n.Name)
 		}
 	}

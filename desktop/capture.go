@@ -29,7 +29,7 @@ type view struct {
 	windows  []*window // all of them, from the bottom to the top
 	shown    []*window // the current one with its dialogs and menus, likewise
 	elements map[string]*outline.Element
-	made time.Time
+	made     time.Time
 	torn     bool // the app and the display disagreed on which windows there are
 }
 

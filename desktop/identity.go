@@ -61,6 +61,8 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 		return refused(a.selectRow(ctx, e), none)
 	case role == "tab" && toolkit != atspi.Qt:
 		return refused(e.Parent.Select(ctx, e.Object), none)
+	case toolkit == atspi.Qt && e.Role.IsMenuEntry() && e.InPopup && e.ChildCount == 0:
+		return undelivered("the action would leave the menu open")
 	case role == "option", role == "treeitem": // selecting one is not all that a click does
 		return undelivered(none)
 	}

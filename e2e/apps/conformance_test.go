@@ -90,9 +90,7 @@ func everyApp() []promise {
 			approval := f.Do("click", "target", f.point("Send")).Pending()
 			f.saw()
 			f.host.Belay("approve", approval)
-			for f.Do("wait", "approval", approval).Outcome == tool.Pending {
-				continue
-			}
+			f.await(approval).Worked()
 			f.saw("send")
 		}},
 		{"destruction is denied, by ref, point and key", func(f *form) {

@@ -89,6 +89,17 @@ func (f *form) saw(events ...string) {
 	}
 }
 
+// await returns the reply of the action that an approval held.
+func (f *form) await(approval string) testenv.Reply {
+	f.t.Helper()
+	r := f.Do("wait", "approval", approval)
+	for deadline := time.Now().Add(time.Minute); (r.Outcome == tool.Pending || r.Outcome == tool.Paused) && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+		r = f.Do("wait", "approval", approval)
+	}
+	return r
+}
+
 // point pictures a button, and returns its middle as a point of that picture.
 func (f *form) point(name string) string {
 	f.t.Helper()

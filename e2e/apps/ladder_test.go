@@ -40,7 +40,7 @@ func (f *form) took(want string) {
 	}
 }
 
-func TestGTK4CheckBoxFallsToPixelsAndAHungAppIsReported(t *testing.T) {
+func TestLadderInGTK4(t *testing.T) {
 	t.Parallel()
 	f := openForm(t, "gtk4")
 	f.click("Save").Worked()
@@ -48,6 +48,12 @@ func TestGTK4CheckBoxFallsToPixelsAndAHungAppIsReported(t *testing.T) {
 	f.Do("click", "target", `checkbox "Gift wrap"`).Worked().Has("rung=pixel", "[checked]")
 	f.took("pixel foreground [{a11y could")
 	f.saw("save", "gift")
+
+	takeover := f.Do("click", "target", `checkbox "Out of reach"`).Pending()
+	f.took("person")
+	f.host.Belay("approve", takeover)
+	f.host.Belay("resume", f.Run)
+	f.await(takeover).Has("rung=person", `checkbox "Gift wrap" [checked]`)
 
 	f.click("Hang").Among(tool.Error).Has("app_not_responding")
 	f.Do("open", "target", "python3", "file", "gtk4.py").Worked().Has("Ready")

@@ -16,6 +16,7 @@ import (
 	"image"
 	"strings"
 	"sync"
+	"unicode"
 
 	"golang.org/x/image/draw"
 )
@@ -81,11 +82,17 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Piece, error) {
 	}
 	var pieces []Piece
 	for i, m := range found {
-		if text := r.known[keys[i]]; text != "" {
+		if text := r.known[keys[i]]; meaningful(text) {
 			pieces = append(pieces, Piece{text, m.box.Add(bounds.Min)})
 		}
 	}
 	return pieces, nil
+}
+
+// meaningful tells words and signs from what tesseract makes of a drawing.
+func meaningful(text string) bool {
+	return strings.ContainsFunc(text, func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }) ||
+		text != "" && strings.Trim(text, "+-*/=%()<>?#$€") == ""
 }
 
 // Text sets pieces out in lines.

@@ -188,7 +188,9 @@ func (p *page) withoutCaret(m mark) mark {
 			rest = rest.Union(column)
 		}
 	}
-	if bar.Empty() || bar.Dx() > 3 || rest.Dx() < 4 || rest.Min.Y == bar.Min.Y || rest.Max.Y == bar.Max.Y {
+	standsOut := rest.Min.Y > bar.Min.Y && rest.Max.Y < bar.Max.Y
+	isStroke := rest.Dx() <= bar.Dy() && bar.Min.X > rest.Min.X && bar.Max.X < rest.Max.X // of a plus or a dollar sign
+	if bar.Empty() || bar.Dx() > 3 || rest.Dx() < 4 || !standsOut || isStroke {
 		return m
 	}
 	for y := bar.Min.Y; y < bar.Max.Y; y++ {

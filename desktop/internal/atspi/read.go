@@ -207,7 +207,7 @@ func (r *reading) descend(o *Object, depth int) {
 			r.table(o, depth)
 		}
 	case o.ChildCount == 0, o.Role == PasswordText:
-	case complete && len(paths) <= MaxChildren:
+	case complete && len(paths) <= MaxChildren && r.app.Toolkit != GTK4: // whose cache keeps hidden children in their places
 		for _, path := range paths {
 			o.Children = append(o.Children, r.visit(path, o, depth+1))
 		}

@@ -64,8 +64,8 @@ type Tracker struct {
 	stirred time.Time // the last change that was not restless
 	reacted time.Time // the same, other than by repainting
 
-	repaints []repaint // at rest, and like them since
-	tiles     habits[image.Point]       // whose pixels really differed
+	repaints  []repaint           // at rest, and like them since
+	tiles     habits[image.Point] // whose pixels really differed
 	objects   habits[atspi.ID]
 	unsampled image.Rectangle
 	still     *image.RGBA // the display as last sampled

@@ -53,6 +53,9 @@ func (p *Pass) control(o *atspi.Object, role string) []*screen.Node {
 	if name == "" && len(inside) == 0 && strings.HasPrefix(role, "menuitem") {
 		return nil // a separator
 	}
+	if role == "option" && len(inside) == 1 && inside[0].Name == "" { // a row is the label of its one control
+		inside[0].Name = name
+	}
 	n := p.element(o, key{ID: o.ID}, role, name).Node
 	n.Children = inside
 	if name == "" && o.Role == atspi.ToggleButton && n.Box.Dx() > 3*n.Box.Dy() { // a home-made combo box
@@ -93,12 +96,12 @@ func (p *Pass) field(o *atspi.Object, role string) []*screen.Node {
 	e := p.element(o, key{ID: o.ID}, role, p.name(o))
 	n := e.Node
 	if role == "textbox" || role == "spinbutton" {
-		n.Name = cmp.Or(n.Name, squeeze(o.Attributes["placeholder-text"]), tip(o), outerTip(o))
+		n.Hint = cmp.Or(squeeze(o.Attributes["placeholder-text"]), tip(o), outerTip(o))
 		p.fill(e, o)
 	}
 	if role != "textbox" && o.Can.Has(atspi.CanValue) {
 		n.Value = cmp.Or(n.Value, Number(o.Number))
-		if n.Name == "" {
+		if n.Hint == "" && o.Max > o.Min {
 			n.Hint = Number(o.Min) + " to " + Number(o.Max)
 		}
 	}
@@ -144,6 +147,7 @@ func (p *Pass) comboBox(o *atspi.Object) *screen.Node {
 	e := p.element(o, key{ID: o.ID}, "combobox", p.label(o))
 	n, own := e.Node, ownName(o)
 	var open []*screen.Node
+	var labels []string
 	var visit func(*atspi.Object)
 	visit = func(below *atspi.Object) {
 		switch {
@@ -158,6 +162,8 @@ func (p *Pass) comboBox(o *atspi.Object) *screen.Node {
 			}
 		case below.Role == atspi.PushButton && o.Owner.Toolkit == atspi.GTK4:
 			n.Value = cmp.Or(n.Value, caption(below), p.drawn(below))
+		case below.Role == atspi.Label:
+			labels = append(labels, cmp.Or(below.Text, below.Name))
 		case below.IsPopover():
 			open = append(open, p.outline(below)...)
 		default:
@@ -175,6 +181,9 @@ func (p *Pass) comboBox(o *atspi.Object) *screen.Node {
 		n.Name = cmp.Or(n.Name, own)
 	}
 	n.Name = cmp.Or(n.Name, tip(o))
+	if n.Value == "" && e.Field == nil { // a row of preferences, whose labels are its name and its value
+		n.Value = strings.TrimSpace(strings.TrimPrefix(squeeze(strings.Join(labels, " ")), n.Name))
+	}
 	for _, option := range n.Children {
 		if option.Name == n.Value {
 			option.States |= screen.Selected

@@ -121,14 +121,17 @@ func nameByNeighbour(nodes []*screen.Node) []*screen.Node {
 				n.Name, used[label] = squeeze(label.Name), true
 			}
 		}
+		if n.Role == "textbox" {
+			if soundsSecret(n.Name + " " + n.Hint) {
+				conceal(n)
+			}
+			if soundsOneTime(n.Name + " " + n.Hint) {
+				n.States |= screen.OneTime
+			}
+			n.Name = cmp.Or(n.Name, n.Hint)
+		}
 		if n.Name != "" {
 			n.Hint = ""
-		}
-		if n.Role == "textbox" && soundsSecret(n.Name) {
-			conceal(n)
-		}
-		if n.Role == "textbox" && soundsOneTime(n.Name) {
-			n.States |= screen.OneTime
 		}
 	}
 	return slices.DeleteFunc(nodes, func(n *screen.Node) bool { return used[n] })

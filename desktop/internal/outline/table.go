@@ -54,7 +54,7 @@ func extentNote(g *atspi.Grid) string {
 	case g.IsSheet():
 		first := image.Pt(g.FirstColumn, g.FirstRow)
 		last := first.Add(image.Pt(len(g.Rows[0])-1, len(g.Rows)-1))
-		return fmt.Sprintf("(%s:%s in view; an empty cell is a target too, by its address; scroll for more)", atspi.Address(first), atspi.Address(last))
+		return fmt.Sprintf("(%s:%s in view; an empty cell is a target too, by its address; scroll, or submit an address in the formula bar's first box, for more)", atspi.Address(first), atspi.Address(last))
 	}
 	return fmt.Sprintf("(rows %d to %d of %d; scroll for more)", g.FirstRow+1, g.FirstRow+len(g.Rows), g.RowCount)
 }

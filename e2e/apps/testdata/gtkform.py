@@ -76,5 +76,9 @@ for i, heading in enumerate(["Item", "Weight"]):
     table.append_column(column)
 table.connect("row-activated", lambda _, path, __: status.set_text("Opened " + store[path][0]))
 
+if V4:  # no action, and no place on the display: only a person can deal with it
+    margin = put(page, Gtk.Fixed(overflow=Gtk.Overflow.HIDDEN))
+    margin.put(Gtk.CheckButton(label="Out of reach"), -3000, 0)
+
 window.present() if V4 else window.show_all()
 GLib.MainLoop().run()
