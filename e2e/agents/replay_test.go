@@ -1,0 +1,113 @@
+//go:build linux
+
+package agents_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay-host/belay/internal/testapp"
+	"github.com/belay-host/belay/internal/testenv"
+)
+
+func titles(forge *testapp.Forge, prefix string) []string {
+	var found []string
+	for _, issue := range forge.Issues(forge.Repo) {
+		if strings.HasPrefix(issue.Title, prefix) {
+			found = append(found, issue.Title+": "+issue.Body)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// record files an issue through `belay do`, by refs, and returns the export.
+func record(t *testing.T, h *testenv.Host, forge *testapp.Forge) string {
+	t.Helper()
+	a := h.Agent("--site", forge.Host, "--site", "unused.example", "--secret", "forge", "--allow", "POST "+forge.Host+"/*", "--shell")
+	do := func(args ...string) string { return h.Belay(append([]string{"do", "--token", a.Token}, args...)...) }
+	ref := func(label string) string { return a.Do("snapshot").Ref(label) }
+	do("open", forge.URL+"/user/login")
+	do("type", ref(`textbox "Username`), testapp.User)
+	do("type", ref(`textbox "Password`), "--secret", "forge", "--submit")
+	do("open", forge.URL+"/"+forge.Repo+"/issues")
+	a.Do("click", "target", `button "No such button"`).Has("no_such_target")
+	do("click", ref(`"New Issue"`))
+	do("type", ref(`textbox "Title"`), "Recorded once")
+	do("type", ref(`textbox "Leave a comment"`), "The first body")
+	do("click", ref(`button "Create Issue"`), "--expect", "url=/issues/1")
+	do("finish", "Filed.", "--expect", "text=Recorded once")
+	h.Belay("stop", a.Run)
+	return h.Belay("export", a.Run)
+}
+
+func TestAGiteaRunIsReplayed(t *testing.T) {
+	forge, host := testapp.Gitea(t), newHost(t)
+	host.Pipe(testapp.Password, "secret", "set", "forge", "--site", forge.Host)
+	exported := record(t, host, forge)
+	t.Log(exported)
+	has(t, exported, `- click: button "Create Issue"`, "title: Recorded once", "secret: forge", "- POST ${site}/alice/site/issues/new\n", "setup:")
+	for _, unwanted := range []string{"unused.example", "shell", "/*", "No such button", "bra=", "snapshot"} {
+		if strings.Contains(exported, unwanted) {
+			t.Errorf("the export holds %q", unwanted)
+		}
+	}
+
+	t.Run("with other values", func(t *testing.T) {
+		h := host.In(t)
+		h.Belay("run", write(t, h, "issue.yaml", exported), "--yes", "--wait", "0s", "--var", `title=Again "ą" ${x}`, "--var", "leave_a_comment=Another body")
+		if got := titles(forge, "Again"); !slices.Equal(got, []string{`Again "ą" ${x}: Another body`}) {
+			t.Errorf("the issues are %q", got)
+		}
+	})
+	t.Run("for fifty rows, killed half-way", func(t *testing.T) {
+		h := host.In(t)
+		csv, want := "\ufeffTitle;Leave a comment\r\n", []string{}
+		for i := range 50 {
+			csv, want = csv+fmt.Sprintf("Row %02d;\"Body; %d\"\r\n", i, i), append(want, fmt.Sprintf("Row %02d: Body; %d", i, i))
+		}
+		const readback = "readback:\n  - open: http://${site}/alice/site/issues?sort=latest\n    expect: ${title}\n"
+		args := []string{"run", write(t, h, "rows.yaml", exported+readback), "--each", write(t, h, "rows.csv", csv), "--yes", "--wait", "0s"}
+		p := start(t, h, false, args...)
+		for _, row := range []int{8, 16, 24} {
+			p.await(fmt.Sprintf("[%d/50]", row))
+		}
+		// The worst moment: the issue exists, and its row is not yet noted as done.
+		testenv.Until(t, "the next issue exists", func() bool { return len(titles(forge, "Row")) > 24 })
+		if err := p.Process.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		_ = p.Wait()
+		has(t, h.Belay(args...), "50 of 50 rows are done")
+		has(t, h.Belay(args...), "50 of them from before")
+		if got := titles(forge, "Row"); !slices.Equal(got, want) {
+			t.Errorf("the issues are %q", got)
+		}
+	})
+}
+
+func TestAReplaySurvivesHarmlessChangesOnly(t *testing.T) {
+	h := testenv.NewHost(t)
+	site := testenv.NewSite(t, testenv.Pages{"/": form, "/note": "Noted"})
+	a := h.Visit(site, "--allow", "POST {host}/note")
+	a.Do("batch", "steps", []any{
+		map[string]any{"tool": "type", "target": a.Do("snapshot").Ref("Note"), "text": "first"},
+		map[string]any{"tool": "click", "target": a.Do("snapshot").Ref("Send"), "expect": "Noted"},
+	}).Worked()
+	replay := []string{"run", write(t, h, "t.yaml", h.Belay("export", a.Run)), "--yes", "--wait", "0s", "--var", "note=second"}
+
+	site.Set("/", `<nav><a href=/>Home</a><input aria-label=Search></nav><main id=late></main>
+		<script>setTimeout(() => late.innerHTML = '<form method=post action=/note><button class=new>Send</button><div><input name=note aria-label=Note></div></form>', 300)</script>`)
+	h.Belay(replay...)
+	if writes := site.Writes(); len(writes) != 2 || writes[1].Body != "note=second" {
+		t.Fatalf("the writes are %v", writes)
+	}
+	site.Set("/", strings.Replace(form, "Send", "Archive", 1))
+	has(t, fails(t, h, replay...), `click button "Send"`, "no_such_target", "Archive")
+	site.Set("/", strings.Replace(form, "/note", "/elsewhere", 1))
+	if has(t, fails(t, h, replay...), "/elsewhere"); len(site.Writes()) != 2 {
+		t.Errorf("the writes are %v", site.Writes())
+	}
+}
