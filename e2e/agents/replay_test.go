@@ -69,10 +69,11 @@ func TestAGiteaRunIsReplayed(t *testing.T) {
 			csv, want = csv+fmt.Sprintf("Row %02d;\"Body; %d\"\r\n", i, i), append(want, fmt.Sprintf("Row %02d: Body; %d", i, i))
 		}
 		const readback = "readback:\n  - open: http://${site}/alice/site/issues?sort=latest\n    expect: ${title}\n"
-		args := []string{"run", write(t, h, "rows.yaml", exported+readback), "--each", write(t, h, "rows.csv", csv), "--yes", "--wait", "0s"}
+		direct := strings.Replace(exported, "/issues\n  - click: link \"New Issue\"", "/issues/new", 1) // one page fewer a row
+		args := []string{"run", write(t, h, "rows.yaml", direct+readback), "--each", write(t, h, "rows.csv", csv), "--yes", "--wait", "0s"}
 		p := start(t, h, false, args...)
-		for _, row := range []int{8, 16, 24} {
-			p.await(fmt.Sprintf("[%d/50]", row))
+		for row := range 24 {
+			p.await(fmt.Sprintf("[%d/50]", row+1))
 		}
 		// The worst moment: the issue exists, and its row is not yet noted as done.
 		testenv.Until(t, "the next issue exists", func() bool { return len(titles(forge, "Row")) > 24 })
@@ -80,7 +81,13 @@ func TestAGiteaRunIsReplayed(t *testing.T) {
 			t.Fatal(err)
 		}
 		_ = p.Wait()
-		has(t, h.Belay(args...), "50 of 50 rows are done")
+		p = start(t, h, false, args...)
+		for row := 27; row < 50; row++ {
+			p.await(fmt.Sprintf("[%d/50]", row+1))
+		}
+		if err := p.Wait(); err != nil {
+			t.Fatal(err)
+		}
 		has(t, h.Belay(args...), "50 of them from before")
 		if got := titles(forge, "Row"); !slices.Equal(got, want) {
 			t.Errorf("the issues are %q", got)

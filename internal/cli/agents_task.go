@@ -239,10 +239,17 @@ func (r *taskRun) work(sheet *rows.Sheet, batch *rows.Batch, journal *rows.Journ
 		}
 		if result.Status == rows.Done && result.Earlier {
 			earlier++
-		} else if result.Status != rows.NotRun {
-			r.line("[%d/%d] line %d %s: %s %s", len(table)-1, len(sheet.Rows), result.Row.Line, result.Status, describeRow(sheet, result.Row), inert.Line(result.Detail))
+		}
+		if result.Detail != "" || !result.Earlier && result.Status != rows.NotRun {
+			what := strings.TrimSpace(describeRow(sheet, result.Row) + " " + inert.Line(result.Detail))
+			r.line("[%d/%d] line %d %s: %s", len(table)-1, len(sheet.Rows), result.Row.Line, result.Status, what)
 		}
 	}}
+	runner.Observe = func(step task.Step, reply tool.Reply) {
+		if !reply.Outcome.Worked() {
+			r.observe(step, reply)
+		}
+	}
 	err := runner.Run(r.cmd.Context(), batch)
 	r.line("%d of %d rows are done, %d of them from before.", done, len(sheet.Rows), earlier)
 	if earlier == len(sheet.Rows) {

@@ -1,15 +1,19 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/belay-host/belay/internal/inert"
+	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -118,9 +122,27 @@ func (s Step) run(ctx context.Context, do Do, observe Observe) tool.Reply {
 		case reply.Outcome != tool.Error || !slices.Contains([]string{"no_such_target", "covered", "disabled"}, reply.Reason):
 			return reply
 		case time.Now().After(deadline) || !sleep(ctx, pause):
-			return reply
+			return s.difference(ctx, do, reply)
 		}
 	}
+}
+
+// difference says what is there in place of a target that is not.
+func (s Step) difference(ctx context.Context, do Do, reply tool.Reply) tool.Reply {
+	const most = 12
+	target, err := screen.ParseTarget(fmt.Sprint(s.Call.Args["target"]))
+	if err != nil || reply.Reason != "no_such_target" {
+		return reply
+	}
+	seen := do(ctx, tool.Call{Tool: "snapshot"})
+	if !seen.Outcome.Worked() {
+		return reply
+	}
+	window, _, _ := strings.Cut(strings.TrimSpace(seen.Summary+"\n"+seen.Body), "\n")
+	alike := regexp.MustCompile(`\b`+regexp.QuoteMeta(cmp.Or(target.Role, "button"))+` "(?:[^"\\\n]|\\.)*"`).FindAllString(seen.Body, most)
+	reply.Summary = strings.TrimSuffix(reply.Summary, " Take a snapshot.")
+	reply.Body = fmt.Sprintf("The window is: %s\nIt has: %s", window, cmp.Or(strings.Join(alike, ", "), "nothing of that role"))
+	return reply
 }
 
 // Await makes a call and sees it through whatever waits on the person: an
