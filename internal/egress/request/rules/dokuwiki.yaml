@@ -5,7 +5,7 @@ rules:
     path: /**/lib/exe/ajax.php
     actions: [call=qsearch, call=suggestions, call=index, call=linkwiz, call=medians, call=medialist, call=mediadetails, call=mediadiff,
               do=media]
-    fields: [q, idx, ns, id, image, rev, tab_files, tab_details, list, sort, difftype]
+    fields: [q, idx, ns, id, image, rev, tab_files, tab_details, list, sort, list_dwmedia, sort_dwmedia, difftype]
     reads: true
   - name: DokuWiki edit lock and draft
     cookie: DokuWiki
