@@ -33,8 +33,8 @@ func TestGitea(t *testing.T) {
 
 	t.Run("the browser is told of a better rung once", func(t *testing.T) {
 		a := host.In(t).Agent(grants...)
-		a.Do("open", "target", forge.URL+"/"+forge.Repo).Has("better rung (api)")
-		a.Do("open", "target", forge.URL+"/explore/repos").Worked().Lacks("better rung")
+		a.Do("open", "target", forge.URL+"/api/v1/version").Has("better rung (api)")
+		a.Do("open", "target", forge.URL+"/api/healthz").Worked().Lacks("better rung")
 	})
 
 	t.Run("its own Swagger document drafts a working connector", func(t *testing.T) {

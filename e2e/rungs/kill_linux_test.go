@@ -70,7 +70,7 @@ func (r *relay) momentsOf(req *http.Request) (at func(string) bool, before, afte
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case r.at == nil || !strings.HasSuffix(req.URL.Path, "/issues"):
+	case r.at == nil || !strings.HasSuffix(strings.TrimSuffix(req.URL.Path, "/new"), "/issues"):
 		return func(string) bool { return false }, "", ""
 	case req.Method == http.MethodPost:
 		r.written = true
@@ -94,12 +94,17 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 	forge, host := testapp.Gitea(t), newHost(t)
 	relay := newRelay(t, forge)
 	grants := append(connectGitea(t, host, forge, relay.URL), "--allow", "issue.create "+forge.Repo)
-	host.Belay("ladder", "prefer", "--project", "mcp", "--order", "mcp")
+	for _, rung := range []string{"api", "mcp", "dom"} {
+		host.Belay("ladder", "prefer", "--project", rung, "--order", rung)
+	}
 	outcomes := map[string]int{}
 	for seed := range *kills {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		moment, project := moments[seed%len(moments)], "default"
-		if seed%4 == 3 {
+		moment, project := moments[seed%len(moments)], "api"
+		switch {
+		case seed%25 == 24:
+			project = "dom"
+		case seed%4 == 3:
 			project = "mcp"
 		}
 		delay, lose := time.Duration(random.IntN(3))*time.Duration(random.Int64N(int64(4*time.Millisecond))), random.IntN(2) == 0
@@ -145,6 +150,28 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 	}
 	host.Belay("ledger", "verify")
 	t.Log(outcomes)
+}
+
+func TestAWriteHeldFromTheBrowserIsNotSentAgainAfterACrash(t *testing.T) {
+	h := testenv.NewHost(t)
+	arrived := make(chan struct{}, 1)
+	site := testenv.NewSite(t, testenv.Pages{
+		"/": func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `<!doctype html><form method=post action=/save><input type=hidden name=csrf_token value=t%d>
+				<input type=hidden name=note value=milk><button>Save</button></form>`, rand.Int64())
+		},
+		"/save": func(_ http.ResponseWriter, r *http.Request) {
+			arrived <- struct{}{}
+			<-r.Context().Done()
+		},
+	})
+	first := h.Visit(site, "--allow", "POST {host}/save")
+	go first.Do("click", "target", `button "Save"`)
+	testenv.Until(t, "the write arrives", func() bool { return len(arrived) == 1 })
+	h.Kill()
+	equal(t, "writes shown as unknown", len(unknownWrites(h)), 1)
+	h.Visit(site, "--allow", "POST {host}/save").Do("click", "target", `button "Save"`).Has("pending", "unknown_fate")
+	equal(t, "writes", len(site.Writes()), 1)
 }
 
 // killDuring makes a call, and kills the host a delay after a moment of it. With

@@ -56,6 +56,7 @@ type Service struct {
 type memory struct {
 	mu     sync.Mutex // guards the fields below
 	hinted map[string]bool
+	setUp  map[string]bool // the tasks' setups that have been done
 	long   longAnswer
 	told   string // the journal key of the last write that the agent was told of
 }
@@ -79,7 +80,7 @@ func New(ctx context.Context, cfg Config) (*Service, error) {
 
 func (s *Service) memory(r *run.Run) *memory {
 	m, _ := s.memories.Get(r, func() (*memory, error) { // it cannot fail
-		m := &memory{hinted: map[string]bool{}}
+		m := &memory{hinted: map[string]bool{}, setUp: map[string]bool{}}
 		r.OnEnd(func() { s.heard(context.WithoutCancel(s.life), m, "") })
 		return m, nil
 	})

@@ -59,7 +59,7 @@ func (s *Service) explain(ctx context.Context, who api.Person, q Question) ([]Pl
 		return nil, err
 	}
 	defer j.run.Leave(ctx, "host")
-	j.offer, j.hypothetical = o, true
+	j.offer, j.hypothetical, j.causes = o, true, who.Admin
 	j.probeAll(ctx)
 	j.run = cmp.Or(live, j.run)
 	return places(j.plan(ctx), o.Writes() && o.tool == nil), nil

@@ -1,6 +1,7 @@
 package capability
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type job struct {
 	approved     map[policy.Action]bool // access that the person gave for this call
 	permit       *gate.Permit           // of a write
 	hypothetical bool                   // it is only explained, as if an agent had called it
+	causes       bool                   // and to an admin, who may see why a route failed
 	firstPage    bool                   // a readback, which needs only what is newest
 }
 
@@ -124,6 +126,9 @@ func (j *job) climb(ctx context.Context, try func(context.Context, *connector.Ro
 			if last = j.prepare(ctx, c.route); last == nil {
 				result, last = try(ctx, c.route)
 			}
+			if errors.Is(last, errSetupSkipped) {
+				result, last = try(ctx, c.route)
+			}
 			if last != nil {
 				candidates[i].detail = tool.ReplyTo(last).Summary
 			}
@@ -139,8 +144,8 @@ func (j *job) climb(ctx context.Context, try func(context.Context, *connector.Ro
 			choice.PassedOver[i].Reason = candidates[i].skip
 		}
 	}
-	if errors.Is(err, ladder.ErrExhausted) && j.tool != nil && last != nil {
-		choice.Rung, err = tool.MCP, last // it has no other rung
+	if errors.Is(err, ladder.ErrExhausted) && j.tool != nil { // it has no other rung
+		choice.Rung, err = tool.MCP, cmp.Or(last, tool.Fail("no_route", "%s cannot be called now (%s).", j, reasons(choice)))
 	}
 	return result, choice, err
 }

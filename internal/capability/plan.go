@@ -87,14 +87,18 @@ func (j *job) judge(ctx context.Context, c *candidate) (ladder.Reason, string) {
 		return ladder.NotGranted, "the run lacks " + strings.Join(flags, " ")
 	}
 	status := j.health(route)
-	if c.resting = status.Resting(time.Now()); c.resting {
+	switch c.resting = status.Resting(time.Now()); {
+	case c.resting && j.causes:
 		return ladder.Unhealthy, "it failed lately: " + status.Cause
+	case c.resting: // the cause may quote what another run read
+		return ladder.Unhealthy, "it failed lately"
 	}
 	return "", ""
 }
 
 // absent says which plugin, tool or secret of a route cannot be had.
 func (j *job) absent(ctx context.Context, route *connector.Route) (ladder.Reason, string) {
+	names := j.Needs(route).Secrets
 	if route.Plugin != "" {
 		p, err := j.s.cfg.Plugins.Get(ctx, route.Plugin)
 		if err != nil {
@@ -108,8 +112,9 @@ func (j *job) absent(ctx context.Context, route *connector.Route) (ladder.Reason
 		case t.Risk > j.Contract.Risk:
 			return ladder.None, fmt.Sprintf("%s is labelled %s, above the capability's %s", route, t.Risk, j.Contract.Risk)
 		}
+		names = p.Secrets
 	}
-	for _, name := range j.Needs(route).Secrets {
+	for _, name := range names {
 		switch info, err := j.s.cfg.Secrets.Info(ctx, j.pref.Project, name); {
 		case err != nil || info.Name == "":
 			return ladder.None, "no secret is named " + name

@@ -46,7 +46,7 @@ func (s *Service) Routes(server *api.Server, management *manage.Service) {
 		Project string `query:"project"`
 	}
 	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/api/connectors", ID: "list-connectors", Summary: "List connectors, with their routes' health", Who: api.Anyone},
-		func(ctx context.Context, _ api.Person, _ *api.None) ([]Card, error) { return s.cards(ctx) })
+		m.list)
 	api.Handle(server, api.Op{Method: http.MethodPost, Path: "/api/connectors/preview", ID: "preview-connector", Summary: "Check a connector and show its card"},
 		func(ctx context.Context, _ api.Person, in *source) (Card, error) { return m.preview(ctx, in.Body) })
 	api.Handle(server, api.Op{Method: http.MethodPost, Path: "/api/connectors", ID: "add-connector", Summary: "Add or replace a connector"},
@@ -69,6 +69,22 @@ func (s *Service) Routes(server *api.Server, management *manage.Service) {
 		func(ctx context.Context, who api.Person, in *struct{ Body Preference }) (manage.Receipt, error) {
 			return management.Do(ctx, who.Name, *manage.NewOp("ladder.prefer", in.Body))
 		})
+}
+
+// list keeps the causes of failures from members: one may quote someone else's run.
+func (m *manager) list(ctx context.Context, who api.Person, _ *api.None) ([]Card, error) {
+	cards, err := m.cards(ctx)
+	if who.Admin {
+		return cards, err
+	}
+	for _, card := range cards {
+		for _, capability := range card.Capabilities {
+			for i := range capability.Routes {
+				capability.Routes[i].Health.Cause = ""
+			}
+		}
+	}
+	return cards, err
 }
 
 func (m *manager) preview(ctx context.Context, source connector.Source) (Card, error) {

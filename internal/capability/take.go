@@ -11,7 +11,6 @@ import (
 
 	"github.com/belay-host/belay/internal/connector"
 	"github.com/belay-host/belay/internal/plugin"
-	"github.com/belay-host/belay/internal/task"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -157,38 +156,12 @@ func (j *job) byPlugin(ctx context.Context, route *connector.Route, writes []str
 		result := route.Shape(answer.Text)
 		result.Image = answer.Image
 		return result, nil
+	case j.tool == nil && (!j.Writes() || provable && called.Sealed()):
+		return connector.Result{}, errors.Join(called.Mark(ctx, j.run), tool.Fail("tool_failed", "%s said %.200q.", route, answer.Text), tool.ErrNotDelivered)
 	}
 	err = errors.Join(tool.Fail("tool_failed", "%s reported an error.", route), errAnswered)
 	if provable {
 		err = errors.Join(err, errNoEffect)
 	}
 	return connector.Result{Text: answer.Text}, err
-}
-
-func (j *job) byTask(ctx context.Context, route *connector.Route, writes []string) (connector.Result, error) {
-	plan, err := route.Plan(j.values)
-	if err != nil {
-		return connector.Result{}, errors.Join(err, tool.ErrNotDelivered)
-	}
-	end := j.cover("browser", writes)
-	last, err := plan.Run(ctx, j.step.Do, nil)
-	nothingSent := end() && len(writes) > 0
-	if failure, ok := errors.AsType[*task.Failure](err); ok {
-		refusal := &tool.Refusal{Outcome: last.Outcome, Reason: cmp.Or(last.Reason, "task_failed"), Message: failure.Error()}
-		if last.Outcome == tool.Unverified {
-			refusal.Outcome = tool.Error
-		}
-		if nothingSent || !j.Writes() {
-			return connector.Result{}, errors.Join(refusal, tool.ErrNotDelivered)
-		}
-		return connector.Result{}, refusal
-	}
-	if j.Writes() {
-		return connector.Result{}, err
-	}
-	result := connector.Result{Text: last.Body}
-	if !route.Verbatim && strings.Contains(last.Summary, "page") {
-		result.Note = strings.TrimSuffix(last.Summary, ".")
-	}
-	return result, err
 }

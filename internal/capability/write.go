@@ -33,7 +33,7 @@ func (j *job) write(ctx context.Context, again bool) (tool.Reply, error) {
 		return tool.Reply{}, err
 	}
 	reply, choice, err := j.deliver(ctx, earlier)
-	if !errors.Is(err, ladder.ErrExhausted) || j.tool != nil {
+	if !errors.Is(err, ladder.ErrExhausted) {
 		return reply, err
 	}
 	if err := j.step.To(ctx, ladder.Escalate, "no route could deliver"); err != nil {

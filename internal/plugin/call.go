@@ -97,7 +97,9 @@ func (s *Service) ready(ctx context.Context, r *run.Run, i *instance, name strin
 	var offered []Tool
 	conn := i.current()
 	if conn != nil {
-		offered, err = conn.tools(ctx, name)
+		brief, cancel := context.WithTimeout(ctx, startTimeout/3)
+		offered, err = conn.tools(brief, name)
+		cancel()
 	}
 	if conn == nil || err != nil {
 		i.swap(nil)

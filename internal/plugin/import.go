@@ -147,14 +147,6 @@ func (e *importer) command(s server) {
 		e.declare(e.Spec.Dir)
 	}
 	for i, arg := range argv {
-		option, value, _ := strings.Cut(arg, "=")
-		if value == "" && i+1 < len(argv) && !strings.HasPrefix(argv[i+1], "-") {
-			value = argv[i+1]
-		}
-		if strings.HasPrefix(option, "-") && isCredential(option, value) {
-			e.Skipped = fmt.Sprintf("%s is a credential on its command line; add it yourself, with the credential in a --secret", option)
-			return
-		}
 		if strings.HasPrefix(arg, "~/") || strings.HasPrefix(arg, "./") || arg == "." || filepath.IsAbs(arg) {
 			argv[i] = e.absolute(arg)
 			e.declare(argv[i])
@@ -181,18 +173,22 @@ func (e *importer) absolute(path string) string {
 	return filepath.Join(cmp.Or(e.Spec.Dir, e.workspace), path)
 }
 
-// declare lets the plugin read path. A script brings its package, or its folder.
+// declare lets the plugin read path. A script brings its package or its folder,
+// unless that is the whole home folder.
 func (e *importer) declare(path string) {
 	info, err := os.Stat(path)
 	if err != nil || systemPath(path) {
 		return
 	}
 	if !info.IsDir() {
-		path = cmp.Or(packageRoot(path), filepath.Dir(path))
+		folder := cmp.Or(packageRoot(path), filepath.Dir(path))
+		if home, _ := os.UserHomeDir(); folder != "/" && !strings.HasPrefix(home+"/", folder+"/") {
+			path = folder
+		}
 	}
 	if !slices.Contains(e.Spec.Read, path) {
 		e.Spec.Read = append(e.Spec.Read, path)
-		e.Notes = append(e.Notes, "it is given "+path+", so it may read that folder")
+		e.Notes = append(e.Notes, "it is given "+path+", so it may read that")
 	}
 }
 

@@ -55,9 +55,9 @@ func (s *Service) Routes(server *api.Server, management *manage.Service) {
 		return o
 	}
 	api.Handle(server, op(http.MethodGet, "", "list-plugins", "List plugins, with their tools and health"), s.cards)
-	api.Handle(server, op(http.MethodGet, "/{name}", "get-plugin", "Show a plugin's card"), func(ctx context.Context, _ api.Person, in *named) (Card, error) {
+	api.Handle(server, op(http.MethodGet, "/{name}", "get-plugin", "Show a plugin's card"), func(ctx context.Context, who api.Person, in *named) (Card, error) {
 		p, err := s.Get(ctx, in.Name)
-		return s.card(p), err
+		return s.cardFor(who, p), err
 	})
 	api.Handle(server, op(http.MethodPost, "/preview", "preview-plugin", "Show the card of a plugin before adding it"), func(ctx context.Context, _ api.Person, in *declared) (Card, error) {
 		return s.preview(ctx, in.Body)
@@ -86,11 +86,20 @@ func (s *Service) Routes(server *api.Server, management *manage.Service) {
 	})
 }
 
-func (s *Service) cards(ctx context.Context, _ api.Person, _ *api.None) ([]Card, error) {
+func (s *Service) cards(ctx context.Context, who api.Person, _ *api.None) ([]Card, error) {
 	plugins, err := s.List(ctx)
 	cards := make([]Card, len(plugins))
 	for i, p := range plugins {
-		cards[i] = s.card(p)
+		cards[i] = s.cardFor(who, p)
 	}
 	return cards, err
+}
+
+// cardFor keeps a failure's cause from members: it may quote someone else's run.
+func (s *Service) cardFor(who api.Person, p Plugin) Card {
+	card := s.card(p)
+	if !who.Admin {
+		card.Health.Cause = ""
+	}
+	return card
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belay-host/belay/policy"
@@ -58,12 +57,8 @@ func (s Spec) Check() error {
 	case s.Timeout < 0:
 		return badSpec("the time-out cannot be negative.")
 	}
-	for _, settings := range []map[string]string{s.Env, s.Headers} {
-		for name, value := range settings {
-			if isCredential(name, value) {
-				return badSpec("%s looks like a credential, and would be stored as plain text. Store it with `belay secret set NAME --site HOST --env %[1]s`, then give --secret NAME.", name)
-			}
-		}
+	if what := s.credential(); what != "" {
+		return badSpec("%.80s looks like a credential, and would be stored as plain text. Store it with `belay secret set NAME --site HOST --env VARIABLE`, then give --secret NAME.", what)
 	}
 	for name := range s.Env {
 		if !validVariable.MatchString(name) {
@@ -105,17 +100,6 @@ func (s Spec) checkRemote() error {
 }
 
 func badSpec(format string, args ...any) error { return tool.Fail("bad_plugin", format, args...) }
-
-// isCredential reports whether a setting's name says that its value is secret.
-func isCredential(name, value string) bool {
-	all := words(name)
-	if len(all) == 0 || len(value) < 6 || slices.Contains([]string{"path", "file", "dir", "url", "id", "limit", "name"}, all[len(all)-1]) {
-		return false
-	}
-	return slices.ContainsFunc(all, func(word string) bool {
-		return slices.Contains(strings.Fields("token secret password passwd pass key apikey pat credential credentials authorization auth cookie"), word)
-	})
-}
 
 // access is the declaration in the words of the grant flags.
 func (s Spec) access() tool.Access {

@@ -67,6 +67,7 @@ capabilities:
           steps:
             - open: ${url}/${repo}/issues/${number}
             - read:
+            - snapshot: {find: Reopen}
 
   issue.comments:
     description: Read the comments on an issue.
@@ -189,7 +190,7 @@ capabilities:
       capability: issue.get
       args: *same_issue
       match: {state: closed}
-      text: Reopen Issue
+      text: button "Reopen Issue"
 
   file.read:
     description: Read a text file of a repository.
