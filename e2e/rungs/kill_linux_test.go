@@ -97,12 +97,12 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 	for _, rung := range []string{"api", "mcp", "dom"} {
 		host.Belay("ladder", "prefer", "--project", rung, "--order", rung)
 	}
-	outcomes := map[string]int{}
+	outcomes, ran := map[string]int{}, 0
 	for seed := range *kills {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		moment, project := moments[seed%len(moments)], "api"
 		switch {
-		case seed%25 == 24:
+		case seed%29 == 28:
 			project = "dom"
 		case seed%4 == 3:
 			project = "mcp"
@@ -112,8 +112,11 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 			h, flags := host.In(t), append(slices.Clone(grants), "--project", project)
 			issue := args{"repo": forge.Repo, "title": fmt.Sprint("Seed ", seed)}
 			count := func() int {
-				return len(slices.DeleteFunc(forge.Issues(forge.Repo), func(i testapp.Issue) bool { return i.Title != issue["title"] }))
+				var newest []testapp.Issue
+				forge.API(http.MethodGet, "/repos/"+forge.Repo+"/issues?limit=5", nil, &newest)
+				return len(slices.DeleteFunc(newest, func(i testapp.Issue) bool { return i.Title != issue["title"] }))
 			}
+			ran++
 			first := h.Agent(flags...)
 			killDuring(t, h, relay, first, issue, moment, delay, lose)
 			arrived := count()
@@ -148,6 +151,7 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 			}
 		})
 	}
+	equal(t, "issues in the end", len(forge.Issues(forge.Repo)), ran)
 	host.Belay("ledger", "verify")
 	t.Log(outcomes)
 }
