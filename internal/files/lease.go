@@ -62,6 +62,7 @@ func (s *Service) Lease(ctx context.Context, r *run.Run) (*Lease, error) {
 		return nil, err
 	}
 	l := &Lease{stage: w.stage}
+	l.Changed("")
 	if l.Release, err = w.stage.Hold(); err != nil {
 		return nil, err
 	}
@@ -72,7 +73,6 @@ func (s *Service) Lease(ctx context.Context, r *run.Run) (*Lease, error) {
 		_ = l.Release()
 		return nil, err
 	}
-	l.Changed("")
 	return l, nil
 }
 

@@ -146,11 +146,11 @@ func (t *tree) lookUp(dir, name string) (path, target string) {
 		return path, ""
 	}
 	defer root.Close()
-	entries, _ := nolink.List(root)
-	for _, entry := range entries {
-		if norm.NFC.String(entry.Name()) == norm.NFC.String(name) {
-			target, _ = root.Readlink(entry.Name())
-			return filepath.Join(dir, entry.Name()), target
+	names, _ := nolink.Names(root)
+	for _, stored := range names {
+		if norm.NFC.String(stored) == norm.NFC.String(name) {
+			target, _ = root.Readlink(stored)
+			return filepath.Join(dir, stored), target
 		}
 	}
 	return path, ""

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay-host/belay/internal/files/internal/nolink"
 	"github.com/belay-host/belay/internal/files/internal/scope"
+	"github.com/belay-host/belay/internal/files/internal/stage"
 	"github.com/belay-host/belay/internal/files/internal/text"
 	"github.com/belay-host/belay/internal/inert"
 	"github.com/belay-host/belay/internal/run"
@@ -98,6 +99,10 @@ func (s *Service) change(ctx context.Context, step *run.Step, name string, produ
 	if step.Asked() > 0 { // the person has said yes to this very file
 		grants.Grants = append(slices.Clip(grants.Grants), scope.Grant{Path: path, Writes: []string{write.Verb}})
 	}
+	staged, err := t.stage.Glance()
+	if err != nil {
+		return reply, err
+	}
 	release, err := t.stage.Hold()
 	if err != nil {
 		return reply, err
@@ -113,7 +118,7 @@ func (s *Service) change(ctx context.Context, step *run.Step, name string, produ
 	if write.Bytes = int64(len(content)); write.Bytes > maxFile {
 		return reply, tooLarge(path)
 	}
-	if err := t.fits(grants, write); err != nil {
+	if err := fits(grants, staged, write); err != nil {
 		return reply, err
 	}
 	if step.Run.DryRun {
@@ -157,13 +162,9 @@ func (t *tree) prepare(ctx context.Context, path string, grants scope.Scope) err
 }
 
 // fits checks a write against the grants' constraints, with what is staged already.
-func (t *tree) fits(grants scope.Scope, write scope.Write) error {
-	changes, err := t.stage.Glance()
-	if err != nil {
-		return err
-	}
+func fits(grants scope.Scope, staged []stage.Change, write scope.Write) error {
 	writes := []scope.Write{write}
-	for _, c := range changes {
+	for _, c := range staged {
 		if c.Path != write.Path {
 			writes = append(writes, c.Write())
 		}

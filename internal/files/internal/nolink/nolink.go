@@ -44,6 +44,16 @@ func File(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
 	return f, info, nil
 }
 
+// Names returns the names in a folder, in no order.
+func Names(root *os.Root) ([]string, error) {
+	f, err := root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Readdirnames(-1)
+}
+
 // List returns a folder's entries, in no order.
 func List(root *os.Root) ([]fs.DirEntry, error) {
 	f, err := root.Open(".")

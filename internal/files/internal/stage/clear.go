@@ -73,10 +73,10 @@ func (s *Stage) clearFolder(upper *os.Root, dir string, keep func(string, Entry)
 		return nil
 	}
 	clearOpaque(upper)
-	entries, err := nolink.List(upper)
+	names, err := nolink.Names(upper)
 	errs := []error{err}
-	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(dir, entry.Name())
+	for _, name := range names {
+		path := filepath.Join(dir, name)
 		e, err := describe(upper, name)
 		if errs = append(errs, err); e.Type != Folder {
 			if !keep(path, e) {

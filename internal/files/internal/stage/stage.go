@@ -37,6 +37,8 @@ type Stage struct {
 	state state
 	holds map[*int64]bool // when each program that may be writing started
 	sums  map[stamp]string
+	// surveyed is the last survey, or nil if the state has been changed since.
+	surveyed []Change
 }
 
 // state is what is stored. It is a gob because file names need not be UTF-8.
@@ -148,13 +150,15 @@ func (s *Stage) Hold() (release func() error, err error) {
 	}), nil
 }
 
-// Rebase notes the base of a path that is about to be written from what the real
-// folder holds at this moment, unless the path is staged already.
+// Rebase notes the base of a path that the caller, who has a hold, is about to
+// write: what the real folder has now, unless the path is staged already.
 func (s *Stage) Rebase(path string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, err := s.survey(); err != nil {
-		return err
+	if len(s.holds) > 1 { // another may have staged it since the last survey
+		if _, err := s.survey(); err != nil {
+			return err
+		}
 	}
 	if _, staged := s.state.Bases[path]; staged {
 		return nil
@@ -166,7 +170,10 @@ func (s *Stage) Rebase(path string) error {
 
 func now() int64 { return time.Now().UnixNano() }
 
-func (s *Stage) save() error { return store(filepath.Join(s.dir, "state"), &s.state) }
+func (s *Stage) save() error {
+	s.surveyed = nil
+	return store(filepath.Join(s.dir, "state"), &s.state)
+}
 
 func load(path string, into any) error {
 	data, err := os.ReadFile(path)

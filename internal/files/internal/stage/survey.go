@@ -47,11 +47,15 @@ func (c Change) Write() scope.Write {
 func (s *Stage) Glance() ([]Change, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.holds) == 0 && s.surveyed != nil { // nothing can have written since
+		return slices.Clone(s.surveyed), nil
+	}
 	return s.survey()
 }
 
 // survey walks the layers, and notes a base for each path that is new in them.
 func (s *Stage) survey() ([]Change, error) {
+	s.surveyed = nil
 	w := walk{Stage: s, bases: map[string]base{}}
 	for i, folder := range s.state.Folders {
 		w.folder, w.layer = folder, s.layer(i)
@@ -67,6 +71,7 @@ func (s *Stage) survey() ([]Change, error) {
 	}
 	slices.SortFunc(w.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	s.judge(w.changes)
+	s.surveyed = append([]Change{}, w.changes...)
 	return w.changes, nil
 }
 
@@ -131,12 +136,12 @@ func (w *walk) children(upper, lower *os.Root, dir string, covered bool, since i
 		if root == nil || root == lower && !covered {
 			continue
 		}
-		entries, err := nolink.List(root)
+		names, err := nolink.Names(root)
 		if err != nil && !missing(err) {
 			return false, err
 		}
-		for _, entry := range entries {
-			staged[entry.Name()] = root == upper
+		for _, name := range names {
+			staged[name] = root == upper
 		}
 	}
 	for name, isStaged := range staged {
