@@ -22,6 +22,7 @@ const ExitBusy = 3
 
 const (
 	startLimit = 60 * time.Second
+	busyPause  = 100 * time.Millisecond // while another host starts or quits
 	pollEvery  = 4 * time.Millisecond
 )
 
@@ -76,6 +77,7 @@ func start(ctx context.Context, dirs home.Dirs) error {
 				return tool.Fail("host_failed", "the host did not start: %s", lastLine(dirs.Log()))
 			}
 			exited = nil
+			time.Sleep(busyPause)
 		case <-ctx.Done():
 			return tool.Fail("host_failed", "the host did not answer in time. See %s.", dirs.Log())
 		case <-time.After(pollEvery):
@@ -127,8 +129,13 @@ func Quit(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	lock := flock.New(dirs.Lock())
-	if _, err := lock.TryLockContext(ctx, pollEvery); err != nil {
-		return tool.Fail("host_failed", "the host has not ended yet. See %s.", dirs.Log())
+	defer lock.Close()
+	for gone := false; ctx.Err() == nil; time.Sleep(pollEvery) {
+		answers := running(dirs)
+		if free, err := lock.TryLock(); free || err != nil || gone && answers { // then a new one has started
+			return err
+		}
+		gone = gone || !answers
 	}
-	return lock.Unlock()
+	return tool.Fail("host_failed", "the host has not ended yet. See %s.", dirs.Log())
 }

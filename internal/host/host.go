@@ -108,5 +108,10 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 
 // personDoor serves the owner: only their own processes can open its socket.
 func (h *host) personDoor() http.Handler {
-	return h.api.Handler(func(r *http.Request) (api.Person, error) { return h.manage.Person(r.Context(), gate.Owner) })
+	return h.api.Handler(func(r *http.Request) (api.Person, error) {
+		if r.URL.Path == quitPath { // whatever their role, it is their process
+			return api.Person{Name: gate.Owner, Admin: true}, nil
+		}
+		return h.manage.Person(r.Context(), gate.Owner)
+	})
 }

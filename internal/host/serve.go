@@ -23,8 +23,7 @@ import (
 // ErrRunning says that another host holds this state folder.
 var ErrRunning = errors.New("a host is already running for this BELAY_HOME; end it with `belay quit`")
 
-// lockPatience covers a host that is on its way out.
-const lockPatience = 500 * time.Millisecond
+const quitPath = "/api/quit"
 
 // Serve runs the host until ctx ends or the person quits it. It logs to log.
 func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
@@ -35,13 +34,10 @@ func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
 		return err
 	}
 	lock := flock.New(dirs.Lock())
-	patience, cancel := context.WithTimeout(ctx, lockPatience)
-	_, err := lock.TryLockContext(patience, 10*time.Millisecond)
-	cancel()
-	if errors.Is(err, context.DeadlineExceeded) {
-		return ErrRunning
-	} else if err != nil {
+	if locked, err := lock.TryLock(); err != nil {
 		return fmt.Errorf("lock %s: %w", dirs.Lock(), err)
+	} else if !locked {
+		return ErrRunning
 	}
 	defer closing("lock", lock)()
 	if err := os.RemoveAll(dirs.Tokens()); err != nil {
@@ -56,7 +52,7 @@ func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
 	if err := h.compose(ctx); err != nil {
 		return err
 	}
-	api.Handle(h.api, api.Op{Method: http.MethodPost, Path: "/api/quit", ID: "quit", Summary: "End every run, and the host"},
+	api.Handle(h.api, api.Op{Method: http.MethodPost, Path: quitPath, ID: "quit", Summary: "End every run, and the host"},
 		func(context.Context, api.Person, *api.None) (api.None, error) {
 			quit()
 			return api.None{}, nil
