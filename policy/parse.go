@@ -13,7 +13,7 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// The limits on a policy, which keep its verification under a few seconds.
+// The limits on a policy, which bound the work of verifying it.
 const (
 	maxMarks  = 8
 	maxLabels = 64

@@ -129,20 +129,22 @@ func (p *Policy) induct() (Failure, bool) {
 func (p *Policy) tryWithout(i int, breaches map[string][]Transition, report *Report) {
 	gate, without := p.Gates[i], *p
 	without.Gates = slices.Delete(slices.Clone(p.Gates), i, i+1)
-	opened, _ := without.explore()
+	// A policy that is breached already has failed, and may have very many states.
+	var opened map[string][]Transition
+	if len(breaches) == 0 {
+		opened, _ = without.explore()
+	}
 	result := GateReport{Gate: gate.Name, Opens: []string{}}
-	bypassed := false
 	for _, rule := range p.Forbidden {
 		if trace := breaches[rule.Name]; trace != nil && p.guards(gate, rule) {
-			bypassed = true
 			report.Failures = append(report.Failures, Failure{"gates", fmt.Sprintf("there is a way round the gate %s into %s", gate.Name, rule.Name), trace})
-		} else if trace == nil && opened[rule.Name] != nil {
+		} else if opened[rule.Name] != nil {
 			if result.Opens = append(result.Opens, rule.Name); result.Trace == nil {
 				result.Trace = opened[rule.Name]
 			}
 		}
 	}
-	if len(result.Opens) == 0 && !bypassed {
+	if len(result.Opens) == 0 && len(breaches) == 0 {
 		report.Failures = append(report.Failures, Failure{Check: "gates", Problem: "the gate " + gate.Name + " is decoration: removing it opens nothing"})
 	}
 	report.Gates = append(report.Gates, result)

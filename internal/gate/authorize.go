@@ -110,7 +110,7 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 	}
 	d := r.rule(a, yes != nil)
 	if d.Decision.Decision == policy.Ask && !mayAsk {
-		d.deny(tool.Deny(d.Reason, "%s is not granted to this run. Ask for it with `request`.", describe(a.Action)))
+		d.deny(tool.Deny(d.Reason, "%s is not granted to this run. Ask for it with `request`.", describe(a)))
 	}
 	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads}
 	facts.Risk = d.Risk
@@ -170,7 +170,7 @@ func (r *Run) rule(a Action, approved bool) ruling {
 		return d
 	}
 	if confined && d.Decision.Decision == policy.Ask {
-		d.deny(tool.Deny("not_declared", "%s did not declare %s, or may not do so in this call.", a.Surface, describe(a.Action)))
+		d.deny(tool.Deny("not_declared", "%s did not declare %s, or may not do so in this call.", a.Surface, describe(a)))
 	} else if a.Writes() && !d.Reads {
 		r.ruleOnWrite(a, &d, approved)
 	}
@@ -179,7 +179,7 @@ func (r *Run) rule(a Action, approved bool) ruling {
 
 func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 	if r.info.DryRun {
-		d.deny(tool.Deny("dry_run", "This is a dry run, so %s was not sent.", describe(a.Action)))
+		d.deny(tool.Deny("dry_run", "This is a dry run, so %s was not sent.", describe(a)))
 		return
 	}
 	if d.covered != nil {

@@ -145,7 +145,7 @@ func (r *Run) why(a Action, d policy.Decision) string {
 
 func (r *Run) refusal(a Action, d policy.Decision) error {
 	a.Target = r.gate.config.Redact(a.Target)
-	what := describe(a.Action)
+	what := describe(a)
 	switch d.Reason {
 	case "prohibited":
 		return tool.Deny(d.Reason, "The person has prohibited %s (%s). Do without it.", what, d.Grant)
@@ -159,9 +159,13 @@ func (r *Run) refusal(a Action, d policy.Decision) error {
 	return tool.Deny(d.Reason, "The policy %s denies %s. %s Only the person can do it, or start a new run for it.", r.policy.Name, what, r.why(a, d))
 }
 
-func describe(a policy.Action) string {
-	target := clip(withoutQuery(a), 200)
+func describe(a Action) string {
+	target := clip(withoutQuery(a.Action), 200)
 	switch a.Capability {
+	case policy.App:
+		if a.Writes() && a.Summary != "" {
+			return clip(a.Summary, 200) // it names the control
+		}
 	case policy.External, policy.Site, policy.Folder:
 		return strings.TrimSpace(a.Verb + " " + target)
 	case policy.Question:
@@ -172,12 +176,12 @@ func describe(a policy.Action) string {
 
 func summarise(a Action) string {
 	if a.Summary != "" || a.Writes() {
-		return cmp.Or(a.Summary, describe(a.Action))
+		return cmp.Or(a.Summary, describe(a))
 	}
 	if a.Capability == policy.Site || a.Capability == policy.Folder {
 		return strings.TrimSpace(a.Verb + " " + a.Target)
 	}
-	return "Use " + describe(a.Action)
+	return "Use " + describe(a)
 }
 
 func consequence(a policy.Action) string {
@@ -195,5 +199,5 @@ func consequence(a policy.Action) string {
 	case a.Capability == policy.Takeover:
 		return "You get control, and the agent can neither act nor see until you resume the run."
 	}
-	return "The agent can use " + describe(a) + " in its sandbox."
+	return "The agent can use " + describe(Action{Action: a}) + " in its sandbox."
 }

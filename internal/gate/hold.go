@@ -140,7 +140,7 @@ func (h *hold) follow(ctx context.Context, a Action) error {
 }
 
 func (h *hold) refusal() error {
-	switch what := describe(h.action.Action); h.card.Status {
+	switch what := describe(h.action); h.card.Status {
 	case Denied:
 		return tool.Deny("denied_by_person", "The person refused %s, and it was not done. Do not try it another way; say what you needed it for.", what)
 	case Expired:

@@ -33,7 +33,7 @@ func change(ctx context.Context, s *run.Step, proposals Proposals, a args) (tool
 	}
 	patience, cancel := context.WithTimeout(ctx, s.Run.Wait)
 	defer cancel()
-	return Report(patience, proposals, s.Run.ID(), id), nil
+	return report(patience, proposals, s.Run.ID(), id), nil
 }
 
 // opOf takes the arguments under "args" or beside "op".
@@ -47,9 +47,9 @@ func opOf(c map[string]any) manage.Op {
 	return op
 }
 
-// Report waits, until ctx ends, for the decision on a run's proposal. The reply
+// report waits, until ctx ends, for the decision on a run's proposal. The reply
 // says that a change was made only once it has been.
-func Report(ctx context.Context, proposals Proposals, runID, id string) tool.Reply {
+func report(ctx context.Context, proposals Proposals, runID, id string) tool.Reply {
 	p, err := proposals.Await(ctx, id)
 	if err != nil || p.Origin != runID {
 		return tool.ReplyTo(tool.Fail("no_such_proposal", "this run made no proposal %.40q. Use the id from a pending reply.", id))
