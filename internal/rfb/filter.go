@@ -3,13 +3,12 @@
 // A VNC server's own view-only switch can be lifted by any program on its
 // display, so the host does not rely on it. [Filter] reads every message of the
 // viewer's side of the protocol (RFC 6143), and passes on only those it knows
-// to be harmless, and keys and the pointer while the person has control.
+// to be harmless, and input while the person has control.
 package rfb
 
 import (
 	"bufio"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 )
@@ -39,42 +38,32 @@ var withheld = map[uint32]bool{
 	0xfffffefe: true, // QEMU key events
 	0xfffffecb: true, // xvp power control
 	0xfffffec4: true, // extended mouse buttons
-	0xc0a1e5ce: true, // extended clipboard
 }
 
-const (
-	maxCutText  = 1 << 20
-	maxKeysDown = 64
-)
+const maxCutText = 1 << 20
 
 // Filter copies a viewer's messages to the server until either ends. It asks
-// inControl about each key and pointer event. The clipboard and requests to
-// resize are always dropped, and a message it does not know is an error.
+// inControl about each key, pointer and clipboard message. A request to
+// resize is always dropped, and a message it does not know is an error.
 func Filter(server io.Writer, viewer io.Reader, inControl func() bool) error {
 	in := bufio.NewReader(viewer)
 	if err := handshake(server, in); err != nil {
 		return err
 	}
-	held := pressed{keys: map[uint32]bool{}}
 	for {
 		message, err := read(in)
 		if err != nil {
 			return err
 		}
 		switch message[0] {
-		case cutText, setDesktopSize:
+		case setDesktopSize:
 			continue
 		case setEncodings:
 			message = withhold(message)
-		case keyEvent, pointerEvent:
+		case keyEvent, pointerEvent, cutText:
 			if !inControl() {
-				message = held.release()
-			} else if err := held.track(message); err != nil {
-				return err
+				continue
 			}
-		}
-		if len(message) == 0 {
-			continue
 		}
 		if _, err := server.Write(message); err != nil {
 			return err
@@ -119,6 +108,7 @@ func read(in *bufio.Reader) ([]byte, error) {
 		rest = 4 * int(binary.BigEndian.Uint16(message[2:]))
 	case cutText:
 		length := binary.BigEndian.Uint32(message[4:])
+		length = min(length, -length) // the extended clipboard negates its lengths
 		if length > maxCutText {
 			return nil, fmt.Errorf("the viewer's clipboard is over the limit of %d bytes", maxCutText)
 		}
@@ -143,41 +133,4 @@ func withhold(message []byte) []byte {
 	}
 	binary.BigEndian.PutUint16(out[2:], count)
 	return out
-}
-
-// pressed is what the viewer holds down, which must not stay down once the
-// agent has control again.
-type pressed struct {
-	keys    map[uint32]bool
-	pointer []byte // the last pointer event, if it had a button down
-}
-
-func (p *pressed) track(message []byte) error {
-	down := message[1] != 0
-	switch {
-	case message[0] == pointerEvent && down:
-		p.pointer = message
-	case message[0] == pointerEvent:
-		p.pointer = nil
-	case !down:
-		delete(p.keys, binary.BigEndian.Uint32(message[4:]))
-	case len(p.keys) >= maxKeysDown:
-		return errors.New("the viewer holds too many keys down")
-	default:
-		p.keys[binary.BigEndian.Uint32(message[4:])] = true
-	}
-	return nil
-}
-
-// release returns the events that let go of everything.
-func (p *pressed) release() (events []byte) {
-	for key := range p.keys {
-		events = binary.BigEndian.AppendUint32(append(events, keyEvent, 0, 0, 0), key)
-	}
-	if p.pointer != nil {
-		events = append(append(events, pointerEvent, 0), p.pointer[2:]...)
-	}
-	clear(p.keys)
-	p.pointer = nil
-	return events
 }

@@ -16,7 +16,7 @@ const (
 	keyDown = "\x04\x01\x00\x00\x00\x00\x00a"
 	keyUp   = "\x04\x00\x00\x00\x00\x00\x00a"
 	press   = "\x05\x01\x00\x10\x00\x20"
-	lift    = "\x05\x00\x00\x10\x00\x20"
+	notify  = "\x06\x00\x00\x00\xff\xff\xff\xfc\x08\x00\x00\x01"
 	paste   = "\x06\x00\x00\x00\x00\x00\x00\x02hi"
 	resize  = "\xfb\x00\x01\x00\x01\x00\x01\x000123456789abcdef"
 )
@@ -28,13 +28,14 @@ func TestFilter(t *testing.T) {
 		fails          bool
 	}{
 		{name: "watching", in: hello + keyDown + request + press + paste + resize + request, want: hello + request + request},
-		{name: "in control", control: 9, in: hello + keyDown + keyUp + paste + press + resize, want: hello + keyDown + keyUp + press},
-		{name: "control ends mid-gesture", control: 2, in: hello + keyDown + press + press + keyDown, want: hello + keyDown + press + keyUp + lift},
+		{name: "in control", control: 9, in: hello + keyDown + keyUp + paste + press + resize, want: hello + keyDown + keyUp + paste + press},
+		{name: "control ends", control: 2, in: hello + keyDown + press + press + keyDown, want: hello + keyDown + press},
+		{name: "extended clipboard", control: 1, in: hello + notify + notify + request, want: hello + notify + request},
 		{name: "exclusive viewer", in: hello[:13] + "\x00", want: hello},
 		{name: "input extensions", in: hello + "\x02\x00\x00\x02\xff\xff\xfe\xfe\x00\x00\x00\x07", want: hello + "\x02\x00\x00\x01\x00\x00\x00\x07"},
 		{name: "unknown message", control: 9, in: hello + "\xff\x00" + keyDown, want: hello, fails: true},
 		{name: "old version", in: "RFB 003.003\n\x01" + keyDown, fails: true},
-		{name: "huge clipboard", in: hello + "\x06\x00\x00\x00\xff\xff\xff\xf0", want: hello, fails: true},
+		{name: "huge clipboard", in: hello + "\x06\x00\x00\x00\x7f\xff\xff\xf0", want: hello, fails: true},
 	} {
 		var out strings.Builder
 		err := Filter(&out, iotest.OneByteReader(strings.NewReader(c.in)), func() bool { c.control--; return c.control >= 0 })

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/coder/websocket"
 
@@ -83,9 +84,21 @@ func (s *Service) bridge(w http.ResponseWriter, req *http.Request, who api.Perso
 		defer cancel()
 		_, _ = io.Copy(viewer, display)
 	}()
+	// When control returns, a viewer that used it is cut off, and connects again.
+	// That makes the display let go of its keys and forget its clipboard.
+	var used atomic.Bool
+	defer s.config.Gate.Subscribe(func(n gate.Notice) {
+		if n.Control && n.Run == r.ID() && used.Load() {
+			_ = display.Close()
+		}
+	})()
 	go func() {
 		defer cancel()
-		_ = rfb.Filter(display, viewer, func() bool { return r.Control() == gate.TakenOver })
+		_ = rfb.Filter(display, viewer, func() bool {
+			inControl := r.Control() == gate.TakenOver
+			used.CompareAndSwap(false, inControl)
+			return inControl && r.Control() == gate.TakenOver // in case it returned before the flag was set
+		})
 	}()
 
 	// Watching ends with the right to watch, and every change of role is a change.

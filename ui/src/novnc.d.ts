@@ -8,7 +8,8 @@ declare module "@novnc/novnc" {
     background: string;
     qualityLevel: number;
     sendKey(keysym: number, code: string | null, down?: boolean): void;
-    focus(options?: FocusOptions): void;
+    clipboardPasteFrom(text: string): void;
+focus(options?: FocusOptions): void;
     disconnect(): void;
   }
 }

@@ -55,8 +55,8 @@ export function Preview({ run }: { run: Run }) {
         )}
         <States state={yours ? "takeover" : live.state} />
         <span class="grow" />
-        {live.rung && <Badge title="How the last action was delivered">{live.rung} rung</Badge>}
-        {mode && (
+        {live.rung && !yours && <Badge title="How the last action was delivered">{live.rung} rung</Badge>}
+        {mode && !yours && (
           <Badge tone={mode === "background" ? "" : mode === "simulated" ? "blue" : "amber"} title={modes[mode]}>
             {sentence(mode)}
           </Badge>
@@ -93,7 +93,7 @@ function Address({ run }: { run: string }) {
       <code class="clip" title={address}>
         {page?.host ? (
           <>
-            {page.protocol}//<b>{page.host}</b>
+            {`${page.protocol}//`}<b>{page.host}</b>
             {page.pathname}
           </>
         ) : (

@@ -54,7 +54,7 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
         </div>
         {live && <Controls run={run} />}
       </header>
-      <div class={`run ${live ? "" : "over"}`}>
+      <div class={`run ${live ? run.control : "over"}`}>
         <div class="beside stack">
           <Inbox run={id} />
           <About run={run} entries={entries ?? []} />

@@ -191,7 +191,7 @@ function Details({ step }: { step: Step }) {
 const controls: Record<string, string> = {
   agent: "returned control to the agent",
   paused: "paused the run",
-  taken_over: "took over. Nothing was recorded until control returned",
+  taken_over: "took over. Nothing is recorded until control returns",
 };
 
 function Aside({ step }: { step: Step }) {
@@ -202,7 +202,8 @@ function Aside({ step }: { step: Step }) {
     "run.end": `Run ${e.data?.status}`,
     control: `${who} ${controls[e.data?.to ?? ""]}`,
     recording: `${who} ${e.text === "on=true" ? "started" : "stopped"} recording`,
-    model: e.data?.text,
+    reply: `A call was turned away: ${e.text}`,
+model: e.data?.text,
     result: e.data?.summary,
   }[e.kind];
   if (text === "") return null;

@@ -3,15 +3,8 @@
 import type RFB from "@novnc/novnc";
 import { credential } from "../api/client";
 
-const keysyms = { control: [0xffe3, 0xffe4], meta: [0xffe9, 0xffeb], enter: 0xff0d, tab: 0xff09 };
-const maxPaste = 10_000;
-
-function keysym(character: string): number {
-  if (character === "\n") return keysyms.enter;
-  if (character === "\t") return keysyms.tab;
-  const point = character.codePointAt(0) ?? 0;
-  return point < 0x100 ? point : 0x01000000 + point;
-}
+const keysyms = { control: 0xffe3, v: 0x76, held: [0xffe1, 0xffe2, 0xffe4, 0xffe9, 0xffeb] };
+const maxPaste = 100_000;
 
 export class Viewer {
   private rfb?: RFB;
@@ -36,7 +29,9 @@ export class Viewer {
     const address = location.origin.replace("http", "ws") + this.path;
     const rfb = new Connection(this.host, address, { wsProtocols: ["binary", `bearer.${credential()}`] });
     Object.assign(rfb, { scaleViewport: true, background: "transparent", qualityLevel: 9 });
-    rfb.addEventListener("connect", () => {
+    let connected = false;
+rfb.addEventListener("connect", () => {
+connected = true;
       const canvas = this.host.querySelector("canvas");
       if (canvas) this.onSize([canvas.width, canvas.height]);
       this.control(this.inControl);
@@ -45,7 +40,7 @@ export class Viewer {
       this.rfb = undefined;
       if (this.closed.signal.aborted) return;
       this.onSize(undefined);
-      setTimeout(() => this.connect(), 1000);
+      setTimeout(() => this.connect(), connected ? 50 : 1000);
     });
     this.rfb = rfb;
     this.control(this.inControl);
@@ -70,16 +65,15 @@ export class Viewer {
     }
   }
 
-  /** Types the pasted text, so that it never rests in a clipboard that the agent could read later. */
+  /** Offers the text to the sandbox only when the person pastes. The host withdraws it when control returns. */
   private paste(e: ClipboardEvent): void {
-    if (!this.inControl || !this.host.contains(document.activeElement)) return;
+    if (!this.inControl || !this.rfb || !this.host.contains(document.activeElement)) return;
     e.preventDefault();
-    for (const held of [...keysyms.control, ...keysyms.meta]) this.rfb?.sendKey(held, null, false);
-    const text = e.clipboardData?.getData("text/plain") ?? "";
-    // A copied line's own ending would submit the form.
-    for (const character of text.replace(/\r/g, "").replace(/\n$/, "").slice(0, maxPaste)) {
-      this.rfb?.sendKey(keysym(character), null);
-    }
+    this.rfb.clipboardPasteFrom((e.clipboardData?.getData("text/plain") ?? "").slice(0, maxPaste));
+    for (const key of keysyms.held) this.rfb.sendKey(key, null, false);
+    this.rfb.sendKey(keysyms.control, null, true);
+    this.rfb.sendKey(keysyms.v, null);
+    this.rfb.sendKey(keysyms.control, null, false);
   }
 
   close(): void {
