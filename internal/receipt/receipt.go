@@ -86,7 +86,11 @@ func (r *Receipt) Add(e ledger.Event) error {
 	case "run.end":
 		r.status, r.ended = get("status"), e.Time
 	case "mark":
-		r.sources.put(get("data.mark")+get("data.source"), e, get("data.mark"), get("data.source"))
+		key := strings.TrimSuffix(get("data.source"), "/")
+		if get("data.mark") == "private" {
+			key = "private " + key
+		}
+		r.sources.put(key, e, get("data.mark"), get("data.source"))
 	case "source":
 		r.sources.put("cited"+get("url"), e, "cited", get("url"), get("title"))
 	case "download":
@@ -140,7 +144,7 @@ func (r *Receipt) decision(e ledger.Event, d gjson.Result) {
 	case verdict == "deny":
 		r.refused.put(verb+target, e, "denied", join(capability, verb, target), d.Get("reason").Str)
 	case verdict == "allow" && verb == "read":
-		r.sources.put("read"+target, e, "read", target)
+		r.sources.put(strings.TrimSuffix(target, "/"), e, "read", target)
 	case verdict == "allow" && capability == "site" && (verb == "type" || verb == "evaluate"):
 		r.sent.put(verb+target, e, verb, target, "The page could read this input.")
 	}

@@ -14,7 +14,7 @@ import (
 
 const (
 	frameInterval = 400 * time.Millisecond
-	frameTimeout  = 10 * time.Second
+	frameTimeout  = 3 * time.Second // a picture asked for during a navigation may never come
 )
 
 // recorder is the switch of one run's recording.

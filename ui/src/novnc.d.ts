@@ -9,7 +9,7 @@ declare module "@novnc/novnc" {
     qualityLevel: number;
     sendKey(keysym: number, code: string | null, down?: boolean): void;
     clipboardPasteFrom(text: string): void;
-focus(options?: FocusOptions): void;
+    focus(options?: FocusOptions): void;
     disconnect(): void;
   }
 }

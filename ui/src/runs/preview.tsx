@@ -93,7 +93,8 @@ function Address({ run }: { run: string }) {
       <code class="clip" title={address}>
         {page?.host ? (
           <>
-            {`${page.protocol}//`}<b>{page.host}</b>
+            {`${page.protocol}//`}
+            <b>{page.host}</b>
             {page.pathname}
           </>
         ) : (

@@ -203,7 +203,7 @@ function Aside({ step }: { step: Step }) {
     control: `${who} ${controls[e.data?.to ?? ""]}`,
     recording: `${who} ${e.text === "on=true" ? "started" : "stopped"} recording`,
     reply: `A call was turned away: ${e.text}`,
-model: e.data?.text,
+    model: e.data?.text,
     result: e.data?.summary,
   }[e.kind];
   if (text === "") return null;

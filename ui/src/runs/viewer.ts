@@ -3,7 +3,7 @@
 import type RFB from "@novnc/novnc";
 import { credential } from "../api/client";
 
-const keysyms = { control: 0xffe3, v: 0x76, held: [0xffe1, 0xffe2, 0xffe4, 0xffe9, 0xffeb] };
+const keysyms = { control: 0xffe3, v: 0x76, held: [0xffe1, 0xffe2, 0xffe4, 0xffe9, 0xffeb, 0xfe03] };
 const maxPaste = 100_000;
 
 export class Viewer {
@@ -30,8 +30,8 @@ export class Viewer {
     const rfb = new Connection(this.host, address, { wsProtocols: ["binary", `bearer.${credential()}`] });
     Object.assign(rfb, { scaleViewport: true, background: "transparent", qualityLevel: 9 });
     let connected = false;
-rfb.addEventListener("connect", () => {
-connected = true;
+    rfb.addEventListener("connect", () => {
+      connected = true;
       const canvas = this.host.querySelector("canvas");
       if (canvas) this.onSize([canvas.width, canvas.height]);
       this.control(this.inControl);
@@ -55,8 +55,14 @@ connected = true;
     if (inControl) this.rfb?.focus({ preventScroll: true });
   }
 
-  /** Keeps two chords from the sandbox: paste, and the keyboard's way out. */
+  /** Keeps from noVNC the keys that it would get wrong, and the keyboard's way out. */
   private intercept(e: KeyboardEvent): void {
+    // Chromium misreads the first press of a character that the display's US keyboard lacks.
+    if (this.path.endsWith("/browser") && /^\P{ASCII}$/u.test(e.key) && !e.metaKey && (!e.ctrlKey || e.altKey)) {
+      e.stopPropagation();
+      e.preventDefault();
+      this.insert(e.key);
+    }
     if ((e.ctrlKey || e.metaKey) && !e.altKey && e.key.toLowerCase() === "v") e.stopPropagation();
     if (e.shiftKey && e.key === "Escape") {
       e.stopPropagation();
@@ -65,11 +71,16 @@ connected = true;
     }
   }
 
-  /** Offers the text to the sandbox only when the person pastes. The host withdraws it when control returns. */
   private paste(e: ClipboardEvent): void {
-    if (!this.inControl || !this.rfb || !this.host.contains(document.activeElement)) return;
+    if (!this.host.contains(document.activeElement)) return;
     e.preventDefault();
-    this.rfb.clipboardPasteFrom((e.clipboardData?.getData("text/plain") ?? "").slice(0, maxPaste));
+    this.insert((e.clipboardData?.getData("text/plain") ?? "").slice(0, maxPaste));
+  }
+
+  /** Pastes through the display's clipboard, from which the host withdraws the text when control returns. */
+  private insert(text: string): void {
+    if (!this.inControl || !this.rfb) return;
+    this.rfb.clipboardPasteFrom(text);
     for (const key of keysyms.held) this.rfb.sendKey(key, null, false);
     this.rfb.sendKey(keysyms.control, null, true);
     this.rfb.sendKey(keysyms.v, null);
