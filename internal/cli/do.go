@@ -15,7 +15,9 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-func doCommands() []*cobra.Command { return []*cobra.Command{startCommand(), doCommand(), demoCommand()} }
+func doCommands() []*cobra.Command {
+	return []*cobra.Command{startCommand(), doCommand(), demoCommand()}
+}
 
 func startCommand() *cobra.Command {
 	cmd := &cobra.Command{

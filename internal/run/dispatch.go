@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -162,7 +163,13 @@ func (r *Run) blocking(root *Step) (gate.Approval, bool) {
 	return gate.Approval{}, false
 }
 
-func pending(a gate.Approval) tool.Reply { return tool.ReplyTo(Pending(a)) }
+func pending(a gate.Approval) tool.Reply {
+	reply := tool.ReplyTo(Pending(a))
+	if a.Capability == policy.Takeover {
+		reply.Rung = tool.Person
+	}
+	return reply
+}
 
 // Pending returns the refusal that tells an agent that an approval is open.
 func Pending(a gate.Approval) error {
