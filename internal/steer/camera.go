@@ -28,15 +28,19 @@ type camera struct {
 
 	mu    sync.Mutex // guards the fields below
 	timer *time.Timer
-	owed  time.Time // since when a picture has been due
-	last  []string  // the picture of the screen as it is now, if there is one
+	owed  time.Time      // since when a picture has been due
+	last  string         // the picture after the last step, if there is one
+	of    *screen.Screen // what that shows
 }
 
 // before records the state in which a step acts.
 func (c *camera) before(ctx context.Context, st *run.Step, s *screen.Screen) error {
 	c.mu.Lock()
-	picture := c.last
-	c.last = nil
+	var picture []string
+	if c.last != "" && c.of.Window == s.Window && c.of.URL == s.URL && c.of.Title == s.Title {
+		picture = append(picture, c.last)
+	}
+	c.last, c.of = "", nil
 	if c.timer != nil && time.Since(c.owed) < longestGap {
 		c.timer.Stop()
 	}
@@ -68,7 +72,7 @@ func (c *camera) after(st *run.Step, p *pane, s *screen.Screen) {
 			return
 		}
 		c.mu.Lock()
-		c.last = []string{id}
+		c.last, c.of = id, s
 		c.mu.Unlock()
 		if err := st.Record(ctx, "evidence", evidence("after", s), id); err != nil {
 			slog.Error("record evidence", "error", err)
