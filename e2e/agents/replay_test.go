@@ -4,8 +4,12 @@ package agents_test
 
 import (
 	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/belay-host/belay/internal/testapp"
@@ -93,6 +97,29 @@ func TestAGiteaRunIsReplayed(t *testing.T) {
 			t.Errorf("the issues are %q", got)
 		}
 	})
+}
+
+func TestRowsOutliveTheHost(t *testing.T) {
+	h, arrived := testenv.NewHost(t), make(chan struct{})
+	var once sync.Once
+	site := testenv.NewSite(t, testenv.Pages{"/note": func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "b" {
+			once.Do(func() { close(arrived) })
+			<-r.Context().Done()
+		}
+	}})
+	const post = "vars: {site: , note: }\ngrants: {shell: true, sites: '${site}', allow: 'POST ${site}/note'}\nsteps:\n- shell: curl -sf -d x http://${site}/note?${note|url}\n"
+	args := []string{"run", write(t, h, "t.yaml", post), "--each", write(t, h, "r.csv", "note\na\nb\nc\n"), "--var", "site=" + site.Host, "--yes"}
+	p := start(t, h, false, args...)
+	p.await("[1/3]")
+	<-arrived
+	h.Kill()
+	_ = p.Wait()
+	has(t, fails(t, h, append(args, "--results", "out.csv")...), "line 3 unknown", "--again 3", "2 of 3 rows are done")
+	results, _ := os.ReadFile(filepath.Join(h.Dir, "out.csv"))
+	if has(t, string(results), "3,unknown,run_", "4,done,run_"); len(site.Writes()) != 3 {
+		t.Errorf("the writes are %v", site.Writes())
+	}
 }
 
 func TestAReplaySurvivesHarmlessChangesOnly(t *testing.T) {

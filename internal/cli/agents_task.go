@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -150,6 +151,9 @@ func (r *taskRun) each(t *task.Task, vars map[string]string, o *eachOptions) err
 		return err
 	}
 	r.line("%d rows set %s.", len(sheet.Rows), strings.Join(sheet.Used, ", "))
+	if fixed := slices.DeleteFunc(t.VarNames(), func(name string) bool { return slices.Contains(sheet.Used, name) }); len(fixed) > 0 {
+		r.line("These variables have no column, and are the same in every row: %s.", strings.Join(fixed, ", "))
+	}
 	if len(sheet.Ignored) > 0 {
 		r.line("These columns are not used: %s.", strings.Join(sheet.Ignored, ", "))
 	}

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/task"
+	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -167,7 +169,7 @@ func (f *file) withTyped(text string) string {
 func (f *file) variable(field, value string) variable {
 	words := strings.Fields(strings.ToLower(notWord.ReplaceAllString(field, " ")))
 	name := strings.Join(words[:min(len(words), 3)], "_")
-	if name = cmp.Or(name, "text"); isNumber(name[:1]) {
+	if name = cmp.Or(name, "text"); !unicode.IsLetter([]rune(name)[0]) {
 		name = "text_" + name
 	}
 	if i := slices.IndexFunc(f.typed, func(v variable) bool { return v.value == value && (len(value) > 3 || v.name == name) }); i >= 0 {
@@ -178,9 +180,8 @@ func (f *file) variable(field, value string) variable {
 }
 
 func (f *file) unique(base string) string {
-	plain := func(name string) string { return strings.ReplaceAll(name, "_", "") }
 	name := base
-	for n := 2; slices.ContainsFunc(slices.Concat(f.sites, f.typed), func(v variable) bool { return plain(v.name) == plain(name) }); n++ {
+	for n := 2; slices.ContainsFunc(slices.Concat(f.sites, f.typed), func(v variable) bool { return yamlfile.Fold(v.name) == yamlfile.Fold(name) }); n++ {
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	return name

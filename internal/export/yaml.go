@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,15 +20,38 @@ type writer struct{ err error }
 
 func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 
+// node returns a value as YAML. Text that a terminal, or the forgiving reader of
+// task files, might alter is written with escapes.
+func (w *writer) node(value any) *yaml.Node {
+	plain := func(r rune) bool { return unicode.IsPrint(r) && !strings.ContainsRune("“„”‘", r) }
+	switch value := value.(type) {
+	case string:
+		if strings.ContainsFunc(value, func(r rune) bool { return !plain(r) }) {
+			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
+		}
+	case []any:
+		list := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, item := range value {
+			list.Content = append(list.Content, w.node(item))
+		}
+		return list
+	case map[string]any:
+		m := mapping()
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			w.set(m, key, value[key])
+		}
+		return m
+	}
+	node := &yaml.Node{}
+	w.err = errors.Join(w.err, node.Encode(value))
+	return node
+}
+
 // set adds a key to m, and returns the key's node.
 func (w *writer) set(m *yaml.Node, key string, value any) *yaml.Node {
 	node, ok := value.(*yaml.Node)
 	if !ok {
-		node = &yaml.Node{}
-		w.err = errors.Join(w.err, node.Encode(value))
-	}
-	if node.Kind == yaml.ScalarNode && node.Tag == "!!str" && strings.ContainsAny(node.Value, "\t\u00a0“„”‘") {
-		node.Style = yaml.DoubleQuotedStyle // the reader would take these for a word processor's slips
+		node = w.node(value)
 	}
 	m.Content = append(m.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, node)
 	return m.Content[len(m.Content)-2]

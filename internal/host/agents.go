@@ -50,6 +50,11 @@ func (h *host) connected(ctx context.Context, access tool.Access) (err error) {
 	for _, name := range access.Secrets {
 		err = cmp.Or(err, h.secrets.Check(ctx, cmp.Or(access.Project, gate.DefaultProject), name))
 	}
+	for _, name := range access.Plugins {
+		if _, missing := h.plugins.Get(ctx, name); name != "*" {
+			err = cmp.Or(err, missing)
+		}
+	}
 	if err == nil && access.Profile != "" {
 		_, err = profile.NewStore(h.store, h.vault).Open(ctx, access.Profile, time.Now())
 	}

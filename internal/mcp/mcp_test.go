@@ -110,6 +110,23 @@ func TestTheListFollowsTheGrants(t *testing.T) {
 	}
 }
 
+func TestABadLineEndsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		in := "\ufeff" + `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}` + " \r\nnot json\n\n[]\n" +
+			`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"open","arguments":[]}}` + "\n" +
+			`{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"open"}}`
+		if err := serve(t, &counter{takes: linger / 2}).ServeStream(t.Context(), strings.NewReader(in), &out); err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range []string{`"instructions"`, "-32700", "-32600", "error bad_arguments", "ok open1"} {
+			if !strings.Contains(out.String(), want) {
+				t.Errorf("%s is missing from %s", want, &out)
+			}
+		}
+	})
+}
+
 func TestAnAgentIsTaughtInUnder8KB(t *testing.T) {
 	var tools []*sdk.Tool
 	for _, known := range catalog.All() {

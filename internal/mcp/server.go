@@ -9,8 +9,6 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -61,15 +59,6 @@ func New(ctx context.Context, run Run, version string) (*Server, error) {
 	return s, nil
 }
 
-// ServeStream serves one client on a pair of streams until it hangs up.
-func (s *Server) ServeStream(ctx context.Context, in io.Reader, out io.Writer) error {
-	return s.server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keepOpen{out}})
-}
-
-type keepOpen struct{ io.Writer }
-
-func (keepOpen) Close() error { return nil }
-
 // intercept keeps the list current, and hands even an unlisted tool to the
 // run, whose refusal is recorded and says how to ask for access.
 func (s *Server) intercept(next sdk.MethodHandler) sdk.MethodHandler {
@@ -92,9 +81,9 @@ func (s *Server) call(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallT
 		return result(tool.ReplyTo(tool.Fail("bad_arguments", "the arguments of %s must be a JSON object.", call.Tool))), nil
 	}
 	s.mu.Lock()
-	observes := s.listed[call.Tool].Risk == tool.R0 && call.Tool != "batch"
+	c := s.listed[call.Tool]
 	s.mu.Unlock()
-	reply := s.calls.do(ctx, call, observes)
+	reply := s.calls.do(ctx, call, c.Risk == tool.R0 && c.Idempotency == "idempotent")
 	if call.Tool == "request" || call.Tool == "wait" {
 		_ = s.refresh(ctx) // the reply matters more, and watch tries again
 	}
@@ -156,7 +145,7 @@ func (s *Server) refresh(ctx context.Context) error {
 
 func describe(c tool.Contract) *sdk.Tool {
 	t := &sdk.Tool{Name: c.Name, Description: c.Description, InputSchema: c.Input}
-	if slices.Contains([]string{"snapshot", "screenshot", "file_list", "file_read", "capabilities"}, c.Name) {
+	if c.Risk == tool.R0 && c.SideEffects == "none" && c.Network == "none" {
 		t.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true}
 	}
 	return t

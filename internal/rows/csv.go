@@ -37,6 +37,8 @@ type record struct {
 
 var (
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=(.)"?[,;\t]*\n`)
+	fence         = regexp.MustCompile("(?s)^\\s*```\\w*\\n(.*)```\\s*$") // around text from a chat
+	totals        = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
 	keptAsText    = regexp.MustCompile(`^="([^"]*)"$`) // how a spreadsheet is told to keep 007
 )
 
@@ -48,6 +50,7 @@ func Parse(name string, data []byte, vars []string) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = fence.ReplaceAllString(text, "\n$1")
 	separators := ",;\t|"
 	if m := separatorLine.FindStringSubmatch(text); m != nil {
 		separators, text = m[1], text[len(m[0])-1:]
@@ -154,6 +157,9 @@ func (l *layout) sheet(name string, vars []string) (*Sheet, error) {
 	columns, err := s.columns(name, header, vars)
 	if err != nil {
 		return nil, err
+	}
+	if last := l.records[len(l.records)-1]; last.line != header.line && totals.MatchString(last.cells[0]) {
+		return nil, yamlfile.Errorf(name, yamlfile.Line(last.line), "looks like a row of totals. Remove it; if it is a real row, move it up.")
 	}
 	for _, r := range l.records[l.header+1:] {
 		if slices.EqualFunc(r.cells, header.cells, same) {

@@ -32,6 +32,7 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"Windows-1252":      ansi,
 		"semicolons":        "Title;Zip Code\n\"Zürich, \"\"Ost\"\"\";007\n\"two\nlines\"\n",
 		"a sep line":        "sep=|\ntitle|zip_code\nZürich, \"Ost\"|007\n\"two\nlines\"|\n",
+		"a code fence":      "```csv\n" + sheet + "```\n",
 		"titles and blanks": "Offices, 2024\n,\n\n" + sheet + ",,\n\n",
 		"other columns":     "id, ZIP-CODE ,title,,\n1,\"=\"\"007\"\"\", \"Zürich, \"\"Ost\"\"\",,\nid,zip_code,title\n2,,\"two\nlines\"",
 	} {
@@ -66,6 +67,7 @@ func TestADoubtfulFileRunsNothing(t *testing.T) {
 		"title,body\n1,2\n3,4,5":   "f.csv:3: has 3 values",
 		"title,body\n1,\"2\n3,4\n": "f.csv:2: a quoted value is not closed",
 		"title,body\n1,2\n,Total":  "f.csv:3: has no title",
+		"title,body\n1,2\nTotal,2": "f.csv:3: looks like a row of totals",
 		"body\n1":                  "needs a value for title",
 	} {
 		if _, err := bind(t, plain, csv); tool.Reason(err) != "bad_file" || !strings.Contains(err.Error(), want) {

@@ -132,7 +132,9 @@ type Terminal struct {
 func (t Terminal) Attach(ctx context.Context, socket, run string, spec Spec) (int, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", socket) }
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}
 	conn, _, err := websocket.Dial(ctx, "ws://belay/api/runs/"+url.PathEscape(run)+"/wrap", //nolint:bodyclose // the library closes it
 		&websocket.DialOptions{HTTPClient: &http.Client{Transport: &http.Transport{DialContext: dial}}})
 	if err != nil {
