@@ -33,7 +33,7 @@ func render(a gate.Approval, most int) string {
 	}
 	fmt.Fprintf(&b, "%s  %s  %s\n", a.ID, a.Risk, inert.Line(a.Reason))
 	action := strings.TrimSpace(a.Verb + " " + a.Target)
-	if line("what", a.Summary); a.Summary != action && a.Capability != policy.Question && a.Capability != policy.Takeover {
+	if line("what", a.Summary); a.Summary != action && !slices.Contains([]string{"question", "takeover", "requested"}, a.Reason) {
 		line("action", action)
 	}
 	for _, f := range a.Fields {

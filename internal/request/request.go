@@ -111,19 +111,24 @@ func access(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 	if n := len(grant.Actions); n > 0 {
 		action.Verb = grant.Actions[min(n-1, 1)]
 	}
-	if grant.Capability == policy.Site {
+	if grant.Capability == policy.Site && !strings.HasPrefix(grant.Resource, "*") {
 		action.Target = "https://" + grant.Resource
 	}
 	if a.Reason != "" {
 		action.Fields = []gate.Field{{Name: "its reason", Value: a.Reason}}
 	}
-	_, err = s.Authorize(ctx, action)
-	return tool.Reply{Outcome: tool.OK, Rung: tool.Person, Summary: "granted: " + what}, err
+	if _, err := s.Authorize(ctx, action); err != nil {
+		return tool.Reply{}, err
+	}
+	return tool.Reply{Outcome: tool.OK, Rung: tool.Person, Summary: "granted: " + what}, nil
 }
 
 func consequence(g policy.Grant) string {
 	switch g.Capability {
 	case policy.Site:
+		if g.Resource == "*" {
+			g.Resource = "any public site"
+		}
 		return fmt.Sprintf("The agent can read %s, and put anything it knows into its addresses and fields.", g.Resource)
 	case policy.External:
 		return "Every change that matches, up to R3, is then sent without being shown to you, whatever the run has read."
