@@ -29,8 +29,9 @@ type Options struct {
 // Browser is one Chromium. Besides a [screen.Surface], it is a
 // [screen.Scripter], a [screen.Reader] and a [screen.Logger].
 type Browser struct {
-	box  *sandbox.Box
-	conn *devtools.Conn
+	box      *sandbox.Box
+	conn     *devtools.Conn
+	patience time.Duration // with a page that does not answer
 
 	// mu guards the fields below, and all tabs, frames and documents. Events are
 	// handled under it, so nothing waits for the browser while holding it.
@@ -82,7 +83,7 @@ func Start(ctx context.Context, box *sandbox.Box, o Options) (*Browser, error) {
 	}()
 
 	b := &Browser{
-		box: box, conn: devtools.New(process.Pipe), wake: make(chan struct{}), refs: new(screen.Refs),
+		box: box, patience: answerPatience, conn: devtools.New(process.Pipe), wake: make(chan struct{}), refs: new(screen.Refs),
 		sessions: map[devtools.Session]*session{}, downloads: map[string]*download{}, origins: map[string]bool{},
 	}
 	go func() {

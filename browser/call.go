@@ -123,7 +123,7 @@ func reply[R any](ctx context.Context, b *Browser, doc *document, r *devtools.Re
 }
 
 func (b *Browser) await(ctx context.Context, doc *document, done <-chan struct{}) error {
-	patience := answerPatience
+	patience := b.patience
 	s := locked(b, func() *session {
 		s := b.sessions[doc.session]
 		if s != nil && s.hung {
@@ -134,7 +134,7 @@ func (b *Browser) await(ctx context.Context, doc *document, done <-chan struct{}
 	err := b.race(ctx, done, patience, func() bool { return b.blocked(doc) })
 	if errors.Is(err, errOverdue) && s != nil {
 		b.update(func() { s.hung = true })
-		return tool.Fail("page_unresponsive", "a script has kept the page busy for %v. Wait, or call open to load it afresh.", answerPatience)
+		return tool.Fail("page_unresponsive", "a script has kept the page busy for %v, so what came of any input is unknown. Wait, or call open to load it afresh.", b.patience)
 	}
 	return err
 }

@@ -68,6 +68,7 @@ func (b *Browser) expect() {
 type quiet struct {
 	Changed bool `json:"changed"`
 	Busy    bool `json:"busy"`
+	Sparse  bool `json:"sparse"`
 }
 
 // Settle waits for the navigations, requests, timers, animations, popups and
@@ -85,6 +86,7 @@ func (b *Browser) Settle(ctx context.Context) error {
 
 func (b *Browser) calm(ctx context.Context, act *action) error {
 	start, lingered := time.Now(), false
+	var showing time.Time // since when the page has had something to show
 	for time.Since(start) < commitPatience {
 		if arrived, err := b.arrive(ctx, act); err != nil {
 			return err
@@ -103,7 +105,11 @@ func (b *Browser) calm(ctx context.Context, act *action) error {
 		}
 		moved := func() bool { return act.tab.traffic.moves != moves || act.tab.underway() }
 		if locked(b, moved) {
-			if !state.Busy && state.Changed && time.Since(start) > 2*extraPatience && !locked(b, act.tab.underway) {
+			if locked(b, act.tab.underway) {
+				showing = time.Time{}
+			} else if state.Busy || state.Sparse || !state.Changed || showing.IsZero() {
+				showing = time.Now()
+			} else if time.Since(showing) > extraPatience {
 				break // a page that never goes idle
 			}
 			continue
@@ -124,8 +130,10 @@ func (b *Browser) calm(ctx context.Context, act *action) error {
 
 // underway reports whether the tab is between two pages.
 func (t *tab) underway() bool {
-	return t.opening > 0 || t.main.navigating != "" || time.Since(t.main.requested) < beginPatience
+	return t.opening > 0 || t.main.leaving()
 }
+
+func (f *frame) leaving() bool { return f.navigating != "" || time.Since(f.requested) < beginPatience }
 
 // stopped reports whether nothing more can come of an action. The caller holds mu.
 func (b *Browser) stopped(act *action) bool {
@@ -185,7 +193,7 @@ func (b *Browser) quiet(ctx context.Context, act *action) (quiet, error) {
 		if err != nil {
 			return all, err
 		}
-		all = quiet{all.Changed || state.Changed, all.Busy || state.Busy}
+		all = quiet{all.Changed || state.Changed, all.Busy || state.Busy, all.Sparse || state.Sparse}
 	}
 	return all, nil
 }
@@ -217,12 +225,14 @@ func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait t
 		case r.act != act:
 		case state.Busy || !passive && (r.writes() || !state.Changed):
 			allow(start, resultPatience)
+		case r.kind == "Script" && state.Sparse:
+			allow(start, parsePatience)
 		default:
 			allow(later(start, r.started), extraPatience)
 		}
 	}
 	for _, f := range act.tab.frames {
-		if f.parsing || f.navigating != "" || time.Since(f.requested) < beginPatience {
+		if f.parsing || f.leaving() {
 			allow(start, extraPatience)
 		}
 	}

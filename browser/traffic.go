@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -117,9 +118,8 @@ func (b *Browser) requested(t *tab, e *networkEvent) {
 		tr.open = map[string]*request{}
 	}
 	tr.open[e.ID] = r
-	switch r.kind {
-	case "Document", "XHR", "Fetch", "Script", "Stylesheet":
-	default:
+	// A worker's script has no loader, and its end is reported to the worker.
+	if r.loader == "" || !slices.Contains([]string{"Document", "XHR", "Fetch", "Script", "Stylesheet"}, r.kind) {
 		return
 	}
 	const pollAfter = 2

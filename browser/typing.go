@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,7 +22,7 @@ type entry struct {
 	Editor bool `json:"editor"`
 	Empty  bool `json:"empty"`
 	Secret bool `json:"secret"`
-	Keys   int  `json:"keys"` // who listens for keys: nobody, something around the field, or the field
+	Keys   int  `json:"keys"` // who listens for keys: nobody, an editor or something around it, or a one-line field
 }
 
 // keyed returns how many characters at the end of a text are sent as keys. The
@@ -30,7 +31,7 @@ func (e entry) keyed(length int) int {
 	switch {
 	case e.Keys == 0:
 		return 0
-	case e.Keys == 1 && length <= 32, e.Keys == 2 && length <= 200 && !e.Editor:
+	case length <= 24, e.Keys == 2 && length <= 100:
 		return length
 	}
 	return 1
@@ -169,6 +170,19 @@ func (b *Browser) press(ctx context.Context, a screen.Action, it item) (screen.D
 	}
 	if err != nil {
 		return screen.Delivery{}, err
+	}
+	// A person holds Enter until the form is on its way. A page that hears it
+	// come up sooner takes the form for edited again, and asks whether to leave.
+	up := slices.IndexFunc(events, func(e keys.Event) bool { return e.Key == "Enter" && e.Type == "keyUp" })
+	if up > 0 {
+		if err := send(ctx, b, it.doc, input.DispatchKeyEvent, events[:up]...); err != nil {
+			return screen.Delivery{}, err
+		}
+		_, err := ask[int](ctx, b, it.doc, "keyTarget", 0, false) // its answer follows any word of a navigation
+		if errors.Is(err, errInterrupted) || locked(b, it.doc.frame.leaving) {
+			return screen.Delivery{}, nil
+		}
+		events = events[up:]
 	}
 	return screen.Delivery{}, send(ctx, b, it.doc, input.DispatchKeyEvent, events...)
 }

@@ -56,39 +56,6 @@ func (v *View) Diff(before, after *Screen) (text string, changed bool) {
 // replaced reports whether two roots are known to be different documents.
 func replaced(a, b *Node) bool { return a.Key != b.Key || a.Ref != b.Ref }
 
-// arrival describes a new page, less what it shares with the one before.
-func (v *View) arrival(before, after *Screen) string {
-	o := outlineOf(after, nil, false)
-	type look struct{ role, name string }
-	old := map[look]bool{}
-	if before != nil {
-		for n := range before.Root.All() {
-			old[look{n.Role, n.label()}] = true
-		}
-	}
-	fresh := func(it item) bool {
-		n := it.node
-		if !old[look{n.Role, n.label()}] || it.row {
-			return true
-		}
-		return isControl(n.Role) && n.Role != "link" && !o.under(it, isFurniture)
-	}
-	o.fill(0, diffBudget/2, func(it item) bool { return o.matters(it) })
-	o.fill(0, diffBudget*2/3, func(it item) bool { return fresh(it) && !it.away && it.node.Role != "link" })
-	o.fill(0, diffBudget, func(it item) bool { return fresh(it) && !it.away })
-	o.fill(0, diffBudget, fresh)
-	if len(o.items) <= 15 {
-		o.fill(0, diffBudget, func(item) bool { return true })
-	}
-	var b strings.Builder
-	b.WriteString("now " + heading(after))
-	if left := o.print(&b); left > 0 {
-		fmt.Fprintf(&b, "\n(%s more, some as before: take a snapshot)", plural(left, "line"))
-	}
-	v.remember(after, o.shown())
-	return b.String()
-}
-
 // differ gathers the lines of what is new or changed, and the nodes that went.
 type differ struct {
 	outline

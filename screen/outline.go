@@ -12,6 +12,7 @@ type item struct {
 	mark   string // what the line starts with
 	away   bool   // out of view
 	row    bool   // its cells are on its line
+	repeat bool   // one of a run of unnamed twins, past the first few
 	chosen bool
 }
 
@@ -32,7 +33,7 @@ func (o *outline) add(n *Node, parent int, mark string, away bool, skip *Node) {
 	away = away || n.States.Has(Offscreen)
 	if !isWrapper(n) {
 		row := isCompactRow(n)
-		o.items = append(o.items, item{node: n, parent: parent, mark: mark, away: away, row: row})
+		o.items = append(o.items, item{node: n, parent: parent, mark: mark, away: away, row: row, repeat: o.repeats(n, parent)})
 		if row {
 			return
 		}
@@ -43,6 +44,17 @@ func (o *outline) add(n *Node, parent int, mark string, away bool, skip *Node) {
 			o.add(c, parent, mark, away, skip)
 		}
 	}
+}
+
+// repeats reports whether a line would only add to a run, as the days of a heat map do.
+func (o *outline) repeats(n *Node, parent int) bool {
+	const run = 3
+	if n.Name != "" || n.Value != "" || len(n.Children) > 0 || len(o.items) < run || isControl(n.Role) && n.Role != "button" {
+		return false
+	}
+	return !slices.ContainsFunc(o.items[len(o.items)-run:], func(it item) bool {
+		return it.parent != parent || it.node.Role != n.Role || it.node.label() != n.Hint
+	})
 }
 
 // isWrapper reports whether a node has nothing to say for itself.
@@ -132,7 +144,7 @@ func (o *outline) choose(i int) {
 // fill picks the wanted lines from a line on, until the budget is spent.
 func (o *outline) fill(from, budget int, want func(item) bool) {
 	for i := from; i < len(o.items) && o.spent < budget; i++ {
-		if want(o.items[i]) {
+		if !o.items[i].repeat && want(o.items[i]) {
 			o.choose(i)
 		}
 	}

@@ -121,7 +121,9 @@ func (o *outline) chooseOverview(budget int) {
 	reading = max(reading, 0)
 	o.fill(reading, budget, func(item) bool { return true })
 	for i := reading - 1; i >= 0 && o.spent < budget; i-- {
-		o.choose(i)
+		if !o.items[i].repeat {
+			o.choose(i)
+		}
 	}
 }
 

@@ -3,7 +3,7 @@
 import { controls, eachChild, isHidden, listeners, parentOf, shadowOf, squeeze } from "./dom";
 import { State, complaintOf, fingerprint, formatOf, isField, statesOf, valueOf } from "./facts";
 import { type Item, type Look, Mirror, look } from "./mirror";
-import { hintOf, isBlank, nameOf, resetNames } from "./names";
+import { hintOf, legible, nameOf, resetNames } from "./names";
 import { cellRoles, contentRoles, controlRoles, isEditingHost, roleOf, targetRoles } from "./roles";
 import { Listens } from "./signal";
 
@@ -80,12 +80,15 @@ export class Builder {
     }
   }
 
-  /** Sites hide whole pages from screen readers by mistake, so aria-hidden only hides what takes no input. */
+  /** Sites hide whole pages from screen readers by mistake, so aria-hidden only hides what takes no input or is put away. */
   conceals(el: Element, style: CSSStyleDeclaration): boolean {
     if (isHidden(el, style)) return true;
     if (!el.hasAttributes()) return false;
     if (el.getAttribute("hidden") === "until-found") return true;
-    return el.getAttribute("aria-hidden") === "true" && !el.matches(controls) && !el.querySelector(controls) && !((listeners.get(el) ?? 0) & Listens.click);
+    if (el.getAttribute("aria-hidden") !== "true") return false;
+    if (!el.matches(controls) && !el.querySelector(controls) && !((listeners.get(el) ?? 0) & Listens.click)) return true;
+    const box = el.getBoundingClientRect();
+    return (style.opacity === "0" && !isField(el)) || (box.width > 0 && (box.right + scrollX <= 0 || box.bottom + scrollY <= 0 || box.left >= innerWidth));
   }
 
   /** Returns the role of an element's item, or null if its content belongs to its parent's. */
@@ -117,13 +120,17 @@ export class Builder {
       if (into.children.length > 0 || !takesText(role, next)) this.endProse(into, style);
       else if (into.text) next.name = prose(into.text, style);
     }
+    const gathered = [...into.children];
     this.finish(item, next, into.children, style);
+    if (into.children.length === 0) this.mirror.drop(gathered);
     this.mirror.commit(item, next, into.children, this.byItself);
     this.byItself = outer;
     return item;
   }
 
-  private depend(item: Item, source: Element): void {
+  /** Has an item redone whenever anything in source changes. If it has absorbed its children, it also watches what they hide. */
+  private depend(item: Item, source: Element, absorbed = false): void {
+    if (absorbed) item.concealed = concealedIn(source, this.mirror);
     this.dependents.set(source, (this.dependents.get(source) ?? new Set()).add(item));
   }
 
@@ -131,7 +138,7 @@ export class Builder {
     const next = look(role);
     if (role === "" || role === "paragraph" || role === "document" || (!el.hasAttributes() && (role === "cell" || role === "row" || role === "listitem"))) return next;
     const name = nameOf(el, role, (source) => this.depend(item, source));
-    next.name = isBlank(name) ? "" : name;
+    next.name = legible(name);
     next.value = valueOf(el, role);
     next.states = statesOf(el, next.value);
     if (next.states & State.invalid) next.hint = complaintOf(el);
@@ -151,11 +158,13 @@ export class Builder {
     const role = next.role;
     if (controlRoles.has(role)) {
       next.target = true;
-      if (children.length === 1 && children[0]?.look.role === "text" && next.name.includes(children[0].look.name)) children.length = 0;
+      const text = onlyText(children);
+      if (text && (next.name || next.hint).includes(text)) {
+        children.length = 0;
+        this.depend(item, el, true);
+      }
     } else if (role !== "document" && role !== "iframe" && el.localName !== "body") {
-      const holdsControls = children.some((child) => controlRoles.has(child.look.role));
-      const few = children.length < 2 || (children.length < 6 && !holdsControls && style.cursor === "pointer");
-      if (!namesControl(el) && (few || role === "row") && !(holdsControls && children.length === 1) && isClickable(el, style, !item.mute)) next.states |= State.clickable;
+      if (!namesControl(el) && isClickable(el, style, !item.mute) && standsAlone(el, role, children, style)) next.states |= State.clickable;
       if (el.getAttribute("draggable") === "true" || (/^(grab|move)$/.test(style.cursor) && setsCursor(el, style))) next.states |= State.draggable;
       if (children.length + next.name.length > 0 && /auto|scroll/.test(style.overflow) && (el.scrollHeight > el.clientHeight + 8 || el.scrollWidth > el.clientWidth + 8)) {
         next.states |= State.scrollable;
@@ -175,15 +184,15 @@ export class Builder {
   /** Names something that takes input, has no role and holds no text of its own. */
   private label(item: Item, next: Look, children: Item[]): void {
     const el = item.node as Element;
-    const only = children.filter((child) => child.look.name || child.look.hint || child.children.length > 0);
-    const text = only.length === 1 && only[0]?.look.role === "text" ? only[0].look.name : "";
+    const text = onlyText(children);
+    const bare = lines(children, 1).length === 0;
     if (text && next.role !== "row" && !(next.states & State.scrollable)) {
       next.name = text;
       children.length = 0;
-      this.depend(item, el);
-    } else if (only.length === 0 || next.states & State.scrollable) {
+      this.depend(item, el, true);
+    } else if (bare || next.states & State.scrollable) {
       next.name = squeeze(el.getAttribute("aria-label") ?? el.getAttribute("title") ?? "");
-      if (!next.name) next.hint = only.length === 0 ? hintOf(el) : el.id;
+      if (!next.name) next.hint = bare ? hintOf(el) : el.id;
     }
   }
 
@@ -255,7 +264,9 @@ export function standIn(el: Element): Element {
   return control?.matches("[type=checkbox],[type=radio],[type=file]") && isHidden(control) ? control : el;
 }
 
+/** Reports whether an element's text is already told, as the name of what it labels. */
 function namesControl(el: Element): boolean {
+  if (el.localName === "legend") return el.matches("fieldset:not([aria-label],[aria-labelledby],[role]) > :first-of-type") && !listeners.has(el);
   const control = el.localName === "label" ? (el as HTMLLabelElement).control : null;
   return control !== null && !control.hasAttribute("aria-label") && !control.hasAttribute("aria-labelledby") && control.checkVisibility();
 }
@@ -269,6 +280,34 @@ function isClickable(el: Element, style: CSSStyleDeclaration, byCursor: boolean)
   if ((listeners.get(el) ?? 0) & Listens.click) return true;
   if (el.hasAttributes() && el.matches("[onclick],[ondblclick],[onmousedown],[onmouseup],[onpointerdown],[oncontextmenu]")) return true;
   return byCursor && style.cursor === "pointer" && setsCursor(el, style) && !namesControl(el);
+}
+
+/** Reports whether an element's listener is for itself, and not for the many things in it. */
+function standsAlone(el: Element, role: string, children: Item[], style: CSSStyleDeclaration): boolean {
+  if (role === "row" || role === "menu") return true;
+  if (children.length === 0) return el.firstChild !== null || el.getBoundingClientRect().height > 0;
+  const words = lines(children, 6).filter((line) => line.look.role === "text").length;
+  return style.cursor === "pointer" ? words > 0 || !el.querySelector(controls) : words < 2 && role !== "form" && !el.querySelector(controls);
+}
+
+/** Returns the first few items, of these and those in them, that a snapshot would give a line. */
+function lines(items: Item[], limit: number, found: Item[] = []): Item[] {
+  for (const item of items) {
+    if (found.length >= limit) break;
+    if (item.look.name || item.look.hint || item.look.target) found.push(item);
+    lines(item.children, limit, found);
+  }
+  return found;
+}
+
+function concealedIn(el: Element, mirror: Mirror): Element[] {
+  return [el, ...el.querySelectorAll("*")].slice(0, 200).flatMap((part) => mirror.known(part)?.concealed ?? []);
+}
+
+/** Returns the text of children that hold one piece of text and nothing else. */
+function onlyText(children: Item[]): string {
+  const [first, second] = lines(children, 2);
+  return first?.look.role === "text" && !second ? first.look.name : "";
 }
 
 /** Reports whether a span stands for itself, as one of those that its parent's listener chooses among, or a thing to hover over. */

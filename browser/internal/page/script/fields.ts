@@ -25,7 +25,7 @@ export interface Entry {
   editor: boolean;
   empty: boolean;
   secret: boolean;
-  /** Who listens for keys: 0 nobody, 1 something around the field, 2 the field. */
+  /** Who listens for keys: 0 nobody, 1 an editor or something around the field, 2 a one-line field itself. */
   keys: number;
 }
 
@@ -41,7 +41,7 @@ export function prepare(el: Element, text: string): Entry {
   const listens = (node: Element): boolean => ((listeners.get(node) ?? 0) & Listens.key) !== 0 || node.matches("[onkeydown],[onkeyup],[onkeypress]");
   const entry: Entry = {
     done: false, editor: isEditingHost(el) || el.closest(codeEditors) !== null, empty: false, secret: isSecret(el),
-    keys: listens(el) ? 2 : closest(el, listens) || listeners.has(document) ? 1 : 0,
+    keys: listens(el) && el instanceof HTMLInputElement ? 2 : closest(el, listens) || listeners.has(document) ? 1 : 0,
   };
   (el as HTMLElement).focus({ preventScroll: true });
   if (!el.contains(focused()) && !(el === document.body && el instanceof HTMLElement && el.isContentEditable)) {

@@ -58,7 +58,7 @@ let cause: number = Cause.unknown;
 let depth = 0;
 let spoke = false; // the action has sent something, so what a server pushes may be its answer
 const pending = new Map<number, { delay: number; due: number }>(); // frames have negative ids
-const loops = new WeakSet<object>(); // callbacks that have been scheduled outside any action
+const loops = new WeakMap<object, number>(); // when each callback was last scheduled by the page itself
 
 /** Runs a callback and tells the isolated world why, until its promises have run too. */
 function run(why: number, generation: number, call: () => unknown): unknown {
@@ -82,8 +82,9 @@ function trackTimers(start: string, cancel: string, sign: number): void {
   wrap(window, start, (call, _, args) => {
     const callback = args[0];
     if (typeof callback !== "function") return call();
-    if (!acting) loops.add(callback);
-    const caused = acting && cause <= Cause.action && !loops.has(callback);
+    const looping = now() - (loops.get(callback) ?? -Infinity) < 3000 && cause !== Cause.action && !(window.event instanceof UIEvent);
+    const caused = acting && cause <= Cause.action && !looping;
+    if (!caused) loops.set(callback, now());
     const [origin, generation] = [caused ? action : 0, depth + 1];
     let id = 0;
     args[0] = function (this: unknown, ...given: unknown[]) {

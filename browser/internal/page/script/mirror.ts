@@ -84,6 +84,10 @@ export class Mirror {
     return item;
   }
 
+  known(node: Node): Item | undefined {
+    return this.items.get(node);
+  }
+
   /** Returns a node's item if that is in the tree. */
   find(node: Node): Item | undefined {
     const item = this.items.get(node);
@@ -130,6 +134,14 @@ export class Mirror {
 
   touch(item: Item): void {
     this.outbox.add(item);
+  }
+
+  /** Gives up items whose parent speaks for them. */
+  drop(items: Item[]): void {
+    for (const item of items) {
+      item.parent = null;
+      this.dropped.push(item);
+    }
   }
 
   /** Takes out of the tree what has lost its parent. */

@@ -100,15 +100,16 @@ function content(el: Element, named: Element, depth: number): string {
 }
 
 function generated(el: Element, pseudo: string): string {
-  const value = getComputedStyle(el, pseudo).content;
-  if (!value.endsWith('"')) return "";
+  const style = getComputedStyle(el, pseudo);
+  const value = style.content;
+  if (!value.endsWith('"') || style.visibility !== "visible" || style.display === "none") return "";
   const spoken = value.split(/(?<=["')]) \/ (?=")/).at(-1) ?? ""; // what follows a slash is the alternative text
   return [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((part) => (part[1] ?? "").replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1")).join("");
 }
 
-/** Reports whether a name says nothing, being empty or an icon font's glyph. */
-export function isBlank(name: string): boolean {
-  return /^[\s\p{Co}\p{Cf}]*$/u.test(name);
+/** Returns text without the glyphs of icon fonts, which mean nothing to a reader. */
+export function legible(text: string): string {
+  return /[\p{Co}\u200b]/u.test(text) ? squeeze(text.replace(/[\p{Co}\u200b]/gu, "")) : text;
 }
 
 const iconClass = /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|la|icon|icons|glyphicon|octicon|lucide|feather|codicon|ion)[-_]{1,2}(?!solid|regular|light|fw|lg|sm|xs|\dx|only|button|btn)([\w-]+)|(?:^|\s)([\w-]+)[-_]icon(?:\s|$)/;
@@ -123,13 +124,18 @@ function classWords(el: Element | null): string {
   return [...(el?.classList ?? [])].filter((word) => !plainClass.test(word)).slice(0, 2).join(" ");
 }
 
+/** An icon says what a button looks like, and an id written by a person what it does. */
+function withId(el: Element, icon: string): string {
+  return icon && /^[a-z_-]{5,40}$/i.test(el.id) ? `${icon} ${el.id.split(/[-_]/).slice(-2).join("-")}` : icon;
+}
+
 /** Guesses what an unnamed control is for. */
 export function hintOf(el: Element): string {
   const parts = [el, ...[...el.querySelectorAll("*")].slice(0, 8)];
   const first = (read: (part: Element) => string | null | undefined): string => {
     for (const part of parts) {
-      const found = squeeze(read(part) ?? "");
-      if (found && !isBlank(found)) return found;
+      const found = legible(squeeze(read(part) ?? ""));
+      if (found) return found;
     }
     return "";
   };
@@ -138,7 +144,7 @@ export function hintOf(el: Element): string {
     attribute("aria-label", "title", "alt", "data-tooltip", "data-tooltip-content", "data-tip", "data-title", "data-original-title", "data-bs-title", "data-placeholder") ||
     (el.matches("input,select,textarea") ? beside(el) || el.getAttribute("name") : first((part) => (part.childElementCount === 0 && part.localName !== "style" ? part.textContent : ""))) ||
     attribute("data-icon", "icon", "data-lucide", "data-feather") ||
-    first((part) => iconClass.exec(part.getAttribute("class") ?? "")?.slice(1).find(Boolean)) ||
+    withId(el, first((part) => iconClass.exec(part.getAttribute("class") ?? "")?.slice(1).find(Boolean))) ||
     first((part) => (part.matches("use,img,image") ? stem(part.getAttribute("href") ?? part.getAttribute("xlink:href") ?? part.getAttribute("src")) : "")) ||
     attribute("data-testid", "data-action", "name") ||
     el.id ||

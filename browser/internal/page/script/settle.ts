@@ -3,6 +3,7 @@
 import { moves } from "./aim";
 import { delay, nextFrame, nextTask } from "./dom";
 import type { Item, Mirror } from "./mirror";
+import { controlRoles } from "./roles";
 import type { Watcher } from "./watch";
 
 /** What is being settled: a page that loads, typing, or any other input. */
@@ -13,6 +14,8 @@ export interface Quiet {
   changed: boolean;
   /** The page says that more is coming, or shows nothing yet. */
   busy: boolean;
+  /** It has loaded, and shows so little that more may be coming. */
+  sparse?: boolean;
 }
 
 const waitingWords = /^\W*(loading|saving|sending|searching|processing|submitting|uploading|fetching|working|checking|please wait|one moment|just a moment)\b[^.!?]{0,30}(\.\.\.|…)?\W*$|^\p{L}+ing\b[^.!?]{0,24}(\.\.\.|…)$/iu;
@@ -60,9 +63,11 @@ export class Settler {
     const changed = occasion === "type" ? touched.some((item) => !/textbox|searchbox|combobox|spinbutton/.test(item.look.role)) : affected.size > 0;
     if (occasion !== "load") return { changed, busy: touched.some(saysWait) };
     const small = live.size < 300;
-    const blank = small && ![...live.values()].some((item) => item.look.name || item.look.hint || item.look.target);
+    const shown = small ? [...live.values()] : touched;
+    const blank = small && !shown.some((item) => item.look.name || item.look.hint || item.look.target);
     const unfilled = small && document.querySelector(":is(#app,#root,#__next,#main,#content,main,app-root):empty") !== null;
-    return { changed, busy: blank || unfilled || (small ? [...live.values()] : touched).some(saysWait) };
+    const sparse = small && !shown.some((item) => controlRoles.has(item.look.role)) && shown.reduce((sum, item) => sum + item.look.name.length, 0) < 100;
+    return { changed, sparse, busy: blank || unfilled || shown.some(saysWait) };
   }
 
   /** Returns the action's animations that may end with something shown or hidden. */
@@ -84,7 +89,7 @@ export class Settler {
       const state = this.state(occasion);
       const spent = performance.now() - start;
       // A timer is worth more waiting for the less there is to show without it.
-      const patience = state.busy ? 3500 : state.changed || occasion === "load" ? 60 : occasion === "type" ? 500 : 2000;
+      const patience = state.busy ? 3500 : state.sparse ? 1000 : state.changed || occasion === "load" ? 60 : occasion === "type" ? 500 : 2000;
       if (spent > Math.min(budget, state.busy ? budget : patience + 400)) return state;
       const due = this.watcher.due(patience);
       const running = occasion === "input" ? this.animations(state.changed) : [];

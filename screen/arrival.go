@@ -1,0 +1,54 @@
+package screen
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	arrivalBudget = 1400 // bytes
+	smallPage     = 15   // lines, all of which are worth showing
+)
+
+// arrival describes a new page: what it does not share with the one before, and
+// the fields and buttons in view, since their refs are new.
+func (v *View) arrival(before, after *Screen) string {
+	o := outlineOf(after, nil, false)
+	type look struct{ role, name, url string }
+	old := map[look]bool{}
+	if before != nil {
+		for n := range before.Root.All() {
+			old[look{n.Role, n.label(), n.URL}] = true
+		}
+	}
+	fresh := map[*Node]bool{}
+	for _, it := range o.items {
+		fresh[it.node] = it.row || !old[look{it.node.Role, it.node.label(), it.node.URL}]
+	}
+	// A sentence keeps its links, though the last page had them too.
+	for i := 1; i < len(o.items); i++ {
+		if it, last := o.items[i], o.items[i-1]; it.node.Role == "link" && last.node.Role == "text" && last.node.Ref == "" && fresh[last.node] {
+			fresh[it.node] = true
+		}
+	}
+	aside := func(it item) bool {
+		return o.under(it, func(role string) bool { return isFurniture(role) || role == "toolbar" })
+	}
+	useful := func(it item) bool {
+		return !aside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && it.node.Role != "link")
+	}
+	o.fill(0, arrivalBudget/2, o.matters)
+	o.fill(0, arrivalBudget*2/3, func(it item) bool { return !it.away && it.node.Role != "link" && useful(it) })
+	o.fill(0, arrivalBudget, func(it item) bool { return !it.away && useful(it) })
+	o.fill(0, arrivalBudget, useful)
+	o.fill(0, arrivalBudget, func(it item) bool {
+		return len(o.items) <= smallPage || fresh[it.node] && !o.under(it, func(role string) bool { return role == "contentinfo" || role == "toolbar" })
+	})
+	var b strings.Builder
+	b.WriteString("now " + heading(after))
+	if left := o.print(&b); left > 0 {
+		fmt.Fprintf(&b, "\n(%s more, some as before: take a snapshot)", plural(left, "line"))
+	}
+	v.remember(after, o.shown())
+	return b.String()
+}
