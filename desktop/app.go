@@ -91,6 +91,7 @@ func New(ctx context.Context, box *sandbox.Box, c Config) (*App, error) {
 		_ = a.display.Close()
 		return nil, err
 	}
+	a.bus.Working = a.working
 	// In the middle, where it starts, the pointer would bring up tooltips.
 	_ = a.input.Move(ctx, a.display.Bounds.Max)
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -142,8 +143,8 @@ func (a *App) inTurn(ctx context.Context, f func() error) error {
 	default:
 	}
 	if errors.Is(err, atspi.ErrHung) || errors.Is(err, x11.ErrHung) {
-		return tool.Fail("app_not_responding", "%s has not answered for %v. It may be busy: take a snapshot later. "+
-			"If it stays so, open it again, which restarts it and loses unsaved work.", a.config.Name, atspi.Patience)
+		return tool.Fail("app_not_responding", "%s does not answer. It may be busy: take a snapshot later. "+
+			"If it stays so, open it again, which restarts it and loses unsaved work.", a.config.Name)
 	}
 	return err
 }

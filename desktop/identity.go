@@ -19,7 +19,7 @@ import (
 // byIdentity is the accessibility rung.
 func (a *App) byIdentity(ctx context.Context, v *view, e *element, act screen.Action) (d screen.Delivery, err error) {
 	a.motion.Act()
-	d.Box = e.Node.Box
+	d.Box, a.dirty = e.Node.Box, a.dirty || e.Table != nil // a table says nothing of rows out of view
 	switch act.Verb {
 	case "click":
 		a.typedIn = ""
@@ -38,8 +38,11 @@ func (a *App) byIdentity(ctx context.Context, v *view, e *element, act screen.Ac
 // activate does to a widget what a click on it would.
 func (a *App) activate(ctx context.Context, e *element, count int) error {
 	const none = "the widget offers no action"
-	toolkit := e.Owner.Toolkit
-	switch role := e.Node.Role; {
+	toolkit, role := e.Owner.Toolkit, e.Node.Role
+	if e.Table != nil && role == "treeitem" {
+		role = "cell"
+	}
+	switch {
 	case count == 2 && role == "cell" && toolkit == atspi.GTK3 && !e.InSheet():
 		if err := a.selectRow(ctx, e); err != nil {
 			return refused(err, none)
@@ -85,8 +88,8 @@ func (a *App) selectRow(ctx context.Context, cell *element) error {
 	if err := cell.Table.ClearSelection(ctx); err != nil && !errors.Is(err, atspi.ErrRefused) {
 		return err
 	}
-	// The focus moves the table's cursor, which is what some apps go by.
-	if err := cell.Focus(ctx); err != nil && !errors.Is(err, atspi.ErrRefused) {
+	// The focus selects the row and moves the table's cursor, which is what some apps go by.
+	if err := cell.Focus(ctx); !errors.Is(err, atspi.ErrRefused) {
 		return err
 	}
 	return cell.Table.SelectRow(ctx, cell.Row)

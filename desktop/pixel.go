@@ -52,6 +52,8 @@ func (a *App) byPixels(ctx context.Context, v *view, act screen.Action) (screen.
 			switch {
 			case act.Verb == "scroll" && (told || !box.Empty()):
 				return "scrolled"
+			case act.Verb == "hover" && e != nil && e.Description != "":
+				return fmt.Sprintf("its tooltip reads %.200q", e.Description)
 			case told || box.Empty() || d.ReadBack != nil:
 				return ""
 			}

@@ -92,6 +92,17 @@ func (a *App) start(ctx context.Context, file string) (*process, error) {
 	return p, nil
 }
 
+// working reports whether any thread of a process in the sandbox is running or waiting for a disk.
+func (a *App) working(ctx context.Context, pid uint32) bool {
+	look := fmt.Sprintf(`grep -qE '^State:.[RD]' /proc/%d/task/*/status`, pid)
+	p, err := a.box.Exec(ctx, sandbox.Command{Argv: []string{"sh", "-c", look}, Quiet: true})
+	if err != nil {
+		return false
+	}
+	code, err := p.Wait(ctx)
+	return err == nil && code == 0
+}
+
 // Open starts the app, or starts it again if it has ended or hangs. If it is
 // running, it is handed the file, if there is one.
 func (a *App) Open(ctx context.Context, _, file string) error {

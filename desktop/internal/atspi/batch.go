@@ -11,6 +11,9 @@ import (
 // Patience is how long an app may go without answering anything.
 const Patience = 5 * time.Second
 
+// workingPatience is the same for an app that is seen to be computing.
+const workingPatience = 20 * time.Second
+
 // maxInFlight keeps a batch under the bus's limit on pending replies.
 const maxInFlight = 512
 
@@ -64,6 +67,7 @@ type question struct {
 type batch struct {
 	conn  *dbus.Conn
 	name  string
+	working func(context.Context) bool // may be nil
 	queue []question
 }
 
@@ -120,10 +124,7 @@ func (b *batch) wait(ctx context.Context) error {
 			q.then(nil)
 			continue
 		}
-		silence.Reset(Patience)
-		select {
-		case <-q.call.Done:
-		case <-silence.C:
+		if !b.answered(ctx, q.call, silence) {
 			return ErrHung
 		}
 		switch {
@@ -138,6 +139,20 @@ func (b *batch) wait(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (b *batch) answered(ctx context.Context, call *dbus.Call, silence *time.Timer) bool {
+	for waited := Patience; ; waited += Patience {
+		silence.Reset(Patience)
+		select {
+		case <-call.Done:
+			return true
+		case <-silence.C:
+		}
+		if waited >= workingPatience || b.working == nil || !b.working(ctx) {
+			return len(call.Done) > 0
+		}
+	}
 }
 
 // left reports whether the bus answered for a peer that is no longer there.

@@ -28,6 +28,9 @@ type Event struct {
 // Bus is a connection to an accessibility bus. Its methods and those of its
 // apps are for one goroutine at a time.
 type Bus struct {
+	// Working, if set, reports whether a process is computing, which earns it more patience.
+	Working func(ctx context.Context, pid uint32) bool
+
 	conn *dbus.Conn
 	dial Dialer
 	apps map[string]*App
@@ -133,7 +136,14 @@ type App struct {
 	last    map[Path]*Object // from the last Read
 }
 
-func (a *App) batch() *batch { return &batch{conn: a.conn, name: a.name} }
+func (a *App) batch() *batch { return &batch{conn: a.conn, name: a.name, working: a.working} }
+
+func (a *App) working(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	call := a.bus.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetConnectionUnixProcessID", 0, a.name)
+	return call.Err == nil && a.bus.Working != nil && a.bus.Working(ctx, as[uint32](call.Body, 0))
+}
 
 // greet learns the toolkit and moves to the app's own socket, which halves the
 // cost of a call. Asking for its address also makes GTK 3 build its cache.
@@ -192,7 +202,7 @@ func (a *App) close() {
 // Ping returns when the app's main loop has come round. It goes by way of the
 // bus, so every event that the app sent before it has arrived too.
 func (a *App) Ping(ctx context.Context) error {
-	b := batch{conn: a.bus.conn, name: a.name}
+	b := batch{conn: a.bus.conn, name: a.name, working: a.working}
 	b.ask(rootPath, "Accessible.GetRole", func(reply) {})
 	return b.wait(ctx)
 }

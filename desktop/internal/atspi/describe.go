@@ -22,7 +22,11 @@ func (r *reading) describe(o *Object) {
 		r.askTraits(o)
 	}
 	if o.Can.Has(CanLocate) && (o.States.Has(Showing) || !o.Role.IsMenuEntry() || r.app.Toolkit == GTK4) {
-		r.askBox(o, func(box image.Rectangle) { o.Box = box })
+		r.askBox(o, func(box image.Rectangle) {
+			if o.Box = box; r.app.Toolkit == GTK4 && !box.Empty() && o.Parent.Parent != nil {
+				r.ifMapped(o, box, func() {})
+			}
+		})
 	}
 	if o.Can.Has(CanText) && !o.Role.IsMenuEntry() && !o.Role.Is(PushButton, ToggleButton, CheckBox, RadioButton, PageTab) &&
 		(!o.Role.Is(Label, TableCell) || o.Name == "" || r.app.Toolkit == GTK4) {

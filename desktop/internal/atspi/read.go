@@ -178,25 +178,24 @@ func (r *reading) explore(o *Object, depth int) {
 		return
 	}
 	if o.Parent.Can == 0 && o.Parent.Role == Panel && r.app.Toolkit == GTK4 {
-		r.ifMapped(o, func() { r.descend(o, depth) })
+		r.askBox(o, func(box image.Rectangle) { r.ifMapped(o, box, func() { r.descend(o, depth) }) })
 		return
 	}
 	r.descend(o, depth)
 }
 
-// ifMapped tells the page of a GTK 4 stack that is on top from the others,
-// which claim to be visible too, but contain no point.
-func (r *reading) ifMapped(o *Object, then func()) {
-	r.askBox(o, func(box image.Rectangle) {
-		middle := box.Min.Add(box.Size().Div(2))
-		r.ask(o.Path, "Component.Contains", func(body reply) {
-			if as[bool](body, 0) {
-				then()
-			} else {
-				o.States &^= Visible
-			}
-		}, int32(middle.X), int32(middle.Y), r.app.coordinates())
-	})
+// ifMapped hides a GTK 4 widget that is not drawn, such as a page of a stack
+// that is not on top. It claims to be visible and in its old place, but
+// contains no point.
+func (r *reading) ifMapped(o *Object, box image.Rectangle, then func()) {
+	middle := box.Min.Add(box.Size().Div(2))
+	r.ask(o.Path, "Component.Contains", func(body reply) {
+		if as[bool](body, 0) {
+			then()
+		} else {
+			o.States &^= Visible
+		}
+	}, int32(middle.X), int32(middle.Y), r.app.coordinates())
 }
 
 func (r *reading) descend(o *Object, depth int) {

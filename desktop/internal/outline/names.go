@@ -69,7 +69,9 @@ func caption(o *atspi.Object) string {
 	for _, child := range o.Children {
 		switch roleOf(child) {
 		case "text", "heading":
-			parts = append(parts, cmp.Or(child.Text, child.Name))
+			if !child.Box.Empty() || o.Owner.Toolkit != atspi.GTK4 {
+				parts = append(parts, cmp.Or(child.Text, child.Name))
+			}
 		case "", "group":
 			parts = append(parts, caption(child))
 		}

@@ -20,10 +20,12 @@ import (
 const maxRefs = 200_000
 
 // key is what a ref stands for. Toolkits make a table's cells anew at will, so
-// a cell is known by its place in the table.
+// a cell is known by its column and by what its row is called, which outlasts
+// sorting. In a spreadsheet it is known by its place.
 type key struct {
 	atspi.ID
-	cell image.Point // from 1; zero for the object itself
+	row  string
+	cell image.Point // column and row, from 1; zero where that is no part of the key
 }
 
 // Builder hands out refs. The zero value needs only Refs.

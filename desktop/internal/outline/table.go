@@ -31,19 +31,53 @@ func (p *Pass) table(o *atspi.Object) *screen.Node {
 	if len(headers.Children) > 0 {
 		n.Children = append(n.Children, headers)
 	}
+	keys := rowKeys(o)
 	for y, cells := range g.Rows {
+		k := keys[y]
 		row := &screen.Node{Role: "row", States: screen.Unlisted}
 		for x, cell := range cells {
-			if c := p.cell(o, cell, image.Pt(g.FirstColumn+x, g.FirstRow+y)); c != nil {
+			k.cell.X = g.FirstColumn + x + 1
+			if c := p.cell(o, cell, k, g.FirstRow+y); c != nil {
 				row.Children = append(row.Children, c)
 				row.States &= c.States
 			}
 		}
-		if len(row.Children) > 0 {
+		if len(row.Children) == 1 && role == "treegrid" && g.ColumnCount == 1 && row.Children[0].Role != "checkbox" {
+			row.Children[0].Role = "treeitem"
+			n.Children = append(n.Children, row.Children[0])
+		} else if len(row.Children) > 0 {
 			n.Children = append(n.Children, row)
 		}
 	}
 	return n
+}
+
+// rowKeys knows each row by its first text, or where that may not tell it from
+// others, by all of its text.
+func rowKeys(table *atspi.Object) []key {
+	g := table.Grid
+	keys, texts, count := make([]key, len(g.Rows)), make([][]string, len(g.Rows)), map[string]int{}
+	for y, cells := range g.Rows {
+		keys[y] = key{ID: table.ID, cell: image.Pt(0, g.FirstRow+y+1)}
+		for _, cell := range cells {
+			if text := cellText(cell); text != "" && !g.IsSheet() {
+				texts[y] = append(texts[y], text)
+			}
+		}
+		if len(texts[y]) > 0 {
+			count[texts[y][0]]++
+		}
+	}
+	for y, text := range texts {
+		switch {
+		case len(text) == 0:
+		case count[text[0]] == 1 && len(g.Rows) == g.RowCount:
+			keys[y].row, keys[y].cell.Y = text[0], 0
+		default:
+			keys[y].row = strings.Join(text, " ")
+		}
+	}
+	return keys
 }
 
 // extentNote says which part of a table is shown, if not all of it is.
@@ -59,35 +93,49 @@ func extentNote(g *atspi.Grid) string {
 	return fmt.Sprintf("(rows %d to %d of %d; scroll for more)", g.FirstRow+1, g.FirstRow+len(g.Rows), g.RowCount)
 }
 
-func (p *Pass) cell(table, cell *atspi.Object, at image.Point) *screen.Node {
+// cellText joins what a column draws side by side, each thing an object of its own.
+func cellText(cell *atspi.Object) string {
+	if cell == nil {
+		return ""
+	}
+	var parts []string
+	for part := range cell.All() {
+		if text := squeeze(cmp.Or(part.Text, part.Name)); text != "" && !slices.Contains(parts, text) {
+			parts = append(parts, text)
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func (p *Pass) cell(table, cell *atspi.Object, k key, row int) *screen.Node {
 	if cell == nil {
 		return nil
 	}
-	k := key{table.ID, at.Add(image.Pt(1, 1))}
 	if table.Grid.IsSheet() {
 		e := p.element(cell, k, "cell", cell.Name)
-		e.Table, e.Row, e.Clip = table, at.Y, p.box(table)
+		e.Table, e.Row, e.Clip = table, row, p.box(table)
 		if e.Node.Value = cell.Text; cell.Text == "" {
 			e.Node.States |= screen.Unlisted
 		}
 		return e.Node
 	}
-	// A column may draw several things side by side, each an object of its own.
-	var parts []string
-	role, acting := "cell", cell
+	text, role, acting := cellText(cell), "cell", cell
+	if cell.States.Has(atspi.Expandable) || cell.Level > 1 {
+		role = "treeitem"
+	}
 	for part := range cell.All() {
-		if text := squeeze(cmp.Or(part.Text, part.Name)); text != "" && !slices.Contains(parts, text) {
-			parts = append(parts, text)
-		}
 		if part.Toggles && table.Owner.Toolkit == atspi.GTK3 || part.States.Has(atspi.Checkable) {
 			role, acting = "checkbox", part
 		}
 	}
-	if len(parts) == 0 && role == "cell" && cell.Box.Empty() && !cell.States.Has(atspi.Expandable) {
+	if text == "" && role == "cell" && cell.Box.Empty() {
 		return nil // of a hidden column
 	}
-	e := p.element(acting, k, role, strings.Join(parts, " "))
-	e.Table, e.Row = table, at.Y
+	e := p.element(acting, k, role, text)
+	e.Table, e.Row = table, row
+	if role == "checkbox" && text == "" {
+		e.Node.Name = k.row
+	}
 	e.Node.States |= states(cell, "cell") & (screen.Selected | screen.Expanded | screen.Collapsed)
 	if cell.Level > 1 {
 		e.Node.Level = cell.Level
