@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -28,7 +29,15 @@ type tunnel struct {
 	name     string
 }
 
-func (t *tunnel) Read(p []byte) (int, error) { return t.buffered.Read(p) }
+// Read reports a deadline as the standard library does. net/http ends reads with
+// one all the time, and TLS takes a multiplexer's own error for a broken connection.
+func (t *tunnel) Read(p []byte) (int, error) {
+	n, err := t.buffered.Read(p)
+	if os.IsTimeout(err) {
+		err = os.ErrDeadlineExceeded
+	}
+	return n, err
+}
 
 // tunnels is a listener of intercepted tunnels.
 type tunnels struct {
