@@ -154,6 +154,14 @@ func TestConnector(t *testing.T) {
 		equal(t, "writes", len(p.Writes()), 1)
 	})
 
+	t.Run("a task in an app is a route", func(t *testing.T) {
+		h := host.In(t)
+		h.Belay("connector", "add", dir+"/editor.yaml", "--yes")
+		a := h.Agent("--app", "mousepad")
+		call(a, "editor.draft", milk).Has("ok rung=a11y", "milk")
+		approved(h, a, "editor.lose", nil).Has("pending", "yourself") // it never acted, so its fate is known
+	})
+
 	t.Run("two connectors do not share a grant", func(t *testing.T) {
 		h, p, a := begin(t)
 		h.Belay("connector", "add", dir+"/notes.yaml", "--url", p.URL, "--name", "other", "--yes")

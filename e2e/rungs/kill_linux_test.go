@@ -119,15 +119,13 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 			ran++
 			first := h.Agent(flags...)
 			killDuring(t, h, relay, first, issue, moment, delay, lose)
-			arrived := count()
 
 			second := h.Agent(flags...)
 			repeat := call(second, "issue.create", issue)
-			outcome := "the repeat sent it"
+			outcome, writer := "the repeat sent it", second
 			switch {
-			case arrived == 1:
-				repeat.Has("verified", "already done")
-				outcome = "found done"
+			case strings.Contains(repeat.Text, "already done"):
+				outcome, writer = "found done", first
 			case repeat.Outcome == tool.Pending:
 				equal(t, "writes shown as unknown", len(unknownWrites(h)), 1)
 				equal(t, "issues before the person answers", count(), 0)
@@ -139,14 +137,7 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 			outcomes[outcome]++
 			equal(t, "issues", count(), 1)
 			equal(t, "unknown writes", len(unknownWrites(h)), 0)
-			fates := func(a *testenv.Agent) (all []gate.Fate) {
-				for _, w := range events[gate.Write](t, h, a.Run, "write") {
-					all = append(all, w.Fate)
-				}
-				return all
-			}
-			writer := map[bool]*testenv.Agent{true: first, false: second}[arrived == 1]
-			if got := fates(writer); len(got) < 2 || got[0] != gate.InFlight || got[len(got)-1] != gate.Done {
+			if got := events[gate.Write](t, h, writer.Run, "write"); len(got) < 2 || got[0].Fate != gate.InFlight || got[len(got)-1].Fate != gate.Done {
 				t.Fatalf("the ledger has %v of the write", got)
 			}
 		})

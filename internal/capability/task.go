@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/internal/connector"
@@ -27,13 +28,15 @@ func (j *job) byTask(ctx context.Context, route *connector.Route, writes []strin
 		plan.Steps = plan.Steps[len(route.Task.Setup):]
 	}
 	var shown []string
+	acted := false
 	end := j.cover("browser", writes)
 	last, err := plan.Run(ctx, j.step.Do, func(step task.Step, reply tool.Reply) {
+		acted = acted || mayHaveActed(step, reply)
 		if reply.Outcome.Worked() && (step.Call.Tool == "read" || step.Call.Tool == "snapshot") {
 			shown = append(shown, reply.Body)
 		}
 	})
-	nothingSent := end() && len(writes) > 0
+	nothingSent := end() && (len(writes) > 0 || !acted)
 	m.noteSetUp(setup, err == nil) // after a failure the run may be signed out
 	switch {
 	case err == nil && j.Writes():
@@ -52,6 +55,13 @@ func (j *job) byTask(ctx context.Context, route *connector.Route, writes []strin
 		return connector.Result{}, errors.Join(refusal, tool.ErrNotDelivered, errSetupSkipped)
 	}
 	return connector.Result{}, errors.Join(refusal, tool.ErrNotDelivered)
+}
+
+// mayHaveActed reports whether a step may have delivered input. Where no request
+// can be counted, as in an app, that is all there is to go by.
+func mayHaveActed(step task.Step, reply tool.Reply) bool {
+	return !slices.Contains([]string{"open", "read", "snapshot", "wait"}, step.Call.Tool) &&
+		!slices.Contains([]string{"no_such_target", "ambiguous_target", "covered", "disabled"}, reply.Reason)
 }
 
 // setupKey is equal for tasks that are set up alike, such as by one sign-in.
