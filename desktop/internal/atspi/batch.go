@@ -65,10 +65,10 @@ type question struct {
 // batch pipelines calls to one app. A callback may ask more; all of them run
 // on the goroutine that calls wait, in the order of asking.
 type batch struct {
-	conn  *dbus.Conn
-	name  string
+	conn    *dbus.Conn
+	name    string
 	working func(context.Context) bool // may be nil
-	queue []question
+	queue   []question
 }
 
 func (b *batch) ask(path Path, method string, then func(reply), args ...any) {
