@@ -184,17 +184,27 @@ func (s *apiSchema) String() string {
 	return fmt.Sprint(s.Type)
 }
 
-func TestOpenAPI(t *testing.T) {
-	h := testenv.NewHost(t)
-	h.Belay("runs")
+// get asks a running host, as the person.
+func get(t *testing.T, h *testenv.Host, path string) []byte {
+	t.Helper()
 	socket := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("unix", h.Dirs().PersonSocket())
 	}}}
-	resp, err := socket.Get("http://belay/api/openapi.json")
+	resp, err := socket.Get("http://belay" + path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil || resp.StatusCode != http.StatusOK {
+		t.Fatalf("GET %s: %s, %v: %s", path, resp.Status, err, body)
+	}
+	return body
+}
+
+func TestOpenAPI(t *testing.T) {
+	h := testenv.NewHost(t)
+	h.Belay("runs")
 	type body struct {
 		Content map[string]struct{ Schema *apiSchema }
 	}
@@ -206,7 +216,7 @@ func TestOpenAPI(t *testing.T) {
 		}
 		Components struct{ Schemas map[string]*apiSchema }
 	}
-	if err := json.NewDecoder(resp.Body).Decode(&doc); err != nil {
+	if err := json.Unmarshal(get(t, h, "/api/openapi.json"), &doc); err != nil {
 		t.Fatal(err)
 	}
 	var facts []string
