@@ -157,3 +157,10 @@ func (r Reply) Pending() string {
 func (a *Agent) In(t testing.TB) *Agent {
 	return &Agent{Run: a.Run, Token: a.Token, Session: a.Session, t: t}
 }
+
+// Begin makes a call in the background, and returns what waits for its reply.
+func (a *Agent) Begin(name string, args ...any) func() Reply {
+	reply := make(chan Reply, 1)
+	go func() { reply <- a.Do(name, args...) }()
+	return func() Reply { return <-reply }
+}

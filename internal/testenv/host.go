@@ -129,3 +129,6 @@ func (h *Host) Folder(name string, files map[string]string) string {
 	}
 	return dir
 }
+
+// Using makes the host's commands run another copy of `belay`.
+func (h *Host) Using(binary string) { h.binary = binary }
