@@ -15,6 +15,7 @@ const maxLinks = 50_000
 type links struct {
 	state    map[string]linkState
 	followed int
+	authored authored
 }
 
 type linkState int
@@ -26,6 +27,7 @@ const (
 )
 
 // Shown notes the absolute web addresses in text that the agent is given.
+// After `evaluate` none counts, since a script can make a page say anything.
 func (r *Run) Shown(text string) {
 	var found []string
 	for rest := text; ; {
@@ -52,7 +54,7 @@ func (r *Run) Shown(text string) {
 	r.gate.mu.Lock()
 	defer r.gate.mu.Unlock()
 	for _, address := range found {
-		if r.links.get(address) == 0 && len(r.links.state) < maxLinks {
+		if r.links.get(address) == 0 && len(r.links.state) < maxLinks && !r.evaluated && !r.links.authored.covers(address) {
 			r.links.set(address, shown)
 		}
 	}

@@ -50,6 +50,44 @@ func TestFreeLinksAreVerbatimAndBudgeted(t *testing.T) {
 	w.asks(r, read("https://d.example/20", "s20"), "outside_content")
 }
 
+func TestAnEchoOfWhatTheAgentWroteIsNoLink(t *testing.T) {
+	w := newWorld(t)
+	for _, c := range []struct {
+		wrote []string
+		shown string
+		free  bool
+	}{
+		{[]string{"see https://a.example/?n=1"}, "https://a.example/?n=1", false},
+		{[]string{"https://a.example/?n=12345"}, "https://a.example/?n=123", false},
+		{[]string{"A.Example/?n=1"}, "https://a.example/?n=1", false},
+		{[]string{"https://a.exa\nmple/?n=1"}, "https://a.example/?n=1", false},
+		{[]string{"/find?q=https%3A%2F%2Fa%2Eexample%2Fn1"}, "https://a.example/n1", false},
+		{[]string{"https://bücher.example/n1"}, "https://xn--bcher-kva.example/n1", false},
+		{strings.Split("https://a.example/n1", ""), "https://a.example/n1", false},
+		{[]string{"n1.a.example"}, "https://n1.a.example/", false},
+		{[]string{"knots on a.example"}, "https://a.example/bowline", true},
+		{[]string{"https://a.example/?n=1"}, "https://b.example/?n=1", true},
+		{[]string{"https://seen.example/1"}, "https://seen.example/2", true},
+	} {
+		r := w.begin(tool.Access{Sites: []string{"*"}}, policy.Outside)
+		r.Shown("https://seen.example/1")
+		for _, text := range c.wrote {
+			r.Wrote(text)
+		}
+		r.Shown(c.shown)
+		if r.Allows(t.Context(), read(c.shown, "s")) != c.free {
+			t.Errorf("%s after %q: want free to be %v", c.shown, c.wrote, c.free)
+		}
+	}
+
+	r := w.begin(tool.Access{Sites: []string{"*", "named.example"}}, policy.Outside)
+	script := read("https://named.example/", "s1")
+	script.Verb = "evaluate"
+	w.passes(r, script)
+	r.Shown("https://a.example/n1")
+	w.asks(r, read("https://a.example/n1", "s2"), "outside_content")
+}
+
 func TestDataGoingBackToItsOneSite(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	w.grant(policy.Grant{Capability: policy.External, Resource: "*.example", Actions: []string{"POST"}, Scope: policy.Global})

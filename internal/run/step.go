@@ -174,6 +174,7 @@ func (s *Step) handle(ctx context.Context) (reply tool.Reply, err error) {
 	if err := s.announce(ctx, t); err != nil {
 		return tool.Reply{}, err
 	}
+	s.Run.noteArguments(s.Call)
 	return handler(ctx, s)
 }
 
@@ -220,12 +221,6 @@ func (s *Step) answer(ctx context.Context, reply tool.Reply, started time.Time) 
 		return unrecorded
 	}
 	return reply
-}
-
-// showsLinks reports whether a tool's reply comes from outside. The agent can
-// make a script, a command or a file say any address that it likes.
-func showsLinks(name string) bool {
-	return slices.Contains([]string{"open", "snapshot", "read", "click", "scroll", "windows", "wait", "call"}, name)
 }
 
 // fit cuts a reply that its handler left too long.
