@@ -101,8 +101,8 @@ func TestEditor(t *testing.T) {
 		t.Errorf("belay apps printed %s", listed)
 	}
 	const name = "org.xfce.mousepad.desktop"
-	a := h.Agent("--app", name, "--app", "mouspad", "--write", dir)
-	a.Do("open", "target", "mouspad").Among(tool.Error).Has("Did you mean mousepad")
+	a := h.Agent("--app", name, "--write", dir)
+	testenv.Says(t, h.Refuses("start", "--app", "mouspad"), "Did you mean mousepad")
 	a.Do("open", "target", name, "file", outside+"/diary.txt").Among(tool.Denied)
 	a.Do("open", "target", name, "file", "note.txt").Worked().Has("old")
 

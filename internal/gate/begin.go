@@ -33,12 +33,12 @@ func CheckProject(name string) error {
 	return nil
 }
 
-// OnBegin sets a check that every run must pass, such as that its person is
+// OnBegin adds a check that every run must pass, such as that its person is
 // still a member. It is given the spec with its defaults filled in.
 func (g *Gate) OnBegin(admit func(context.Context, *Spec) error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.admit = admit
+	g.admit = append(g.admit, admit)
 }
 
 // Begin starts a run with the grants that its spec names.
@@ -73,12 +73,14 @@ func (g *Gate) Begin(ctx context.Context, spec Spec) (*Run, error) {
 
 func (g *Gate) checkAdmission(ctx context.Context, spec *Spec) error {
 	g.mu.Lock()
-	admit := g.admit
+	checks := g.admit
 	g.mu.Unlock()
-	if admit == nil {
-		return nil
+	for _, admit := range checks {
+		if err := admit(ctx, spec); err != nil {
+			return err
+		}
 	}
-	return admit(ctx, spec)
+	return nil
 }
 
 func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grants []policy.Grant) (*Run, error) {

@@ -64,7 +64,7 @@ type Gate struct {
 	pending     map[string]*hold
 	writes      map[string]*Write // in flight or of unknown fate
 	usage       map[string]*usage // by the id of a limit
-	admit       func(context.Context, *Spec) error
+	admit       []func(context.Context, *Spec) error
 	subscribers map[*func(Notice)]bool
 	notices     []Notice // to deliver when mu is released
 	delivering  bool

@@ -18,6 +18,7 @@ import (
 type agentsParts struct{}
 
 func (h *host) composeAgents(ctx context.Context) error {
+	h.gate.OnBegin(h.checkNames)
 	jobs := &drive.Service{
 		Runs: h.runs, Gate: h.gate, Ledger: h.ledger, Redact: h.redactor.Redact, Key: h.secrets.ValueFor,
 		Instructions: func(ctx context.Context, name string) (string, error) {

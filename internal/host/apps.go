@@ -6,11 +6,13 @@ import (
 	"github.com/belay-host/belay/internal/apps"
 )
 
-type appsParts struct{}
+type appsParts struct {
+	apps *apps.Service
+}
 
 func (h *host) composeApps(context.Context) error {
-	service := &apps.Service{Catalog: apps.System(), Launcher: h.launcher, Files: h.files}
-	service.Routes(h.api)
-	h.steer.App = service.Start
+	h.apps = &apps.Service{Catalog: apps.System(), Launcher: h.launcher, Files: h.files}
+	h.apps.Routes(h.api)
+	h.steer.App = h.apps.Start
 	return nil
 }

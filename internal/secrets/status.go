@@ -58,6 +58,14 @@ func (s *Service) Check(ctx context.Context, project, name string) error {
 	return s.ready(ctx, secret)
 }
 
+// Exists refuses a name that means no secret in a project. It opens no keychain.
+func (s *Service) Exists(project, name string) error {
+	if secret, _ := s.find(project, name); secret == nil { // one that has expired can be renewed mid-run
+		return tool.Fail("no_such_secret", "There is no secret %.80q in the project %s. `belay secret list` shows them, and `belay secret set` stores one.", name, project)
+	}
+	return nil
+}
+
 func (s *Service) info(ctx context.Context, secret *Secret, grants []policy.Grant, closed error) Info {
 	info := Info{Secret: *secret, Status: Configured}
 	if secret.expired(s.config.Now()) {

@@ -1,0 +1,33 @@
+package host
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/policy"
+)
+
+// checkNames refuses a run that is granted something which does not exist, so
+// that a slip shows at once and not in the middle of the work.
+func (h *host) checkNames(ctx context.Context, spec *gate.Spec) error {
+	if spec.Door == "host" { // a readback uses whichever of its routes are left
+		return nil
+	}
+	grants, err := policy.Grants(spec.Access)
+	for _, g := range grants {
+		var missing error
+		switch {
+		case g.Capability == policy.Secret:
+			missing = h.secrets.Exists(spec.Access.Project, g.Resource)
+		case g.Capability == policy.Plugin:
+			_, missing = h.plugins.Get(ctx, g.Resource)
+		case g.Capability == policy.App:
+			_, missing = h.apps.Catalog.Find(g.Resource)
+		case g.Capability == policy.Profile:
+			_, missing = h.web.Profiles.Info(ctx, g.Resource)
+		}
+		err = cmp.Or(err, missing)
+	}
+	return err
+}
