@@ -3,6 +3,7 @@ package run
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -43,6 +44,13 @@ func (m *Manager) Door(only *Run) http.Handler {
 		respond(w, http.StatusOK, r.Tools(req.Context()))
 	})
 	route("POST /agent/call", func(w http.ResponseWriter, req *http.Request, r *Run) {
+		done, err := r.intake.admit(req.ContentLength)
+		if err != nil {
+			_, _ = io.Copy(io.Discard, http.MaxBytesReader(w, req.Body, maxQueued)) // most clients read no answer until they have sent it all
+			respond(w, http.StatusOK, tool.ReplyTo(err))
+			return
+		}
+		defer done()
 		var call tool.Call
 		if err := json.NewDecoder(http.MaxBytesReader(w, req.Body, maxCall)).Decode(&call); err != nil {
 			respond(w, http.StatusOK, tool.ReplyTo(tool.Fail("bad_arguments", "the call is not JSON of at most %d MB: %v.", maxCall>>20, err)))

@@ -86,7 +86,7 @@ func (m *Manager) Start(ctx context.Context, o Options) (*Run, error) {
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r := &Run{
 		Run: authority, Token: "bly_" + rand.Text(), DryRun: o.DryRun,
-		Wait: o.Wait, m: m, project: authority.Info().Project, life: life,
+		Wait: o.Wait, m: m, project: authority.Info().Project, life: life, intake: newIntake(),
 		turn: make(chan struct{}, 1), asked: map[string]*Step{}, slots: map[any]any{},
 	}
 	key := sha256.Sum256([]byte(r.Token))

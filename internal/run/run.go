@@ -25,6 +25,7 @@ type Run struct {
 	m       *Manager
 	project string
 	life    context.Context
+	intake  intake
 	turn    chan struct{} // holds a value while a call has the turn
 
 	mu       sync.Mutex // guards the fields below, and each Step's waiting state
