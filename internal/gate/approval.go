@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -103,6 +104,18 @@ func (g *Gate) approval(ctx context.Context, id string) (Approval, error) {
 		err = tool.Fail("no_such_approval", "There is no approval %q. `belay approvals` lists the pending ones.", id)
 	}
 	return a, err
+}
+
+// ParseExpiry reads how long approvals wait for their answer. "" is the default.
+func ParseExpiry(text string) (time.Duration, error) {
+	if text == "" {
+		return DefaultExpiry, nil
+	}
+	expiry, err := time.ParseDuration(text)
+	if err != nil || expiry <= 0 {
+		return 0, fmt.Errorf("%.40q is no duration above zero: write one like 5m or 2h", text)
+	}
+	return expiry, nil
 }
 
 func (g *Gate) expire(ctx context.Context, h *hold) error {

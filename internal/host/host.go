@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -90,7 +91,11 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 		return fmt.Errorf("open the store: %w", err)
 	}
 	h.onClose(closing("store", h.store))
-	h.gate, err = gate.New(ctx, gate.Config{Store: h.store, Ledger: h.ledger, Redact: h.redactor.Redact, Now: time.Now})
+	expiry, err := gate.ParseExpiry(os.Getenv("BELAY_APPROVAL_EXPIRY"))
+	if err != nil {
+		return fmt.Errorf("BELAY_APPROVAL_EXPIRY: %w", err)
+	}
+	h.gate, err = gate.New(ctx, gate.Config{Store: h.store, Ledger: h.ledger, Redact: h.redactor.Redact, Now: time.Now, Expiry: expiry})
 	if err != nil {
 		return fmt.Errorf("start the gate: %w", err)
 	}
