@@ -118,7 +118,7 @@ func (l *Ledger) seal(ctx context.Context, tidy bool) error {
 	}
 	if head.seq != l.sealed {
 		if err := l.checkpoint(ctx, head); err != nil {
-			return fmt.Errorf("sign entry %d: %w", head.seq, err)
+			return fmt.Errorf("sign entry %d: %w", head.seq, l.explain(err))
 		}
 		l.sealed = head.seq
 	}

@@ -19,6 +19,8 @@ import (
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
+
+	"github.com/belay-host/belay/internal/disk"
 )
 
 //go:embed migrations/*.sql
@@ -57,7 +59,7 @@ type Ledger struct {
 func Open(dir string, r Redactor) (*Ledger, error) {
 	l := &Ledger{dir: dir, redactor: r, retention: Retention{Age: DefaultAge, Bytes: DefaultBytes}, subscribers: map[*func(Event)]struct{}{}}
 	if err := l.open(context.Background()); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the ledger in %s: %w", dir, err), l.release())
+		return nil, errors.Join(fmt.Errorf("open the ledger in %s: %w", dir, l.explain(err)), l.release())
 	}
 	return l, nil
 }
@@ -88,6 +90,11 @@ func (l *Ledger) open(ctx context.Context) (err error) {
 	return l.resume(ctx)
 }
 
+func (l *Ledger) explain(err error) error {
+	remedy := fmt.Sprintf("Restore the folder %s from a backup, or move it away to begin a new ledger.", l.dir)
+	return disk.Files{Dir: l.dir, Name: "The ledger", Remedy: remedy}.Explain(err)
+}
+
 func migrate(ctx context.Context, db *sql.DB) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
@@ -111,7 +118,7 @@ func (l *Ledger) Append(ctx context.Context, e Event, data any) (seq int64, err 
 	}
 	subscribers, err := l.write(context.WithoutCancel(ctx), r)
 	if err != nil {
-		return 0, fmt.Errorf("record %s: %w", e.Kind, err)
+		return 0, fmt.Errorf("record %s: %w", e.Kind, l.explain(err))
 	}
 	for _, notify := range subscribers {
 		(*notify)(r.event())

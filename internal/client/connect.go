@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/belay-host/belay/internal/disk"
 	"github.com/belay-host/belay/internal/home"
 	"github.com/belay-host/belay/tool"
 )
@@ -74,7 +76,8 @@ func start(ctx context.Context, dirs home.Dirs) error {
 		select {
 		case err := <-exited:
 			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != ExitBusy {
-				return tool.Fail("host_failed", "the host did not start: %s", lastLine(dirs.Log()))
+				// On a full disk the host could not have logged why.
+				return cmp.Or(disk.Full(dirs.State), tool.Fail("host_failed", "the host did not start: %s", lastLine(dirs.Log())))
 			}
 			exited = nil
 			time.Sleep(busyPause)

@@ -84,11 +84,11 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 	h.launcher = launch.New(h.dirs)
 	h.onClose(closing("sandboxes", h.launcher))
 	if h.ledger, err = ledger.Open(filepath.Join(h.dirs.State, "ledger"), h.redactor); err != nil {
-		return fmt.Errorf("open the ledger: %w", err)
+		return err
 	}
 	h.onClose(closing("ledger", h.ledger))
 	if h.store, err = store.Open(filepath.Join(h.dirs.State, "state.db")); err != nil {
-		return fmt.Errorf("open the store: %w", err)
+		return err
 	}
 	h.onClose(closing("store", h.store))
 	expiry, err := gate.ParseExpiry(os.Getenv("BELAY_APPROVAL_EXPIRY"))

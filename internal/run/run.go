@@ -98,9 +98,11 @@ func (r *Run) Record(ctx context.Context, kind string, data any, artifacts ...st
 func (r *Run) record(ctx context.Context, e ledger.Event, data any) error {
 	e.Run, e.Project = r.ID(), r.project
 	// What happened is recorded even if its caller has given up.
-	if _, err := r.m.cfg.Ledger.Append(context.WithoutCancel(ctx), e, data); err != nil {
+	if _, err := r.m.cfg.Ledger.Append(context.WithoutCancel(ctx), e, data); tool.Reason(err) != "" {
+		return err
+	} else if err != nil {
 		return tool.Fail("ledger_unavailable", "the ledger cannot be written (%v), and nothing runs unrecorded. "+
-			"The person should free disk space or run `belay doctor`.", err)
+			"The person should run `belay doctor`.", err)
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ import (
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the database/sql driver
+
+	"github.com/belay-host/belay/internal/disk"
 )
 
 //go:embed migrations/*.sql
@@ -28,30 +30,47 @@ var migrations embed.FS
 // Store is an open database. It is safe for concurrent use by one process.
 type Store struct {
 	db      *sql.DB
-	writing sync.Mutex // held across every write, and across Update's read
+	files   disk.Files
+	writing sync.Mutex // held across every write, and across Update's read; guards tally
+	tally   *tally
 }
 
-// Open opens the database at path, creating and migrating it as needed.
+// Open opens the database at path, creating and migrating it as needed. It
+// refuses one that has lost changes.
 func Open(path string) (*Store, error) {
+	s := &Store{files: disk.Files{
+		Dir: filepath.Dir(path), Name: path,
+		Remedy: fmt.Sprintf("Restore %s* from a backup. Or move those files away, to begin with no grants, prohibitions, secrets or plugins.", path),
+	}}
+	if err := s.open(path); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store: %w", s.files.Explain(err)), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) open(path string) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, fmt.Errorf("open store: %w", err)
+		return err
+	}
+	if s.tally, err = openTally(path + "-count"); err != nil {
+		return err
 	}
 	// SQLite would create the file readable by everyone.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
-		return nil, fmt.Errorf("open store: %w", err)
+		return err
 	}
 	_ = file.Close()
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+
+	s.db, err = sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+
 		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
 	if err != nil {
-		return nil, fmt.Errorf("open store: %w", err)
+		return err
 	}
-	db.SetMaxOpenConns(1)
-	if err := migrate(db); err != nil {
-		return nil, errors.Join(fmt.Errorf("open store %s: %w", path, err), db.Close())
+	s.db.SetMaxOpenConns(1)
+	if err := migrate(s.db); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return &Store{db: db}, nil
+	return s.checkTally()
 }
 
 func migrate(db *sql.DB) error {
@@ -74,4 +93,12 @@ func migrate(db *sql.DB) error {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() (err error) {
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	if s.tally != nil {
+		_ = s.tally.file.Close() // it may be closed already, and a count that is behind does no harm
+	}
+	return err
+}

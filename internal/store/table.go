@@ -112,12 +112,16 @@ func (t *Table[T]) write(ctx context.Context, values map[string]*T) error {
 			return err
 		}
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	_ = t.store.tally.set(t.store.tally.changes + uint64(len(values))) // the change is made, and the count may be behind
+	return nil
 }
 
 func (t *Table[T]) wrap(verb string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %s: %w", verb, t.name, err)
+	return fmt.Errorf("%s %s: %w", verb, t.name, t.store.files.Explain(err))
 }
