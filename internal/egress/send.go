@@ -87,7 +87,7 @@ func (e *exchange) receive(resp *http.Response) error {
 			fate = gate.Unknown // a gateway lost track of it
 		}
 		if err := e.permit.Settle(ctx, fate, fmt.Sprintf("HTTP %d", resp.StatusCode)); err != nil {
-			return err
+			return tool.Fail("fate_unknown", "%s %s was sent, but its answer could not be recorded. Look before trying again. %s", e.in.Method, e.req.Target(), tool.ReplyTo(err).Summary)
 		}
 	}
 	if e.swap.Answered != nil {

@@ -160,14 +160,23 @@ func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, de
 	}
 	settled := *w
 	settled.Fate, settled.Detail = fate, clip(g.config.Redact(detail), 500)
-	if _, err := g.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor, Kind: "write"}, settled); err != nil {
+	row := &settled
+	if fate != Unknown {
+		row = nil
+	}
+	_, err := g.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor, Kind: "write"}, settled)
+	if err == nil {
+		err = g.writeRows.Change(ctx, map[string]*Write{w.ID: row})
+	}
+	if err != nil {
+		// Its sender is told of a failure, and will try again. A restart would find it unknown too.
+		w.Fate, w.Detail = Unknown, "what became of it could not be recorded"
 		return err
 	}
-	if *w = settled; fate == Unknown {
-		return g.writeRows.Put(ctx, w.ID, settled)
+	if *w = settled; fate != Unknown {
+		delete(g.writes, w.ID)
 	}
-	delete(g.writes, w.ID)
-	return g.writeRows.Delete(ctx, w.ID)
+	return nil
 }
 
 // UnknownWrites returns the writes whose fate is unknown, newest first.
