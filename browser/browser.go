@@ -138,7 +138,7 @@ func locked[T any](b *Browser, read func() T) T {
 }
 
 func errDead() error {
-	return tool.Fail("browser_ended", "the browser has ended. Call open for a fresh one.")
+	return tool.Fail("browser_ended", "the browser has ended, and an action under way may have happened. Call open for a fresh one.")
 }
 
 // until waits for a condition on the browser's state, and reports whether it came about.
