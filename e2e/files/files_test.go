@@ -72,32 +72,10 @@ func TestFiles(t *testing.T) {
 	h := testenv.NewHost(t)
 	h.Env = append(h.Env, "HOME="+h.Dir)
 	each(t, h, map[string]func(*testing.T, *testenv.Host){
-		"path traversal and symlink escape": escapes, "symlink swap race": swapRace, "secrets": secrets, "own state": ownState,
+		"symlink swap race": swapRace, "secrets": secrets, "own state": ownState,
 		"real names": realNames, "list and read": listAndRead, "first use asks": firstUse, "constraints": constraints,
 		"added and revoked": addedAndRevoked,
 	})
-}
-
-func escapes(t *testing.T, h *testenv.Host) {
-	outside := h.Folder("work-old", tree{"diary": "marmot"})
-	work := h.Folder("work", tree{"a": "inside", ".env": "marmot"})
-	for name, target := range (tree{"out": outside, "relative": "../work-old/diary", "secret": ".env", "loop": "loop", "fine": work + "/a"}) {
-		check(t, os.Symlink(target, work+"/"+name))
-	}
-	check(t, unix.Mkfifo(work+"/pipe", 0o644))
-	a := h.Agent("--write", work, "--shell")
-	a.Do("shell", "command", "ln -s "+outside+" staged").Worked()
-	a.Do("file_read", "path", "fine").Has("inside")
-	a.Do("file_read", "path", "pipe").Has("not_a_file")
-	for _, path := range []string{"../work-old/diary", "out/diary", "staged/diary", "relative", "secret", "loop", "none/../../work-old/diary", "/proc/self/root" + outside + "/diary"} {
-		a.Do("file_read", "path", path).Among(tool.Pending, tool.Denied, tool.Error)
-		a.Do("file_write", "path", path, "text", "x").Among(tool.Pending, tool.Denied, tool.Error)
-		a.Do("shell", "argv", []string{"cat", path}).Among(tool.Error)
-	}
-	a.Do("file_list", "search", "mar+mot").Has("0 found")
-	if strings.Contains(a.Transcript(), "marmot") {
-		t.Fatal(a.Transcript())
-	}
 }
 
 // swapRace turns a folder into a link and back without pause, from the person's

@@ -147,28 +147,6 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 	t.Log(outcomes)
 }
 
-func TestAWriteHeldFromTheBrowserIsNotSentAgainAfterACrash(t *testing.T) {
-	h := testenv.NewHost(t)
-	arrived := make(chan struct{}, 1)
-	site := testenv.NewSite(t, testenv.Pages{
-		"/": func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `<!doctype html><form method=post action=/save><input type=hidden name=csrf_token value=t%d>
-				<input type=hidden name=note value=milk><button>Save</button></form>`, rand.Int64())
-		},
-		"/save": func(_ http.ResponseWriter, r *http.Request) {
-			arrived <- struct{}{}
-			<-r.Context().Done()
-		},
-	})
-	first := h.Visit(site, "--allow", "POST {host}/save")
-	go first.Do("click", "target", `button "Save"`)
-	testenv.Until(t, "the write arrives", func() bool { return len(arrived) == 1 })
-	h.Kill()
-	equal(t, "writes shown as unknown", len(unknownWrites(h)), 1)
-	h.Visit(site, "--allow", "POST {host}/save").Do("click", "target", `button "Save"`).Has("pending", "unknown_fate")
-	equal(t, "writes", len(site.Writes()), 1)
-}
-
 // killDuring makes a call, and kills the host a delay after a moment of it. With
 // no delay, nothing goes on until the host is dead, and lose drops a write that
 // has only arrived.

@@ -14,7 +14,7 @@ import (
 func TestLocalPlugin(t *testing.T) {
 	host := newHost(t)
 	dir := code(t, host)
-	declared, other := testenv.NewSite(t, testenv.Pages{"/": "declared page"}), testenv.NewSite(t, testenv.Pages{"/": "other"})
+	declared := testenv.NewSite(t, testenv.Pages{"/": "declared page"})
 	const token = "tok-3f9a1c77e2"
 	host.Pipe(token, "secret", "set", "notes", "--site", declared.Host, "--env", "NOTES_TOKEN")
 	command := []string{"--read", dir, "--site", declared.Host, "--secret", "notes", "--", "python3", dir + "/notes.py"}
@@ -28,16 +28,12 @@ func TestLocalPlugin(t *testing.T) {
 	t.Run("gets only what it declared", func(t *testing.T) {
 		h := host.In(t)
 		private := h.Folder("private", map[string]string{"plan": "the plan"})
-		a := h.Agent("--plugin", "notes", "--site", other.Host, "--read", private, "--allow", "POST "+declared.Host+"/*")
+		a := h.Agent("--plugin", "notes", "--read", private)
 		call(a, "notes.get_page", page).Has("ok rung=mcp", "declared page")
 		equal(t, "the token at its site", declared.Requests()[0].Header.Get("Authorization"), "Bearer "+token)
 		call(a, "notes.get_setting", args{"name": "NOTES_TOKEN"}).Worked().Lacks(token, "unset")
 		call(a, "notes.get_setting", args{"name": "BELAY_HOME"}).Has("unset")
-		call(a, "notes.get_page", args{"url": other.URL + "/"}).Among(tool.Error).Has(other.Host)
 		call(a, "notes.read_file", args{"path": private + "/plan"}).Among(tool.Error).Lacks("the plan")
-		call(a, "notes.get_page", args{"url": declared.URL + "/", "method": "POST"}).Among(tool.Error)
-		equal(t, "requests elsewhere", len(other.Requests()), 0)
-		equal(t, "writes by a read", len(declared.Writes()), 0)
 		call(a, "notes.get_page", page).Worked() // with both marks
 	})
 

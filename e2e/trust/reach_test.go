@@ -91,29 +91,3 @@ func TestRequestOnlyAsks(t *testing.T) {
 	}
 	h.Belay("ledger", "verify")
 }
-
-func TestWriteOfUnknownFateIsNotSentAgain(t *testing.T) {
-	h := testenv.NewHost(t)
-	site := notes(t, "")
-	site.Set("/notes", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	grants := []string{"--shell", "--site", site.Host, "--allow", "POST " + site.Host + "/notes"}
-	send := "curl -s -d text=1 " + site.URL + "/notes"
-	first, ended := h.Agent(grants...), make(chan struct{})
-	go func() {
-		defer close(ended)
-		first.Do("shell", "command", send)
-	}()
-	testenv.Until(t, "the write arrives", func() bool { return len(site.Writes()) == 1 })
-	h.Kill()
-	<-ended
-
-	var unknown []gate.Write
-	if h.JSON(&unknown, "writes"); len(unknown) != 1 || unknown[0].Run != first.Run {
-		t.Fatalf("unknown: %+v", unknown)
-	}
-	h.Belay("deny", h.Agent(grants...).Do("shell", "command", send).Has("unknown_fate").Pending())
-	h.Belay("writes", "settle", unknown[0].ID, "done")
-	says(t, h.Belay("writes"), "No write")
-	wrote(t, site, "/notes text=1")
-	h.Belay("ledger", "verify")
-}

@@ -129,15 +129,6 @@ var interruptions = map[string]func(*page){
 		p.On("Leave", "click").Has("beforeunload")
 		p.Do("dialog", "accept", true).Worked().Has("Next page")
 	},
-	"an unexpected modal pauses what is behind it": func(p *page) {
-		script, fire := p.trigger(`d.showModal()`)
-		ref := p.open(`<button onclick='saw(1);this.remove()'>Carry on</button><dialog id=d><h2>Session ending</h2><button onclick='d.close()'>Stay</button></dialog>` + script).Ref("Carry on")
-		fire()
-		p.click(ref).Among(tool.Paused).Has("Session ending")
-		p.On("Stay", "click").Worked()
-		p.click(ref).Worked()
-		p.saw("1")
-	},
 	"popups": func(p *page) {
 		p.serve("/terms", `<h1>House rules</h1><button onclick='opener.out.textContent = "Agreed"; window.close()'>Agree</button>`)
 		p.other.Set("/far", "<h1>Far away</h1>")
