@@ -1,0 +1,106 @@
+//go:build linux
+
+package faults
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/tool"
+)
+
+// inOwnNamespace reports whether the test may mount. If not, it runs the test
+// again in a mount namespace, so that no mount can outlive it.
+func inOwnNamespace(t *testing.T) bool {
+	const inside = "FAULTS_OWN_NAMESPACE"
+	if os.Getenv(inside) != "" {
+		return true
+	}
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
+	cmd.Env = append(os.Environ(), inside+"=1", "BELAY="+testenv.Binary(t))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
+	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+		}
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return false
+}
+
+func TestFullDisk(t *testing.T) {
+	if !inOwnNamespace(t) {
+		return
+	}
+	h := testenv.NewHost(t)
+	testenv.Must(t, os.Mkdir(h.Home, 0o700))
+	testenv.Must(t, unix.Mount("tmpfs", h.Home, "tmpfs", 0, "size=16m,mode=700"))
+	t.Cleanup(func() {
+		h.Belay("quit")
+		testenv.Must(t, unix.Unmount(h.Home, unix.MNT_DETACH))
+	})
+	filler := h.Home + "/filler"
+	fill := func() {
+		if err := os.WriteFile(filler, make([]byte, 16<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
+			t.Errorf("filling the disk gave %v", err)
+		}
+	}
+	free := func() { testenv.Must(t, os.Remove(filler)) }
+	site := testenv.NewSite(t, testenv.Pages{"/notes": "Stored", "/last": func(w http.ResponseWriter, _ *http.Request) {
+		fill()
+		_, _ = io.WriteString(w, "Stored")
+	}})
+	send := func(path string) string { return "curl -s -d text=1 " + site.URL + path }
+	work := h.Folder("work", nil)
+	h.Belay("grants", "add", "--scope", "global", "--deny", "--site", "bank.example")
+	a := h.Agent("--shell", "--write", work, "--site", site.Host, "--allow", "POST "+site.Host+"/last")
+	a.Do("file_write", "path", "plan", "text", "acknowledged").Worked()
+	held := a.Do("shell", "command", send("/notes")).Pending()
+
+	// While it is full, nothing leaves and nothing is acknowledged.
+	fill()
+	testenv.Says(t, h.Refuses("approve", held), "disk_full", "free some space")
+	a.Do("wait", "approval", held).Among(tool.Denied, tool.Error)
+	a.Do("shell", "command", send("/last")).Has("disk_full").Among(tool.Error)
+	a.Do("file_write", "path", "plan", "text", "lost").Has("disk_full").Among(tool.Error)
+	testenv.Says(t, h.Refuses("start"), "disk_full")
+	site.Wrote()
+	free()
+	a.Do("file_read", "path", "plan").Has("acknowledged")
+
+	// It fills between a write and its answer.
+	a.Do("shell", "command", send("/last")).Among(tool.Error)
+	testenv.Says(t, h.Belay("writes"), "/last")
+	free()
+	site.Set("/last", "Stored")
+	again := a.Do("shell", "command", send("/last"))
+	site.Wrote("/last text=1")
+	again.Has("unknown_fate").Pending()
+
+	// The host dies, and cannot start until there is room.
+	fill()
+	h.Kill()
+	testenv.Says(t, h.Refuses("runs"), "disk_full", h.Home, "free some space")
+	free()
+	var unknown []gate.Write
+	if h.JSON(&unknown, "writes"); len(unknown) != 1 {
+		t.Errorf("the writes of unknown fate are %+v", unknown)
+	}
+	testenv.Says(t, h.Belay("grants"), "bank.example")
+	h.Belay("apply", a.Run, "--yes")
+	testenv.Holds(t, work+"/plan", "acknowledged")
+	h.Belay("ledger", "verify")
+}
