@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"math"
 	"net"
 	"regexp"
 	"strconv"
@@ -29,7 +30,12 @@ func Parse(name string, data []byte) (browser.State, error) {
 	if err != nil {
 		return browser.State{}, err
 	}
-	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") || strings.HasPrefix(start, "//") {
+	switch start := strings.TrimSpace(text); {
+	case start == "":
+		return browser.State{}, yamlfile.Errorf(name, 0, "is empty. Export the cookies again.")
+	case strings.HasPrefix(start, "```"):
+		return browser.State{}, yamlfile.Errorf(name, 0, "is inside a Markdown code fence. Remove the lines of backticks.")
+	case strings.HasPrefix(start, "{"), strings.HasPrefix(start, "["), strings.HasPrefix(start, "//"):
 		return parseJSON(name, text)
 	}
 	return parseNetscape(name, text)
@@ -71,11 +77,14 @@ func netscapeCookie(fields []string) (browser.Cookie, error) {
 	}
 	wide, badWide := strconv.ParseBool(strings.ToLower(fields[1]))
 	secure, badSecure := strconv.ParseBool(strings.ToLower(fields[3]))
-	expires, badExpiry := strconv.ParseInt(strings.Split(cmp.Or(fields[4], "0"), ".")[0], 10, 64)
-	if errors.Join(badWide, badSecure, badExpiry) != nil {
-		return browser.Cookie{}, errors.New("is not a cookie")
+	if errors.Join(badWide, badSecure) != nil {
+		return browser.Cookie{}, errors.New("has neither TRUE nor FALSE as its second or fourth field")
 	}
-	return normal(browser.Cookie{Domain: fields[0], Path: fields[2], Secure: secure, Expires: float64(expires), Name: fields[5], Value: fields[6]}, wide), nil
+	expires, err := strconv.ParseFloat(cmp.Or(fields[4], "0"), 64)
+	if err != nil || math.IsNaN(expires) || math.IsInf(expires, 0) {
+		return browser.Cookie{}, errors.New("has an expiry that is not a plain number of seconds")
+	}
+	return normal(browser.Cookie{Domain: fields[0], Path: fields[2], Secure: secure, Expires: math.Trunc(expires), Name: fields[5], Value: fields[6]}, wide), nil
 }
 
 // normal writes a cookie as the browser takes it.
@@ -119,13 +128,14 @@ func parseJSON(name, text string) (browser.State, error) {
 	}
 	if err := json.Unmarshal(data, into); err != nil {
 		var offset int64
+		cause := "is not valid JSON"
 		if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 			offset = e.Offset
 		} else if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			offset = e.Offset
+			offset, cause = e.Offset, "has the wrong kind of value for "+cmp.Or(e.Field[strings.LastIndexByte(e.Field, '.')+1:], "a cookie")
 		}
 		line := 1 + strings.Count(text[:min(int(offset), len(text))], "\n")
-		return browser.State{}, yamlfile.Errorf(name, yamlfile.Line(line), "is not a storage state: an object with cookies and origins, as Playwright writes it.")
+		return browser.State{}, yamlfile.Errorf(name, yamlfile.Line(line), "%s. A storage state is an object with cookies and origins, as Playwright writes it.", cause)
 	}
 	s := browser.State{Origins: file.Origins}
 	for _, c := range file.Cookies {
