@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"embed"
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -59,6 +60,12 @@ func Shipped() ([]Rule, error) {
 	return all, nil
 }
 
+// methods are those of HTTP and WebDAV. A rule with any other is a slip, and would never apply.
+var methods = []string{
+	"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY", WebSocket,
+	"PROPFIND", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE", "LOCK", "UNLOCK", "REPORT", "SEARCH",
+}
+
 // Check puts a rule that a person typed in canonical form, or says what is wrong.
 func (rule *Rule) Check() (err error) {
 	if rule.Site != "" {
@@ -69,6 +76,8 @@ func (rule *Rule) Check() (err error) {
 	rule.Method = strings.ToUpper(rule.Method)
 	rule.Name = cmp.Or(rule.Name, rule.Site+rule.Path)
 	switch {
+	case rule.Method != "" && !slices.Contains(methods, rule.Method):
+		return fmt.Errorf("the method %.20q is not known: give one, such as %s", rule.Method, cmp.Or(yamlfile.Suggest(rule.Method, methods), "POST"))
 	case !strings.HasPrefix(rule.Path, "/") || !doublestar.ValidatePattern(rule.Path):
 		return errors.New("give it a path such as /search or /api/*/preview")
 	case slices.ContainsFunc(rule.Actions, func(a string) bool {
