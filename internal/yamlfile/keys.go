@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
@@ -37,10 +38,12 @@ func Fold(key string) string {
 // Suggest returns the known word that word is likely a slip for, or "".
 func Suggest(word string, known []string) string {
 	const longest = 100 // the distance costs the product of the lengths
-	if word = Fold(word); len(word) > longest {
+	word = Fold(word)
+	letters := utf8.RuneCountInString(word)
+	if letters > longest {
 		return ""
 	}
-	best, least := "", min(len(word)/4+2, len(word))
+	best, least := "", min(letters/4+2, letters)
 	for _, candidate := range known {
 		if distance := levenshtein.ComputeDistance(word, Fold(candidate)); distance < least {
 			best, least = candidate, distance

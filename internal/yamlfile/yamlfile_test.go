@@ -128,6 +128,14 @@ func TestRefusalsNameLineAndFix(t *testing.T) {
 	}
 }
 
+func TestSuggestCountsLettersNotBytes(t *testing.T) {
+	for word, want := range map[string]string{"PÖST": "POST", "ＰＯＳＴ": "", "取得": ""} {
+		if got := yamlfile.Suggest(word, []string{"GET", "POST"}); got != want {
+			t.Errorf("for %s it suggests %q, want %q", word, got, want)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{sample, "", "\xff\xfea\x00", "a: &a {<<: *a}", "```yaml\n\t- “a”\n```", "n: .inf"} {
 		f.Add([]byte(seed))
