@@ -40,6 +40,9 @@ func Load(path string, data []byte) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
+	if strings.TrimSpace(text) == "" {
+		return Source{}, yamlfile.Errorf(path, 0, "is empty. `belay connector draft gitea` prints a connector to start from.")
+	}
 	source := Source{File: path, Text: text, Tasks: map[string]string{}}
 	var f file
 	if err := yamlfile.Decode(path, data, &f); err != nil {

@@ -31,6 +31,9 @@ func read(name string, data []byte) (value, error) {
 	if err != nil {
 		return value{}, err
 	}
+	if strings.HasPrefix(strings.TrimSpace(text), "//") {
+		return value{}, yamlfile.Errorf(name, 0, "starts with a // comment, which neither JSON nor YAML allows. Remove it.")
+	}
 	var root any
 	if json.Unmarshal([]byte(text), &root) != nil {
 		err = yamlfile.Decode(name, data, &root)

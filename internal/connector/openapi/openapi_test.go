@@ -2,6 +2,7 @@ package openapi_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/belay-host/belay/internal/connector"
@@ -60,6 +61,16 @@ func TestADraftIsAWholeConnector(t *testing.T) {
 	}
 	if !slices.Equal(leftOut, []string{"PUT /pets/{petId}/photo: its body is neither JSON nor a form"}) {
 		t.Errorf("left out: %q", leftOut)
+	}
+}
+
+func TestWhatIsNoDocumentIsNamed(t *testing.T) {
+	_, _, commented := openapi.Draft("f", []byte("// exported\n"+`{"openapi": "3.0.0"}`), openapi.Options{})
+	_, empty := connector.Load("f", []byte("\n"))
+	for cause, err := range map[string]error{"// comment": commented, "is empty": empty} {
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("want %q, got %v", cause, err)
+		}
 	}
 }
 
