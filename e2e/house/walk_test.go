@@ -102,6 +102,12 @@ func TestFollowAuthority(t *testing.T) {
 	has(t, r.Belay("grants"), "docs.example", "wiki.example/doku.php", "bank.example", "shop.example", r.Dir+"/out")
 }
 
+func TestFollowManaging(t *testing.T) {
+	r := newReader(t, "docs/managing.md", map[string]string{"triage.md": "Label each report.\n"})
+	r.follow("agents save", "belay run", ": needs a model")
+	has(t, r.Belay("agents", "show", "triage"), "acme", "Label each report.")
+}
+
 func TestFollowSchedules(t *testing.T) {
 	r := newReader(t, "docs/schedules.md", map[string]string{"standup.yaml": "vars: {team: null}\nsteps:\n  - wait:\n"})
 	model := testenv.NewSite(t, nil) // in case it is midnight
