@@ -170,11 +170,11 @@ func FuzzClassify(f *testing.F) {
 		if again := parse(line, header, body); request.Classify(again, rules).Shape != c.Shape || again.Digest() != r.Digest() {
 			t.Fatal("the same request has two shapes or digests")
 		}
-		plain := (r.Method == "GET" || r.Method == "HEAD") && body == ""
+		plain := (r.Method == http.MethodGet || r.Method == http.MethodHead) && body == ""
 		switch {
 		case !c.Read && (c.Risk < tool.R3 || c.Shape == ""):
 			t.Fatalf("a write with no class: %+v", c)
-		case c.Read && (r.Unreadable != "" || !plain && c.Why == "" || r.Method == "PUT" || r.Method == "DELETE"):
+		case c.Read && (r.Unreadable != "" || !plain && c.Why == "" || r.Method == http.MethodPut || r.Method == http.MethodDelete):
 			t.Fatalf("a read for no reason: %+v", c)
 		}
 		r.Header.Add("X-Http-Method-Override", "DELETE")

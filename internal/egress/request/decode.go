@@ -79,10 +79,10 @@ func (r *Request) decodeBody() error {
 		return err
 	}
 	kind, params := r.mediaType()
-	switch {
-	case kind == "multipart/form-data":
+	switch kind {
+	case "multipart/form-data":
 		return r.addParts(multipart.NewReader(content, params["boundary"]))
-	case kind == gitPush:
+	case gitPush:
 		return r.addUpdates(content)
 	}
 	data, err := io.ReadAll(io.LimitReader(content, maxDecoded+1))
