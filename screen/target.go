@@ -27,7 +27,7 @@ var (
 	refPattern   = regexp.MustCompile(`(?i)^(?:@|ref=)?(e[0-9]{1,12})$`)
 	linePattern  = regexp.MustCompile(`\[ref=(e[0-9]{1,12})\][^"]*$`)
 	pointPattern = regexp.MustCompile(`^@\s*\(?([0-9]{1,6})(?:\.[0-9]*)?\s*[, ]\s*([0-9]{1,6})(?:\.[0-9]*)?\)?$`)
-	namePattern  = regexp.MustCompile(`(?s)^(?:- )?([A-Za-z-]*)\s*(".*"|'.*'|“.*”)$`)
+	namePattern  = regexp.MustCompile(`(?s)^(?:-\s*)?([A-Za-z][A-Za-z-]*)?\s*(".*"|'.*'|“.*”)$`)
 	nthPattern   = regexp.MustCompile(`(?s)^(.*\S)\s+#([1-9][0-9]{0,5})$`)
 )
 

@@ -14,6 +14,7 @@ func FuzzParseTarget(f *testing.F) {
 	for _, seed := range []string{
 		"e12", "@E12", "ref=e1", `- button "Save" [ref=e12] [focused]`, `button "Save"`, `"Save"`, "button", `link 'It’s'`, "button “Save”",
 		`button "Edit" #2`, "textbox #3", `"a \"b\" \n"`, "@412,230", "@(4.5, 2)", "@", "@9999999,1", "Save as", `"`, `""`, "", "\xff", `"\xff"`, `"[ref=e1]"`,
+		`-"Save"`,
 	} {
 		f.Add(seed)
 	}
