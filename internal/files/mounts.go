@@ -95,7 +95,7 @@ func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 	now, expires := w.scope(ctx, false)
 	before := *cmp.Or(w.shared, &now)
 	w.shared, w.current = &now, nil
-	revoked := func(m sandbox.Mount) bool { return m != w.downloads() && !now.Shows(m.Source, m.Writable) }
+	revoked := func(m sandbox.Mount) bool { return w.lent[m] && !now.Shows(m.Source, m.Writable) }
 	for _, box := range w.boxes() {
 		if now.Narrower(before) || slices.ContainsFunc(box.Mounts(), revoked) {
 			_ = box.Close() // a process keeps what it has open, so it must go
@@ -119,6 +119,7 @@ func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 		return nil, err
 	}
 	for _, m := range mounts {
+		w.lent[m] = true
 		if err := w.markFolder(ctx, m.Source); err != nil {
 			return nil, err
 		}

@@ -28,11 +28,12 @@ type workspace struct {
 	// mu guards the rest. It is never held while the gate decides, because a
 	// decision can change the grants and so call follow.
 	mu       sync.Mutex
-	staged   map[string]*view    // by folder
-	readOnly map[viewKey]*view   // by user and folder
-	shared   *scope.Scope        // what sandboxes were last given, if any was
-	current  []sandbox.Mount     // and the mounts that showed it
-	seen     map[string]realFile // the person's files, as file_read last found them
+	staged   map[string]*view       // by folder
+	readOnly map[viewKey]*view      // by user and folder
+	shared   *scope.Scope           // what sandboxes were last given, if any was
+	current  []sandbox.Mount        // and the mounts that showed it
+	lent     map[sandbox.Mount]bool // every mount that grants have given; a sandbox may have others of its own
+	seen     map[string]realFile    // the person's files, as file_read last found them
 	scanner  scope.Scanner
 	release  func() error // of the hold that apps and plugins have on the stage
 	expiry   *time.Timer
@@ -49,7 +50,10 @@ type view struct {
 type viewKey struct{ user, folder string }
 
 func newWorkspace(s *Service, r *run.Run, st *stage.Stage) *workspace {
-	return &workspace{service: s, run: r, stage: st, staged: map[string]*view{}, readOnly: map[viewKey]*view{}, seen: map[string]realFile{}}
+	return &workspace{
+		service: s, run: r, stage: st, staged: map[string]*view{}, readOnly: map[viewKey]*view{},
+		lent: map[sandbox.Mount]bool{}, seen: map[string]realFile{},
+	}
 }
 
 func (s *Service) workspace(r *run.Run) (*workspace, error) {
