@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -39,6 +40,18 @@ def get_all():
 serve([get_all])
 `
 
+// emptyCall makes the call that costs the host least, so that even a slow
+// machine outruns the limit on their rate.
+func emptyCall(t *testing.T, h *testenv.Host, a *testenv.Agent) string {
+	conn, err := net.Dial("unix", h.Dirs().AgentSocket())
+	testenv.Must(t, err)
+	defer conn.Close()
+	fmt.Fprintf(conn, "POST /agent/call HTTP/1.0\r\nAuthorization: Bearer %s\r\nContent-Length: 0\r\n\r\n", a.Token)
+	answer, err := io.ReadAll(conn)
+	testenv.Must(t, err)
+	return string(answer)
+}
+
 // Most inputs here are endless or a terabyte, so that only a refusal can end
 // the call, and only one that comes early can leave the host small.
 func TestLimits(t *testing.T) {
@@ -61,7 +74,7 @@ func TestLimits(t *testing.T) {
 	t.Run("a run's rate", func(t *testing.T) {
 		h := host.In(t)
 		a, calls := h.Agent(), 0
-		for ; a.Do("no-such-tool").Reason != "too_many_calls"; calls++ {
+		for ; !strings.Contains(emptyCall(t, h, a), "too_many_calls"); calls++ {
 			if calls > 50_000 {
 				t.Fatal("no call was refused")
 			}
