@@ -17,14 +17,14 @@ func (h *host) checkNames(ctx context.Context, spec *gate.Spec) error {
 	grants, err := policy.Grants(spec.Access)
 	for _, g := range grants {
 		var missing error
-		switch {
-		case g.Capability == policy.Secret:
+		switch g.Capability {
+		case policy.Secret:
 			missing = h.secrets.Exists(spec.Access.Project, g.Resource)
-		case g.Capability == policy.Plugin:
+		case policy.Plugin:
 			_, missing = h.plugins.Get(ctx, g.Resource)
-		case g.Capability == policy.App:
+		case policy.App:
 			_, missing = h.apps.Catalog.Find(g.Resource)
-		case g.Capability == policy.Profile:
+		case policy.Profile:
 			_, missing = h.web.Profiles.Info(ctx, g.Resource)
 		}
 		err = cmp.Or(err, missing)
