@@ -20,12 +20,16 @@ import (
 // node returns a command of Node 22 or later.
 func node(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
-	for _, path := range []string{os.Getenv("BELAY_NODE"), "node", "/opt/belay-test/bin/node"} {
+	for _, path := range []string{"node", os.Getenv("BELAY_TOOLS") + "/bin/node"} {
 		if exec.Command(path, "-e", "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)").Run() == nil {
 			return exec.CommandContext(t.Context(), path, args...)
 		}
 	}
-	t.Fatal("this test needs Node 22 or later, on PATH or in $BELAY_NODE")
+	const need = "this test needs Node 22 or later, which `make test` installs with micromamba"
+	if os.Getenv("CI") == "" {
+		t.Skip(need)
+	}
+	t.Fatal(need)
 	return nil
 }
 

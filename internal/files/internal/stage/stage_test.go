@@ -290,7 +290,7 @@ func TestKilledAtEachStep(t *testing.T) {
 		// The files that were put back are the bases from now on.
 		b.state.Bases = nil
 		b.state.Since = now()
-		must(b.Glance())
+		must(b.survey())
 	}
 	if t.Log(outcomes); outcomes["caught half-way"] < 20 || outcomes["new"] == 0 {
 		t.Errorf("the kills missed the apply: %v", outcomes)
