@@ -44,7 +44,7 @@ steps:
       - ${folder}/${file}
   - click: button "Upload"
     expect:
-      text: Done
+      gone: Overwrite existing files
   - open: http://${site}/doku.php?id=${page|url}&do=edit
   - type: textbox "wikitext"
     text: The trip is off

@@ -30,6 +30,7 @@ var judging = map[string]func(*page){
 			`(function draw() { n.textContent = performance.now(); requestAnimationFrame(draw) })()`,
 			`new EventSource('/feed').onmessage = e => n.append(Object.assign(document.createElement('div'), {textContent: e.data}))`,
 			`setInterval(async () => n.textContent = await (await fetch('/now')).text(), 60)`,
+			`setInterval(() => { const x = new XMLHttpRequest; x.open('GET', '/now'); x.onload = () => n.textContent = x.response; x.send() }, 60)`,
 		} {
 			p.open(`<button onclick='window.count++'>Refresh</button><button onclick='this.textContent = "Pinned"'>Pin</button><div id=n></div><script>` + script + `</script>`)
 			if r := p.click(`"Refresh"`); r.Outcome != tool.Unverified {

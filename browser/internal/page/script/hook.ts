@@ -106,17 +106,33 @@ function trackTimers(start: string, cancel: string, sign: number): void {
 
 const pushing = new WeakMap<object, Set<unknown>>();
 
+/** Returns the action that the running code works for, or 0 if the page runs it by itself. */
+function originNow(): number {
+  return acting && cause <= Cause.action ? action : 0;
+}
+
 /** Marks what a stream or socket pushes as the page's own doing, by listening before the page does. */
 function trackPushes(source: unknown, type: unknown, listen: Callable): void {
-  if (!(source instanceof EventSource || source instanceof WebSocket)) return;
+  if (!(source instanceof EventSource || source instanceof WebSocket || source instanceof XMLHttpRequest)) return;
   const types = pushing.get(source) ?? new Set();
   if (types.has(type)) return;
   pushing.set(source, types.add(type));
-  const origin = action;
+  const origin = source instanceof XMLHttpRequest ? originNow() : action;
   const mark = (): void => {
     if (acting && origin !== action && !spoke) send(carrier, Signal.running, Cause.push);
   };
   Reflect.apply(listen, source, [type, mark]);
+}
+
+const fetched = new WeakMap<object, number>(); // the origin of each response
+
+/** Marks what follows from a request that the page made by itself, such as a poll, as its own doing. */
+function trackAnswer(answer: unknown, origin: number | undefined): unknown {
+  if (origin === undefined || !(answer instanceof Promise)) return answer;
+  return answer.then((value: unknown) => {
+    if (value instanceof Response) fetched.set(value, origin);
+    return origin === action || spoke ? value : run(Cause.itself, 0, () => value);
+  });
 }
 
 function install(): void {
@@ -162,6 +178,12 @@ function install(): void {
       return call();
     });
   }
+  wrap(window, "fetch", (call) => trackAnswer(call(), originNow()));
+  for (const name of ["text", "json"]) wrap(Response.prototype, name, (call, self) => trackAnswer(call(), fetched.get(self as object)));
+  wrap(XMLHttpRequest.prototype, "open", (call, self) => {
+    for (const type of ["readystatechange", "load"]) trackPushes(self, type, listen);
+    return call();
+  });
   for (const [owner, name] of [[window, "fetch"], [XMLHttpRequest.prototype, "send"], [WebSocket.prototype, "send"]] as const) {
     wrap(owner, name, (call) => {
       spoke ||= cause <= Cause.action;
