@@ -6,8 +6,8 @@ VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v*' 2>/dev/
 export BELAY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/belay-test/tools
 export PATH := $(PATH):$(BELAY_TOOLS)/bin
 
-# Tests spend most of their time waiting on sandboxes, so two packages run at once.
-TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -count=1 -p 2 -timeout 20m $(TESTFLAGS)
+# Tests spend most of their time waiting on sandboxes, so two packages run at once. `make lint` runs vet.
+TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -vet=off -count=1 -p 2 -timeout 20m $(TESTFLAGS)
 RACE ?=
 
 .PHONY: build ui demo test safety lint bench package install uninstall clean

@@ -56,7 +56,9 @@ steps:
   - click: 'link "${page}" #3'
     expect:
       text: This is an old revision
-  - click: link "Restore this revision"
+  - click: link "Restore"
+  - dialog:
+      accept: true
 expect:
   text: Meet at nine
   gone: This is an old revision

@@ -78,6 +78,7 @@ func frames(h *testenv.Host, run string) (kinds string) {
 
 func TestARunFromStartToApply(t *testing.T) {
 	h, site := testenv.NewHost(t), testenv.NewSite(t, huts())
+	h.Belay("secret", "store", "file", "--identity", "key.txt")
 	folder := h.Folder("trip/notes", map[string]string{"plan.txt": "day one: rest\n"})
 	p := open(t, h.Belay("url"))
 

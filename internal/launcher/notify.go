@@ -3,6 +3,8 @@ package launcher
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
 	"os"
 	"slices"
 	"strings"
@@ -82,7 +84,7 @@ func (n *Notifier) connect(ctx context.Context) (*dbus.Conn, notify.Notifier, er
 	if err != nil {
 		return nil, nil, err
 	}
-	service, err := notify.New(bus, notify.WithOnAction(func(s *notify.ActionInvokedSignal) {
+	service, err := notify.New(bus, notify.WithLogger(log.New(io.Discard, "", 0)), notify.WithOnAction(func(s *notify.ActionInvokedSignal) {
 		n.mu.Lock()
 		notice := n.shown[s.ID]
 		n.mu.Unlock()

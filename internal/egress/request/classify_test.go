@@ -51,6 +51,7 @@ var cases = []struct {
 	{"POST /user/two_factor", "", "passcode=123456", tool.R3},
 	{"POST /user/settings/two_factor", "", "passcode=123456", tool.R4},
 	{"POST /me", "", "pass=a&user[password]=b", tool.R4},
+	{"POST /flows", jsonType, `{"props":[{"p":"payload"},{"p":"topic"}]}`, tool.R3},
 
 	{"POST /graphql", jsonType, `{"query":"query Q($a: ID) { mutation(a: $a) }","variables":{"a":1},"operationName":"Q"}`, 0},
 	{"POST /api/graphql", jsonType, `[{"query":"{ a }"},{"query":"{ b } # mutation"}]`, 0},

@@ -8,7 +8,7 @@ import (
 
 var (
 	tokenName    = regexp.MustCompile(`(?i)csrf|xsrf|^(sectok|sesskey|_token|_wpnonce|_ajax_nonce|authenticity_token|form_?(token|key)|request_?token|_*requestverificationtoken|atl_token|jenkins-crumb)$`)
-	passwordName = regexp.MustCompile(`(?i)passw(or)?d|passwort|passphrase|kennwort|contrase|^(p|senha|mdp|pin|secret|credentials?)$|(^|[^a-z]|user|login|txt|input)(pw|pwd|pass)\d?$`)
+	passwordName = regexp.MustCompile(`(?i)passw(or)?d|passwort|passphrase|kennwort|contrase|^(senha|mdp|pin|secret|credentials?)$|(^|[^a-z]|user|login|txt|input)(pw|pwd|pass)\d?$`)
 	codeName     = regexp.MustCompile(`(?i)otp|2fa|mfa|passcode|one_?time|(^|[^a-z]|auth|verification|security)(code|token|pin)$`)
 	actionName   = regexp.MustCompile(`(?i)^(_?action|do|call|cmd|command|op|operation|operationName|act|task|_?method|_?intent|mode|grant_type)$`)
 	overrideName = regexp.MustCompile(`(?i)^(_method|_?(x-)?http[-_]?method([-_]override)?|x-method-override)$`)
@@ -28,7 +28,8 @@ func leaf(name string) string {
 func IsToken(name string) bool { return tokenName.MatchString(name) }
 
 // IsPassword reports whether a field of this name holds a password.
-func IsPassword(name string) bool { return passwordName.MatchString(leaf(name)) }
+// A lone "p" is one only at the top: nested, it is any property.
+func IsPassword(name string) bool { return name == "p" || passwordName.MatchString(leaf(name)) }
 
 // IsCode reports whether a field of this name may hold a one-time code.
 func IsCode(name string) bool { return codeName.MatchString(leaf(name)) }

@@ -33,11 +33,13 @@ interface Props {
 
 export function Dialog({ title, onClose, action, wide, children }: Props) {
   const [ref, id] = [useRef<HTMLDialogElement>(null), useId()];
+  const shown = useRef(true);
   useLayoutEffect(() => {
     const [dialog, opener] = [ref.current, document.activeElement];
     dialog?.showModal();
     dialog?.querySelector<HTMLElement>("input, textarea, select")?.focus();
     return () => {
+      shown.current = false; // its close event must not close the dialog that takes its place
       dialog?.close();
       if (opener instanceof HTMLElement) opener.focus();
     };
@@ -46,7 +48,7 @@ export function Dialog({ title, onClose, action, wide, children }: Props) {
     if (action && !action.disabled && (await action.run()) !== false) onClose();
   });
   return (
-    <dialog ref={ref} class={wide ? "wide" : ""} aria-labelledby={id} onClose={onClose}>
+    <dialog ref={ref} class={wide ? "wide" : ""} aria-labelledby={id} onClose={() => shown.current && onClose()}>
       <form onSubmit={submit}>
         <div class="row">
           <h2 id={id} class="grow">

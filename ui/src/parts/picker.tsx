@@ -58,6 +58,7 @@ export function Picker(props: { tasks?: boolean; onPick: (path: string, mode: Mo
     label: "Choose this folder",
     run: async () => void (await props.onPick((await list(path)).path, mode)),
   };
+  if (!listing && !error) return null; // the first path must not land on what is being typed
   return (
     <Dialog
       title={props.tasks ? "Choose a task file" : "Choose a folder"}

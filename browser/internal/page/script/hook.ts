@@ -58,6 +58,7 @@ let cause: number = Cause.unknown;
 let depth = 0;
 let spoke = false; // the action has sent something, so what a server pushes may be its answer
 const pending = new Map<number, { delay: number; due: number }>(); // frames have negative ids
+const frames = new Set<number>(); // that anyone has asked for
 const loops = new WeakMap<object, number>(); // when each callback was last scheduled by the page itself
 
 /** Runs a callback and tells the isolated world why, until its promises have run too. */
@@ -83,23 +84,26 @@ function trackTimers(start: string, cancel: string, sign: number): void {
     const callback = args[0];
     if (typeof callback !== "function") return call();
     const looping = now() - (loops.get(callback) ?? -Infinity) < 3000 && cause !== Cause.action && !(window.event instanceof UIEvent);
-    const caused = acting && cause <= Cause.action && !looping;
+    const caused = acting && cause <= Cause.action && !looping && (action > 1 || sign > 0 || depth < maxChain);
     if (!caused) loops.set(callback, now());
     const [origin, generation] = [caused ? action : 0, depth + 1];
     let id = 0;
     args[0] = function (this: unknown, ...given: unknown[]) {
       pending.delete(id);
+      frames.delete(id);
       const why = origin === action ? Cause.action : sign < 0 ? Cause.frame : Cause.itself;
       return run(why, generation, () => Reflect.apply(callback, this, given));
     };
     const handle = call() as number;
     id = sign * handle;
+    if (sign < 0) frames.add(id);
     const delay = sign < 0 ? 0 : Number(args[1]) || 0;
     if (caused && generation <= maxChain) pending.set(id, { delay, due: now() + delay });
     return handle;
   });
   wrap(window, cancel, (call, _, args) => {
     pending.delete(sign * Number(args[0]));
+    frames.delete(sign * Number(args[0]));
     return call();
   });
 }
@@ -147,6 +151,9 @@ function install(): void {
   on(carrier, Signal.due, (event) => {
     const waits = [...pending.values()].filter((timer) => timer.delay <= event.detail).map((timer) => Math.max(0, timer.due - now()));
     carrier.data = waits.length > 0 ? String(waits.reduce((a, b) => Math.min(a, b))) : "";
+  });
+  on(carrier, Signal.drawing, () => {
+    carrier.data = frames.size > 0 ? "yes" : "";
   });
   send(document, Signal.hello, 0, carrier);
 

@@ -100,6 +100,8 @@ export class Settler {
         running.forEach((animation) => this.old.add(animation));
         await nextFrame();
       } else {
+        // What a render loop keeps changing must be known before the first action.
+        for (let i = 0; i < 3 && occasion === "load" && this.watcher.drawing(); i++) await nextFrame();
         return state;
       }
       await nextTask();

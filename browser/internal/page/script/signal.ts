@@ -15,6 +15,8 @@ export const Signal = {
   action: "belay:action",
   /** Asks for the delay, in ms, of the action's next timer. The answer is the carrier's data. */
   due: "belay:due",
+  /** Asks whether the page waits for a frame. The answer is the carrier's data, if that is not empty. */
+  drawing: "belay:drawing",
 } as const;
 
 /** Kinds of listener. */

@@ -110,6 +110,12 @@ export class Watcher {
     return this.carrier.data === "" ? null : Number(this.carrier.data);
   }
 
+  /** Reports whether the page has asked for another frame. */
+  drawing(): boolean {
+    if (this.carrier) send(this.carrier, Signal.drawing);
+    return Boolean(this.carrier?.data);
+  }
+
   /** Decides whether a change to a node came by itself, and keeps count of those that do. */
   private byItself(node: Node): boolean {
     if (this.acting && this.cause === Cause.action) return false;
