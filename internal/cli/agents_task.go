@@ -116,7 +116,7 @@ func (r *taskRun) once(t *task.Task, vars map[string]string) error {
 	if failure != nil {
 		return failure
 	}
-	r.line("Done: all %d steps worked.", len(plan.Steps))
+	r.line("Done: %d of %[1]d steps worked.", len(plan.Steps))
 	return err
 }
 

@@ -178,7 +178,7 @@ func (c *Checked) runPlan(ctx context.Context, r *run.Run, tell func(Progress)) 
 	if err != nil {
 		return Result{Reason: cmp.Or(last.Reason, string(last.Outcome)), Summary: err.Error()}
 	}
-	return Result{Worked: true, Summary: fmt.Sprintf("all %d steps worked.", len(c.plan.Steps))}
+	return Result{Worked: true, Summary: fmt.Sprintf("%d of %[1]d steps worked.", len(c.plan.Steps))}
 }
 
 func stepped(step string, reply tool.Reply) Progress {

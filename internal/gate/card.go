@@ -125,7 +125,7 @@ func (r *Run) why(a Action, d policy.Decision) string {
 		return "The same write was sent before and its fate is unknown. Approving may do it twice: check first."
 	case "question", "takeover", "requested":
 		if !slices.Contains(r.info.Marks, policy.Outside) {
-			return "The agent asks for this."
+			return "The run has read nothing from outside so far."
 		}
 	}
 	var read []string

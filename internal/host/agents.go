@@ -15,8 +15,6 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-type agentsParts struct{}
-
 func (h *host) composeAgents(ctx context.Context) error {
 	h.gate.OnBegin(h.checkNames)
 	jobs := &drive.Service{

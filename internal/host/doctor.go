@@ -13,16 +13,19 @@ import (
 
 // Diagnose checks what a host would need, without starting one.
 func Diagnose(ctx context.Context, dirs home.Dirs) ([]doctor.Check, error) {
-	guest, err := launch.Helper("belay-guest")
-	if err != nil {
-		return nil, err
-	}
-	keychain := func(ctx context.Context) error {
+	return diagnose(ctx, dirs, func(ctx context.Context) error {
 		v, err := vault.Open(filepath.Join(dirs.State, "vault"))
 		if err != nil {
 			return err
 		}
 		return v.Check(ctx)
+	})
+}
+
+func diagnose(ctx context.Context, dirs home.Dirs, keychain func(context.Context) error) ([]doctor.Check, error) {
+	guest, err := launch.Helper("belay-guest")
+	if err != nil {
+		return nil, err
 	}
 	return doctor.Run(ctx, doctor.Machine{State: dirs.State, Guest: guest, Chromium: browser.Find, Keychain: keychain, Root: "/"}), nil
 }

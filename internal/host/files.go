@@ -17,7 +17,7 @@ func (h *host) composeFiles(ctx context.Context) error {
 		Dirs: h.dirs, Store: h.store, Ledger: h.ledger, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Redact: h.redactor.Redact,
 	})
 	h.files.Routes(h.api)
-	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return Diagnose(ctx, h.dirs) })
+	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })
 	h.steer.Files, h.launcher.OnBind = h.files, h.files.Bound
 	commands := &shell.Service{
 		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Refusals: h.proxy.Refusals, Keep: h.ledger.Put, Redact: h.redactor.Redact,

@@ -42,7 +42,6 @@ type host struct {
 	appsParts
 	webParts
 	upperParts
-	agentsParts
 	windowParts
 
 	undo []func()

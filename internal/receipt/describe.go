@@ -36,6 +36,8 @@ func describe(e ledger.Event) string {
 		return join(get("status"), flatten(d.Get("operations.#.summary")), aside(get("detail")))
 	case "schedule":
 		return join(get("name"), get("outcome"), get("reason"), aside(get("detail")))
+	case "profile.save", "profile.delete":
+		return join(get("name"), aside(flatten(d.Get("domains"))))
 	case "people":
 		return join(get("name"), get("role"))
 	case "result":

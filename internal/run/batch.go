@@ -36,7 +36,7 @@ func batch(ctx context.Context, s *Step) (tool.Reply, error) {
 			return last, nil
 		}
 	}
-	last.Summary, last.Body = fmt.Sprintf("all %d steps worked.", len(calls)), report(done)
+	last.Summary, last.Body = fmt.Sprintf("%d of %[1]d steps worked.", len(calls)), report(done)
 	return last, nil
 }
 

@@ -31,6 +31,17 @@ type camera struct {
 	owed  time.Time      // since when a picture has been due
 	last  string         // the picture after the last step, if there is one
 	of    *screen.Screen // what that shows
+	opens int            // how often open has replaced what there was to picture
+}
+
+// leave gives up the picture that is due: it would show the next page.
+func (c *camera) leave() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.opens++
+	if c.timer != nil {
+		c.timer.Stop()
+	}
 }
 
 // before records the state in which a step acts.
@@ -62,18 +73,22 @@ func (c *camera) after(st *run.Step, p *pane, s *screen.Screen) {
 	if c.timer != nil {
 		c.timer.Stop()
 	}
+	opens := c.opens
 	c.timer = time.AfterFunc(delay, func() {
 		c.mu.Lock()
 		c.owed = time.Time{}
 		c.mu.Unlock()
 		ctx := st.Run.Context()
 		id := c.shoot(ctx, p)
-		if id == "" {
+		c.mu.Lock()
+		current := id != "" && c.opens == opens
+		if current {
+			c.last, c.of = id, s
+		}
+		c.mu.Unlock()
+		if !current {
 			return
 		}
-		c.mu.Lock()
-		c.last, c.of = id, s
-		c.mu.Unlock()
 		if err := st.Record(ctx, "evidence", evidence("after", s), id); err != nil {
 			slog.Error("record evidence", "error", err)
 		}

@@ -162,6 +162,7 @@ func (a *attempt) reuse(ctx context.Context, name, target, file string) (done bo
 	}
 	a.pane = p
 	a.desk.raise(p)
+	a.desk.camera.leave()
 	a.catchUp(ctx)
 	a.watch(true)
 	if err = p.Open(ctx, target, file); err == nil && name == browserSurface {

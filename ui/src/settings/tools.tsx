@@ -118,7 +118,7 @@ function Checks() {
               icon={looks[c.state][1]}
               tone={looks[c.state][0]}
               title={sentence(c.name)}
-              about={inert(`${sentence(c.detail)} ${c.fix ?? ""}`)}
+              about={inert(`${sentence(c.detail).replace(/(?<!\.)$/, ".")} ${c.fix ?? ""}`)}
             />
           ))}
         {passed.length > 0 && (
