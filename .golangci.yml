@@ -10,7 +10,7 @@ linters:
     rules:
       # A deferred close of something that was only read has no error worth handling.
       - linters: [errcheck]
-        source: 'defer .*\.Close\(\)'
+        source: 'defer .*\.Close\(\w*\)'
 formatters:
   enable: [gofmt]
   exclusions:

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -59,7 +58,7 @@ func gateAndLedger(b *testing.B, events []ledger.Event, report func(ms float64))
 			if e.Kind == "decision" {
 				_, err = r.Authorize(b.Context(), input)
 			} else {
-				_, err = book.Append(b.Context(), e, json.RawMessage(e.Data))
+				_, err = book.Append(b.Context(), e, e.Data)
 			}
 			check(err)
 		}

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"sync"
@@ -155,7 +156,7 @@ func (s *reader) Read(p []byte) (int, error) {
 		var n int
 		n, s.err = s.src.Read(p)
 		// After a failure, what is held may be the start of a value: drop it.
-		s.clean, s.held = s.r.scan(s.held+string(p[:n]), s.err == io.EOF)
+		s.clean, s.held = s.r.scan(s.held+string(p[:n]), errors.Is(s.err, io.EOF))
 	}
 	if s.clean == "" {
 		return 0, s.err

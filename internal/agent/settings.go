@@ -93,12 +93,12 @@ func (c *Choice) locate(s Settings) error {
 		vendor = "compatible"
 	}
 	c.Endpoint = model.Endpoint{Wire: model.Chat, Model: name, URL: strings.TrimSpace(s.URL)}
-	switch {
-	case vendor == "anthropic":
+	switch vendor {
+	case "anthropic":
 		c.Wire, c.URL = model.Messages, cmp.Or(c.URL, "https://api.anthropic.com")
-	case vendor == "openai":
+	case "openai":
 		c.Wire, c.URL = model.Responses, cmp.Or(c.URL, "https://api.openai.com/v1")
-	case vendor == "ollama":
+	case "ollama":
 		c.URL = cmp.Or(c.URL, "http://127.0.0.1:11434/v1")
 	}
 	if s.URL == "" && c.Wire != model.Chat {

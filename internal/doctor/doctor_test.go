@@ -25,7 +25,7 @@ func machine(t *testing.T, files map[string]string) Machine {
 	return Machine{
 		State: t.TempDir(), Root: root, Guest: "/opt/none/belay-guest",
 		Chromium: func() (string, error) { return "", os.ErrNotExist },
-		Keychain: func(context.Context) error { return errors.New("Unlock it.") }, //nolint:staticcheck // a sentence, as the vault's are
+		Keychain: func(context.Context) error { return errors.New("Unlock it.") },
 	}
 }
 

@@ -68,7 +68,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.webSocket(w, r)
 		return
 	}
-	e, resp, err := s.exchange(r, false)
+	e, resp, err := s.exchange(r, false) //nolint:bodyclose // relay closes it
 	if err != nil {
 		e.refuse(w, err)
 		return

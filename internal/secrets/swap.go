@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -149,7 +150,7 @@ func (p *plan) explainMiss(l loan) {
 		if l.filled && f.Format != request.Query && p.req.LooksLikeSignIn(f.Name) {
 			p.attempted(l, fmt.Sprintf("The page sent the placeholder as %.60q, where Belay does not swap it. If that is its password parameter, the person can set %s again with --field.", f.Name, name))
 		}
-	} else if l.filled && !l.real && l.secret.Kind != TOTP && (len(p.req.Passwords()) > 0 || p.req.Method == "POST" && strings.Contains(strings.ToLower(p.req.Intent()), "login")) {
+	} else if l.filled && !l.real && l.secret.Kind != TOTP && (len(p.req.Passwords()) > 0 || p.req.Method == http.MethodPost && strings.Contains(strings.ToLower(p.req.Intent()), "login")) {
 		why := fmt.Sprintf("The page seems to hash or encrypt the password before sending it, so its placeholder could not be swapped. The person can set %s again with --typed.", name)
 		p.warn("%s", why)
 		p.attempted(l, why)

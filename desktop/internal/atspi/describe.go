@@ -105,7 +105,7 @@ func (a *App) coordinates() uint32 {
 // askText asks for the length first where the text may be long, or where the
 // toolkit does not take -1 for its end.
 func (b *batch) askText(o *Object, limit int, then func(text string, length int)) {
-	if o.Owner.Toolkit == GTK3 && o.Role.Is(Label, Text, SpinButton, TableCell) && !(o.Role == Text && o.States.Has(MultiLine)) {
+	if o.Owner.Toolkit == GTK3 && o.Role.Is(Label, Text, SpinButton, TableCell) && (o.Role != Text || !o.States.Has(MultiLine)) {
 		b.ask(o.Path, "Text.GetText", func(body reply) {
 			text := []rune(as[string](body, 0))
 			then(string(text[:min(len(text), limit)]), len(text))

@@ -31,7 +31,6 @@ export function aim(wanted: string): number[] | undefined {
   }
 }
 
-// biome-ignore lint/performance/useDomNodeTextContent: only what is rendered counts
 export const shows = (text: string) => document.body?.innerText.includes(text) ?? false;
 
 export const focused = (wanted: string) => name(document.activeElement as HTMLElement) === wanted;

@@ -9,7 +9,10 @@ import type { Watcher } from "./watch";
 
 /** A reason, for the agent, why something cannot be done. */
 export class Refusal extends Error {
-  constructor(readonly reason: string, message: string) {
+  constructor(
+    readonly reason: string,
+    message: string,
+  ) {
     super(message);
   }
 }
@@ -27,7 +30,8 @@ export const codeEditors = ".CodeMirror,.monaco-editor,.ace_editor";
 /** Returns the boxes by which an item can be reached. */
 function boxesOf(item: Item): DOMRect[] {
   const el = item.element;
-  const usable = (boxes: Iterable<DOMRect>): DOMRect[] => [...boxes].filter((box) => box.width > 1 && box.height > 1).slice(0, 4);
+  const usable = (boxes: Iterable<DOMRect>): DOMRect[] =>
+    [...boxes].filter((box) => box.width > 1 && box.height > 1).slice(0, 4);
   if (item.node !== el) {
     const range = new Range();
     range.selectNode(item.node);
@@ -52,14 +56,29 @@ export function reaches(el: Element, hit: Element | null): boolean {
   return root instanceof ShadowRoot && root.host === hit && el.querySelector("slot") !== null;
 }
 
-const fractions = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.2], [0.5, 0.8], [0.04, 0.1], [0.96, 0.1], [0.04, 0.9], [0.96, 0.9]] as const;
+const fractions = [
+  [0.5, 0.5],
+  [0.2, 0.5],
+  [0.8, 0.5],
+  [0.5, 0.2],
+  [0.5, 0.8],
+  [0.04, 0.1],
+  [0.96, 0.1],
+  [0.04, 0.9],
+  [0.96, 0.9],
+] as const;
 
 /** Looks for a point where the item is on top, and if it can for one that no control inside it would take. */
 function probe(item: Item): { spot?: Omit<Spot, "scrolled">; cover?: Element } {
   const el = item.element;
   let [cover, fallback]: [Element?, Omit<Spot, "scrolled">?] = [];
   for (const box of boxesOf(item)) {
-    const [left, top, right, bottom] = [Math.max(box.left, 0), Math.max(box.top, 0), Math.min(box.right, innerWidth), Math.min(box.bottom, innerHeight)];
+    const [left, top, right, bottom] = [
+      Math.max(box.left, 0),
+      Math.max(box.top, 0),
+      Math.min(box.right, innerWidth),
+      Math.min(box.bottom, innerHeight),
+    ];
     if (right - left < 1 || bottom - top < Math.min(box.height, 8)) continue;
     for (const [across, down] of fractions) {
       const [x, y] = [Math.floor(left + (right - left) * across), Math.floor(top + (bottom - top) * down)];
@@ -80,19 +99,34 @@ function probe(item: Item): { spot?: Omit<Spot, "scrolled">; cover?: Element } {
 function motions(el: Element): Animation[] {
   return document.getAnimations().filter((animation) => {
     const effect = animation.effect as KeyframeEffect | null;
-    return animation.playState === "running" && effect?.target && Number.isFinite(effect.getComputedTiming().endTime) && moves(effect) && contains(effect.target, el);
+    return (
+      animation.playState === "running" &&
+      effect?.target &&
+      Number.isFinite(effect.getComputedTiming().endTime) &&
+      moves(effect) &&
+      contains(effect.target, el)
+    );
   });
 }
 
 /** Reports whether an animation does more than change colours. */
 export function moves(effect: KeyframeEffect): boolean {
-  return Object.keys(effect.getKeyframes()[0] ?? {}).some((key) => !/^(offset|computedOffset|easing|composite)$|color|shadow|outline|background|filter|fill|stroke|decoration/i.test(key));
+  return Object.keys(effect.getKeyframes()[0] ?? {}).some(
+    (key) =>
+      !/^(offset|computedOffset|easing|composite)$|color|shadow|outline|background|filter|fill|stroke|decoration/i.test(
+        key,
+      ),
+  );
 }
 
 /** Waits until an item has stopped moving. */
 async function stillness(item: Item, watcher: Watcher, deadline: number): Promise<void> {
   const running = motions(item.element);
-  if (running.length > 0) await Promise.race([Promise.allSettled(running.map((animation) => animation.finished)), delay(deadline - performance.now())]);
+  if (running.length > 0)
+    await Promise.race([
+      Promise.allSettled(running.map((animation) => animation.finished)),
+      delay(deadline - performance.now()),
+    ]);
   if (!closest(item.element, (el) => performance.now() - (watcher.restyled.get(el) ?? -Infinity) < 60)) return;
   for (let [last, still] = [boxOf(item), 0]; still < 2 && performance.now() < deadline; ) {
     await nextFrame();
@@ -121,24 +155,38 @@ export async function locate(item: Item, watcher: Watcher): Promise<Spot> {
       found = probe(item);
     }
     if (found.spot) return { ...found.spot, scrolled };
-    const passing = found.cover && (motions(found.cover).length > 0 || /spinner|loading|busy/i.test(`${found.cover.id} ${found.cover.getAttribute("class")} ${found.cover.textContent.slice(0, 40)}`));
+    const passing =
+      found.cover &&
+      (motions(found.cover).length > 0 ||
+        /spinner|loading|busy/i.test(
+          `${found.cover.id} ${found.cover.getAttribute("class")} ${found.cover.textContent.slice(0, 40)}`,
+        ));
     if (performance.now() - start > (passing ? 3000 : 400)) throw unreachable(item.element, found.cover);
     await nextFrame();
   }
 }
 
 export function unreachable(el: Element, cover: Element | null | undefined): Refusal {
-  if (getComputedStyle(el).pointerEvents === "none") return new Refusal("disabled", "takes no pointer input at present.");
-  if (!cover || (contains(cover, el) && !el.closest("[inert]"))) return new Refusal("not_visible", "cannot be brought into view. Open what holds it first.");
+  if (getComputedStyle(el).pointerEvents === "none")
+    return new Refusal("disabled", "takes no pointer input at present.");
+  if (!cover || (contains(cover, el) && !el.closest("[inert]")))
+    return new Refusal("not_visible", "cannot be brought into view. Open what holds it first.");
   return new Refusal("covered", `is covered by ${describeCover(cover, el)}. Deal with that first.`);
 }
 
 /** Names a cover by the first words in it, or else in the layer that it is the backdrop of. */
 function describeCover(cover: Element, el: Element): string {
-  const words = (part: Element | null): string => squeeze(part?.getAttribute("aria-label") ?? part?.getAttribute("title") ?? (part instanceof HTMLElement ? part.innerText : ""));
+  const words = (part: Element | null): string =>
+    squeeze(
+      part?.getAttribute("aria-label") ??
+        part?.getAttribute("title") ??
+        (part instanceof HTMLElement ? part.innerText : ""),
+    );
   const layer = closest(cover, (outer) => contains(parentOf(outer) ?? outer, el)) ?? cover;
   const centre = elementAt(innerWidth / 2, innerHeight / 2);
-  const front = contains(cover, el) ? centre : ([layer, cover].find(words) ?? closest(centre, (outer) => contains(parentOf(outer) ?? outer, el)));
+  const front = contains(cover, el)
+    ? centre
+    : ([layer, cover].find(words) ?? closest(centre, (outer) => contains(parentOf(outer) ?? outer, el)));
   const text = front && !contains(front, el) ? words(front) : "";
   return `${roleOf(layer) || layer.localName} ${JSON.stringify((text || hintOf(cover)).slice(0, 120).toWellFormed())}`;
 }
@@ -179,7 +227,8 @@ export class Guard {
     const { armed } = this;
     if (!armed || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > armed.until) return;
     // A click that is meant for a frame should not arrive here at all.
-    armed.verdict ??= roleOf(armed.el) !== "iframe" && reaches(armed.el, elementAt(event.clientX, event.clientY)) ? "landed" : "missed";
+    armed.verdict ??=
+      roleOf(armed.el) !== "iframe" && reaches(armed.el, elementAt(event.clientX, event.clientY)) ? "landed" : "missed";
     if (armed.verdict === "landed") return;
     event.preventDefault();
     event.stopImmediatePropagation();
@@ -191,7 +240,11 @@ export function frameSpace(frame: Element): { left: number; top: number; scale: 
   const box = frame.getBoundingClientRect();
   const style = getComputedStyle(frame);
   const scale = box.width / ((frame as HTMLElement).offsetWidth || 1);
-  return { left: box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scale, top: box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scale, scale };
+  return {
+    left: box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scale,
+    top: box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scale,
+    scale,
+  };
 }
 
 /** Carries a spot out of a frame, scrolling it into view and checking that nothing lies over it. */
@@ -199,14 +252,20 @@ export async function through(frame: Element, inner: Spot, check: boolean): Prom
   const map = (scrolled: boolean): Spot => {
     const { left, top, scale } = frameSpace(frame);
     const [l, t, r, b] = inner.box;
-    return { x: left + inner.x * scale, y: top + inner.y * scale, box: [left + l * scale, top + t * scale, left + r * scale, top + b * scale], scrolled };
+    return {
+      x: left + inner.x * scale,
+      y: top + inner.y * scale,
+      box: [left + l * scale, top + t * scale, left + r * scale, top + b * scale],
+      scrolled,
+    };
   };
   if (inner.scrolled) await nextFrame(); // a frame's scrolling reaches its parent later
   let spot = map(inner.scrolled);
   if (!check || elementAt(spot.x, spot.y) === frame) return spot;
   frame.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
   spot = map(true);
-  if (elementAt(spot.x, spot.y) !== frame) scrollBy({ left: spot.x - innerWidth / 2, top: spot.y - innerHeight / 2, behavior: "instant" });
+  if (elementAt(spot.x, spot.y) !== frame)
+    scrollBy({ left: spot.x - innerWidth / 2, top: spot.y - innerHeight / 2, behavior: "instant" });
   await nextFrame();
   await nextFrame(); // input is routed among frames by what was last drawn
   spot = map(true);

@@ -1,8 +1,8 @@
 // Turns elements into items, redoing only those that are marked.
 
 import { controls, eachChild, isHidden, listeners, parentOf, shadowOf, squeeze } from "./dom";
-import { State, complaintOf, fingerprint, formatOf, isField, statesOf, valueOf } from "./facts";
-import { type Item, type Look, Mirror, look } from "./mirror";
+import { complaintOf, fingerprint, formatOf, heldBy, isField, State, statesOf } from "./facts";
+import { type Item, type Look, look, Mirror } from "./mirror";
 import { hintOf, legible, nameOf, resetNames } from "./names";
 import { cellRoles, contentRoles, controlRoles, isEditingHost, roleOf, targetRoles } from "./roles";
 import { Listens } from "./signal";
@@ -41,7 +41,11 @@ export class Builder {
     const note = (item: Item): void => void this.dirty.set(item, byItself && (this.dirty.get(item) ?? true));
     if (deep) this.stale.add(node);
     let owned = false;
-    for (let el = node instanceof Element ? node : node instanceof ShadowRoot ? node.host : parentOf(node); el; el = parentOf(el)) {
+    for (
+      let el = node instanceof Element ? node : node instanceof ShadowRoot ? node.host : parentOf(node);
+      el;
+      el = parentOf(el)
+    ) {
       const item: Item | undefined = owned ? undefined : this.mirror.find(el);
       if (item) note(item);
       owned ||= item !== undefined;
@@ -72,7 +76,8 @@ export class Builder {
     const el = item.node;
     if (!(el instanceof Element) || !el.isConnected || !this.mirror.find(el)) return;
     const style = getComputedStyle(el);
-    const role = item === this.mirror.root ? "document" : this.conceals(el, style) ? null : this.classify(el, style, item.mute);
+    const role =
+      item === this.mirror.root ? "document" : this.conceals(el, style) ? null : this.classify(el, style, item.mute);
     if (role !== null && el.localName !== "option") this.build(el, role, style, item.mute, this.stale.has(el), 0);
     else if (item.parent) {
       this.stale.add(el);
@@ -86,23 +91,44 @@ export class Builder {
     if (!el.hasAttributes()) return false;
     if (el.getAttribute("hidden") === "until-found") return true;
     if (el.getAttribute("aria-hidden") !== "true") return false;
-    if (!el.matches(controls) && !el.querySelector(controls) && !((listeners.get(el) ?? 0) & Listens.click)) return true;
+    if (!el.matches(controls) && !el.querySelector(controls) && !((listeners.get(el) ?? 0) & Listens.click))
+      return true;
     const box = el.getBoundingClientRect();
-    return (style.opacity === "0" && !isField(el)) || (box.width > 0 && (box.right + scrollX <= 0 || box.bottom + scrollY <= 0 || box.left >= innerWidth));
+    return (
+      (style.opacity === "0" && !isField(el)) ||
+      (box.width > 0 && (box.right + scrollX <= 0 || box.bottom + scrollY <= 0 || box.left >= innerWidth))
+    );
   }
 
   /** Returns the role of an element's item, or null if its content belongs to its parent's. */
   private classify(el: Element, style: CSSStyleDeclaration, mute: boolean): string | null {
     const role = roleOf(standIn(el));
-    if (mute) return controlRoles.has(role) || role === "group" || role === "menu" || (isClickable(el, style, false) && el.localName !== "label") ? role : null;
+    if (mute)
+      return controlRoles.has(role) ||
+        role === "group" ||
+        role === "menu" ||
+        (isClickable(el, style, false) && el.localName !== "label")
+        ? role
+        : null;
     if (role) return role;
     const display = style.display;
     if (display !== "inline" && display !== "contents") return "";
     if (el instanceof SVGElement && el.localName === "g" && el.id) return "";
-    return isClickable(el, style, true) || (el.hasAttributes() && el.matches("[draggable=true],[tabindex]")) || isChoice(el) ? "" : null;
+    return isClickable(el, style, true) ||
+      (el.hasAttributes() && el.matches("[draggable=true],[tabindex]")) ||
+      isChoice(el)
+      ? ""
+      : null;
   }
 
-  private build(el: Element, role: string, style: CSSStyleDeclaration, mute: boolean, deep: boolean, depth: number): Item {
+  private build(
+    el: Element,
+    role: string,
+    style: CSSStyleDeclaration,
+    mute: boolean,
+    deep: boolean,
+    depth: number,
+  ): Item {
     const item = this.mirror.itemOf(el);
     const outer = this.byItself;
     this.byItself = (this.dirty.get(item) ?? outer) && (outer || !deep || this.dirty.has(item));
@@ -136,10 +162,16 @@ export class Builder {
 
   private describe(item: Item, el: Element, role: string): Look {
     const next = look(role);
-    if (role === "" || role === "paragraph" || role === "document" || (!el.hasAttributes() && (role === "cell" || role === "row" || role === "listitem"))) return next;
+    if (
+      role === "" ||
+      role === "paragraph" ||
+      role === "document" ||
+      (!el.hasAttributes() && (role === "cell" || role === "row" || role === "listitem"))
+    )
+      return next;
     const name = nameOf(el, role, (source) => this.depend(item, source));
     next.name = legible(name);
-    next.value = valueOf(el, role);
+    next.value = heldBy(el, role);
     next.states = statesOf(el, next.value);
     if (next.states & State.invalid) next.hint = complaintOf(el);
     if (!next.name && (controlRoles.has(role) || role === "canvas")) next.hint ||= hintOf(el);
@@ -164,15 +196,27 @@ export class Builder {
         this.depend(item, el, true);
       }
     } else if (role !== "document" && role !== "iframe" && el.localName !== "body") {
-      if (!namesControl(el) && isClickable(el, style, !item.mute) && standsAlone(el, role, children, style)) next.states |= State.clickable;
-      if (el.getAttribute("draggable") === "true" || (/^(grab|move)$/.test(style.cursor) && setsCursor(el, style))) next.states |= State.draggable;
-      if (children.length + next.name.length > 0 && /auto|scroll/.test(style.overflow) && (el.scrollHeight > el.clientHeight + 8 || el.scrollWidth > el.clientWidth + 8)) {
+      if (!namesControl(el) && isClickable(el, style, !item.mute) && standsAlone(el, role, children, style))
+        next.states |= State.clickable;
+      if (el.getAttribute("draggable") === "true" || (/^(grab|move)$/.test(style.cursor) && setsCursor(el, style)))
+        next.states |= State.draggable;
+      if (
+        children.length + next.name.length > 0 &&
+        /auto|scroll/.test(style.overflow) &&
+        (el.scrollHeight > el.clientHeight + 8 || el.scrollWidth > el.clientWidth + 8)
+      ) {
         next.states |= State.scrollable;
       }
-      const active = (next.states & (State.clickable | State.draggable | State.scrollable)) !== 0 || ((listeners.get(el) ?? 0) & Listens.drop) !== 0 || el.hasAttribute("ondrop");
+      const active =
+        (next.states & (State.clickable | State.draggable | State.scrollable)) !== 0 ||
+        ((listeners.get(el) ?? 0) & Listens.drop) !== 0 ||
+        el.hasAttribute("ondrop");
       if (active && !next.name) this.label(item, next, children);
       const plain = role === "" || role === "paragraph" || role === "listitem";
-      next.target = active || targetRoles.has(role) || (plain && role !== "paragraph" && next.name !== "" && next.name.length <= 48 && el.localName !== "label");
+      next.target =
+        active ||
+        targetRoles.has(role) ||
+        (plain && role !== "paragraph" && next.name !== "" && next.name.length <= 48 && el.localName !== "label");
       if (role === "form" && !next.name) next.target = false;
       if (plain && (next.name || role === "")) next.role = next.name && !active ? "text" : "generic";
     }
@@ -216,11 +260,20 @@ export class Builder {
     if (!item || this.dirty.has(item)) {
       const tag = el.localName;
       if (unread.has(tag)) return;
-      if (tag === "br") return void (into.text += "\n");
+      if (tag === "br") {
+        into.text += "\n";
+        return;
+      }
       const style = getComputedStyle(el);
-      if (this.conceals(el, style)) return void into.item.concealed.push(el);
+      if (this.conceals(el, style)) {
+        into.item.concealed.push(el);
+        return;
+      }
       const role = this.classify(el, style, mute);
-      if (role === null) return this.gather(el, into, mute || namesControl(el), deep, depth);
+      if (role === null) {
+        this.gather(el, into, mute || namesControl(el), deep, depth);
+        return;
+      }
       item = this.build(el, role, style, mute, deep, depth);
     }
     this.endProse(into, into.item.style);
@@ -241,11 +294,13 @@ export class Builder {
   }
 
   private options(select: HTMLSelectElement): Item[] {
-    return [...select.options].filter((option) => !option.hidden).map((option) => {
-      const item = this.mirror.itemOf(option);
-      this.mirror.commit(item, look("option", squeeze(option.label)), [], this.byItself);
-      return item;
-    });
+    return [...select.options]
+      .filter((option) => !option.hidden)
+      .map((option) => {
+        const item = this.mirror.itemOf(option);
+        this.mirror.commit(item, look("option", squeeze(option.label)), [], this.byItself);
+        return item;
+      });
   }
 }
 
@@ -255,7 +310,15 @@ function prose(text: string, style: CSSStyleDeclaration): string {
 
 /** Reports whether an item that holds only text takes that text as its name. */
 function takesText(role: string, next: Look): boolean {
-  return next.name === "" && (role === "" || role === "paragraph" || role === "listitem" || role === "alert" || role === "status" || cellRoles.has(role));
+  return (
+    next.name === "" &&
+    (role === "" ||
+      role === "paragraph" ||
+      role === "listitem" ||
+      role === "alert" ||
+      role === "status" ||
+      cellRoles.has(role))
+  );
 }
 
 /** The label of a hidden check box, radio button or file input is how a person works it. */
@@ -266,9 +329,15 @@ export function standIn(el: Element): Element {
 
 /** Reports whether an element's text is already told, as the name of what it labels. */
 function namesControl(el: Element): boolean {
-  if (el.localName === "legend") return el.matches("fieldset:not([aria-label],[aria-labelledby],[role]) > :first-of-type") && !listeners.has(el);
+  if (el.localName === "legend")
+    return el.matches("fieldset:not([aria-label],[aria-labelledby],[role]) > :first-of-type") && !listeners.has(el);
   const control = el.localName === "label" ? (el as HTMLLabelElement).control : null;
-  return control !== null && !control.hasAttribute("aria-label") && !control.hasAttribute("aria-labelledby") && control.checkVisibility();
+  return (
+    control !== null &&
+    !control.hasAttribute("aria-label") &&
+    !control.hasAttribute("aria-labelledby") &&
+    control.checkVisibility()
+  );
 }
 
 function setsCursor(el: Element, style: CSSStyleDeclaration): boolean {
@@ -278,7 +347,11 @@ function setsCursor(el: Element, style: CSSStyleDeclaration): boolean {
 
 function isClickable(el: Element, style: CSSStyleDeclaration, byCursor: boolean): boolean {
   if ((listeners.get(el) ?? 0) & Listens.click) return true;
-  if (el.hasAttributes() && el.matches("[onclick],[ondblclick],[onmousedown],[onmouseup],[onpointerdown],[oncontextmenu]")) return true;
+  if (
+    el.hasAttributes() &&
+    el.matches("[onclick],[ondblclick],[onmousedown],[onmouseup],[onpointerdown],[oncontextmenu]")
+  )
+    return true;
   return byCursor && style.cursor === "pointer" && setsCursor(el, style) && !namesControl(el);
 }
 
@@ -287,7 +360,9 @@ function standsAlone(el: Element, role: string, children: Item[], style: CSSStyl
   if (role === "row" || role === "menu") return true;
   if (children.length === 0) return el.firstChild !== null || el.getBoundingClientRect().height > 0;
   const words = lines(children, 6).filter((line) => line.look.role === "text").length;
-  return style.cursor === "pointer" ? words > 0 || !el.querySelector(controls) : words < 2 && role !== "form" && !el.querySelector(controls);
+  return style.cursor === "pointer"
+    ? words > 0 || !el.querySelector(controls)
+    : words < 2 && role !== "form" && !el.querySelector(controls);
 }
 
 /** Returns the first few items, of these and those in them, that a snapshot would give a line. */
@@ -314,6 +389,11 @@ function onlyText(children: Item[]): string {
 function isChoice(el: Element): boolean {
   if (listeners.has(el) || (el.hasAttributes() && el.matches("[onmouseover],[onmouseenter]"))) return true;
   const parent = el.parentElement;
-  if (!parent || el.localName !== "span" || !(listeners.has(parent) || parent.hasAttribute("onclick") || Object.keys((el as HTMLElement).dataset).length > 0)) return false;
+  if (
+    !parent ||
+    el.localName !== "span" ||
+    !(listeners.has(parent) || parent.hasAttribute("onclick") || Object.keys((el as HTMLElement).dataset).length > 0)
+  )
+    return false;
   return parent.childElementCount > 1 && !el.previousSibling?.nodeValue?.trim() && !el.nextSibling?.nodeValue?.trim();
 }

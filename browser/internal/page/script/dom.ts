@@ -6,7 +6,8 @@ export const shadows = new WeakMap<Element, ShadowRoot>();
 /** The kinds of listener that each element has. The document stands for the window too. */
 export const listeners = new WeakMap<Node, number>();
 
-export const controls = "a[href],button,input,select,textarea,summary,iframe,[tabindex],[onclick],[contenteditable],[role=button],[role=link],[role=menuitem],[role=option]";
+export const controls =
+  "a[href],button,input,select,textarea,summary,iframe,[tabindex],[onclick],[contenteditable],[role=button],[role=link],[role=menuitem],[role=option]";
 
 export function shadowOf(el: Element): ShadowRoot | null {
   return el.shadowRoot ?? shadows.get(el) ?? null;
@@ -17,19 +18,24 @@ export function parentOf(node: Node): Element | null {
   if (!(parent instanceof Element)) return parent instanceof ShadowRoot ? parent.host : null;
   const root = shadowOf(parent);
   if (!root) return parent;
-  return (node as Element).assignedSlot ?? [...root.querySelectorAll("slot")].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+  return (
+    (node as Element).assignedSlot ??
+    [...root.querySelectorAll("slot")].find((slot) => slot.assignedNodes().includes(node)) ??
+    parent
+  );
 }
 
 export function eachChild(el: Element, visit: (child: Node) => void): void {
   const tag = el.localName;
-  if (tag === "slot" && el instanceof HTMLSlotElement) {
-    const assigned = el.assignedNodes();
-    if (assigned.length > 0) return assigned.forEach((child) => visit(child));
+  const assigned = tag === "slot" && el instanceof HTMLSlotElement ? el.assignedNodes() : undefined;
+  if (assigned?.length) {
+    for (const child of assigned) visit(child);
   } else if (tag === "details" && !el.hasAttribute("open")) {
     const summary = el.querySelector(":scope > summary");
-    return summary ? visit(summary) : undefined;
+    if (summary) visit(summary);
+  } else {
+    for (let child = (shadowOf(el) ?? el).firstChild; child; child = child.nextSibling) visit(child);
   }
-  for (let child = (shadowOf(el) ?? el).firstChild; child; child = child.nextSibling) visit(child);
 }
 
 /** Returns the nearest element, from this one up, that passes a test. */
@@ -54,8 +60,11 @@ export function elementAt(x: number, y: number): Element | null {
 
 export function focused(): Element | null {
   let el = document.activeElement;
-  for (let inner; (inner = el && shadowOf(el)?.activeElement); ) el = inner;
-  return el;
+  for (;;) {
+    const inner = el && shadowOf(el)?.activeElement;
+    if (!inner) return el;
+    el = inner;
+  }
 }
 
 /** Returns the elements that an attribute such as aria-labelledby names. */
@@ -77,13 +86,27 @@ export function isHidden(el: Element, style = getComputedStyle(el)): boolean {
 
 /** A transparent message is hidden. A transparent control is drawn by its label or on hover, and long text fades in on scrolling. */
 function isFaded(el: Element): boolean {
-  return el.textContent.length < 200 && !el.matches(controls) && !el.querySelector(controls) && !listeners.has(el) && el.getAnimations().length === 0;
+  return (
+    el.textContent.length < 200 &&
+    !el.matches(controls) &&
+    !el.querySelector(controls) &&
+    !listeners.has(el) &&
+    el.getAnimations().length === 0
+  );
 }
 
 /** A box of no height hides what it holds, unless that is positioned outside it or the box is opening. */
 function isFolded(el: Element): boolean {
-  if (el === document.body || el === document.documentElement || el.matches("input,select,textarea") || el.getAnimations().length > 0) return false;
-  return ![...el.querySelectorAll(":scope > *, :scope > * > *")].slice(0, 20).some((child) => getComputedStyle(child).position === "fixed");
+  if (
+    el === document.body ||
+    el === document.documentElement ||
+    el.matches("input,select,textarea") ||
+    el.getAnimations().length > 0
+  )
+    return false;
+  return ![...el.querySelectorAll(":scope > *, :scope > * > *")]
+    .slice(0, 20)
+    .some((child) => getComputedStyle(child).position === "fixed");
 }
 
 export function squeeze(text: string): string {

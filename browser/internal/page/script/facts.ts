@@ -5,9 +5,25 @@ import { isEditingHost } from "./roles";
 
 /** The bits of screen.State. */
 export const State = {
-  disabled: 1 << 0, checked: 1 << 1, mixed: 1 << 2, selected: 1 << 3, expanded: 1 << 4, collapsed: 1 << 5, pressed: 1 << 6,
-  focused: 1 << 7, required: 1 << 8, invalid: 1 << 9, readOnly: 1 << 10, secret: 1 << 11, oneTime: 1 << 12, clickable: 1 << 13,
-  offscreen: 1 << 14, restless: 1 << 15, typed: 1 << 16, scrollable: 1 << 17, draggable: 1 << 18,
+  disabled: 1 << 0,
+  checked: 1 << 1,
+  mixed: 1 << 2,
+  selected: 1 << 3,
+  expanded: 1 << 4,
+  collapsed: 1 << 5,
+  pressed: 1 << 6,
+  focused: 1 << 7,
+  required: 1 << 8,
+  invalid: 1 << 9,
+  readOnly: 1 << 10,
+  secret: 1 << 11,
+  oneTime: 1 << 12,
+  clickable: 1 << 13,
+  offscreen: 1 << 14,
+  restless: 1 << 15,
+  typed: 1 << 16,
+  scrollable: 1 << 17,
+  draggable: 1 << 18,
 } as const;
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
@@ -29,8 +45,18 @@ export function isSecret(el: Element): boolean {
   if (!(el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)) return false;
   if (passwords.has(el)) return true;
   const disguised = getComputedStyle(el).getPropertyValue("-webkit-text-security");
-  if (el.type !== "password" && !/(current|new)-password/.test(el.autocomplete) && (disguised === "none" || disguised === "")) return false;
-  if (el.type !== "password" && (disguised === "none" || disguised === "") && !/^pass(word|wd|phrase)?$|password/i.test(`${el.name}${el.id}`) && el.autocomplete !== "current-password") {
+  if (
+    el.type !== "password" &&
+    !/(current|new)-password/.test(el.autocomplete) &&
+    (disguised === "none" || disguised === "")
+  )
+    return false;
+  if (
+    el.type !== "password" &&
+    (disguised === "none" || disguised === "") &&
+    !/^pass(word|wd|phrase)?$|password/i.test(`${el.name}${el.id}`) &&
+    el.autocomplete !== "current-password"
+  ) {
     return false; // "new-password" is also how sites turn autofill off on plain fields
   }
   passwords.add(el);
@@ -57,10 +83,14 @@ export function editorText(el: Element): string {
     if (block) breakLine();
   };
   visit(el, false);
-  return lines.join("\n").replace(/\u00a0/g, " ").replace(/[\u200b\ufeff]/g, "").trimEnd();
+  return lines
+    .join("\n")
+    .replace(/\u00a0/g, " ")
+    .replace(/[\u200b\ufeff]/g, "")
+    .trimEnd();
 }
 
-export function valueOf(el: Element, role: string): string {
+export function heldBy(el: Element, role: string): string {
   if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => squeeze(option.label)).join(", ");
   if (el instanceof HTMLInputElement) {
     if (el.type === "file") return [...(el.files ?? [])].map((file) => file.name).join(", ");
@@ -71,7 +101,8 @@ export function valueOf(el: Element, role: string): string {
   if (el instanceof HTMLMeterElement) return String(el.value);
   if (el instanceof HTMLMediaElement) return el.paused ? "paused" : "playing";
   if (isEditingHost(el)) return editorText(el);
-  if (/^(slider|spinbutton|progressbar|meter)$/.test(role)) return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? "";
+  if (/^(slider|spinbutton|progressbar|meter)$/.test(role))
+    return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? "";
   return "";
 }
 
@@ -102,15 +133,22 @@ export function statesOf(el: Element, value: string): number {
   if (!el.validity.valid && complained.has(el)) states |= State.invalid;
   if (isSecret(el)) states |= State.secret;
   if (el instanceof HTMLInputElement) {
-    if (el.type === "checkbox" || el.type === "radio") states = (states & ~State.checked) | (el.indeterminate ? State.mixed : el.checked ? State.checked : 0);
-    if (el.autocomplete === "one-time-code" || /(^|[^a-z])(t?otp|2fa|mfa|passcode|one.?time)/i.test(`${el.name} ${el.id}`)) states |= State.oneTime;
+    if (el.type === "checkbox" || el.type === "radio")
+      states = (states & ~State.checked) | (el.indeterminate ? State.mixed : el.checked ? State.checked : 0);
+    if (
+      el.autocomplete === "one-time-code" ||
+      /(^|[^a-z])(t?otp|2fa|mfa|passcode|one.?time)/i.test(`${el.name} ${el.id}`)
+    )
+      states |= State.oneTime;
   }
   return states;
 }
 
 /** Says why a field is invalid. */
 export function complaintOf(el: Element): string {
-  const told = [...referenced(el, "aria-errormessage"), ...referenced(el, "aria-describedby")].map((source) => source.textContent).join(" ");
+  const told = [...referenced(el, "aria-errormessage"), ...referenced(el, "aria-describedby")]
+    .map((source) => source.textContent)
+    .join(" ");
   return (isField(el) ? el.validationMessage : "") || squeeze(told);
 }
 
@@ -119,7 +157,13 @@ export function formatOf(el: Element): string {
   if (!(el instanceof HTMLInputElement)) return "";
   if (el.type === "range") return `${el.min || 0} to ${el.max || 100}`;
   const formats: Record<string, string> = {
-    date: "YYYY-MM-DD", time: "HH:MM", "datetime-local": "YYYY-MM-DDTHH:MM", month: "YYYY-MM", week: "YYYY-Www", color: "#rrggbb", file: "upload",
+    date: "YYYY-MM-DD",
+    time: "HH:MM",
+    "datetime-local": "YYYY-MM-DDTHH:MM",
+    month: "YYYY-MM",
+    week: "YYYY-Www",
+    color: "#rrggbb",
+    file: "upload",
   };
   return formats[el.type] ?? "";
 }

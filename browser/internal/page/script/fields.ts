@@ -1,19 +1,22 @@
 // Typing into fields, and choosing among options.
 
-import { Refusal, codeEditors } from "./aim";
+import { codeEditors, Refusal } from "./aim";
 import { closest, focused, listeners, shadowOf, squeeze } from "./dom";
 import { editorText, formatOf, isDisabled, isSecret, typed } from "./facts";
 import { isEditingHost } from "./roles";
 import { Listens } from "./signal";
 
-const textFields = "textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=file],[type=submit],[type=reset],[type=button],[type=image])";
+const textFields =
+  "textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=file],[type=submit],[type=reset],[type=button],[type=image])";
 
 /** Returns the field that an element is, labels or holds. */
 export function fieldOf(el: Element): Element | null {
   if (el.matches(textFields)) return el;
   if (el instanceof HTMLElement && el.isContentEditable) return closest(el, isEditingHost) ?? el;
   if (el instanceof HTMLLabelElement && el.control) return fieldOf(el.control);
-  const inner = [...(shadowOf(el) ?? el).querySelectorAll(`${textFields},[contenteditable]`)].filter((field) => field.checkVisibility());
+  const inner = [...(shadowOf(el) ?? el).querySelectorAll(`${textFields},[contenteditable]`)].filter((field) =>
+    field.checkVisibility(),
+  );
   return inner.length === 1 ? (inner[0] ?? null) : null;
 }
 
@@ -37,10 +40,15 @@ function announce(el: Element): void {
 /** Focuses a field and selects what it holds. */
 export function prepare(el: Element, text: string): Entry {
   if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
-  if (el.matches("[readonly],[aria-readonly=true]")) throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
-  const listens = (node: Element): boolean => ((listeners.get(node) ?? 0) & Listens.key) !== 0 || node.matches("[onkeydown],[onkeyup],[onkeypress]");
+  if (el.matches("[readonly],[aria-readonly=true]"))
+    throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
+  const listens = (node: Element): boolean =>
+    ((listeners.get(node) ?? 0) & Listens.key) !== 0 || node.matches("[onkeydown],[onkeyup],[onkeypress]");
   const entry: Entry = {
-    done: false, editor: isEditingHost(el) || el.closest(codeEditors) !== null, empty: false, secret: isSecret(el),
+    done: false,
+    editor: isEditingHost(el) || el.closest(codeEditors) !== null,
+    empty: false,
+    secret: isSecret(el),
     keys: listens(el) && el instanceof HTMLInputElement ? 2 : closest(el, listens) || listeners.has(document) ? 1 : 0,
   };
   (el as HTMLElement).focus({ preventScroll: true });
@@ -52,7 +60,12 @@ export function prepare(el: Element, text: string): Entry {
     const before = el.value;
     const wanted = el.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
     el.value = wanted;
-    const rejected = el.type === "range" ? wanted === "" || Number.isNaN(Number(wanted)) : el.type === "color" ? !/^#[0-9a-f]{6}$/i.test(wanted) : wanted !== "" && el.value === "";
+    const rejected =
+      el.type === "range"
+        ? wanted === "" || Number.isNaN(Number(wanted))
+        : el.type === "color"
+          ? !/^#[0-9a-f]{6}$/i.test(wanted)
+          : wanted !== "" && el.value === "";
     if (rejected) {
       el.value = before;
       throw new Refusal("bad_value", `takes ${formatOf(el)}.`);
@@ -70,7 +83,9 @@ export function prepare(el: Element, text: string): Entry {
 export function readBack(el: Element, text: string): { got: string; ok: boolean } {
   const editor = el.closest(codeEditors)?.querySelector(".CodeMirror-code,.view-lines,.ace_text-layer");
   if (editor instanceof HTMLElement) {
-    const lines = [...editor.querySelectorAll(".CodeMirror-line,.view-line,.ace_line")].map((line) => line.textContent).join("\n");
+    const lines = [...editor.querySelectorAll(".CodeMirror-line,.view-line,.ace_line")]
+      .map((line) => line.textContent)
+      .join("\n");
     const bare = (part: string): string => part.replace(/[\s\u200b]+/g, "");
     return { got: lines, ok: bare(lines) === bare(text) };
   }
@@ -82,28 +97,59 @@ export function readBack(el: Element, text: string): { got: string; ok: boolean 
   let got = el.value;
   if (el.maxLength === 1 && text.length > 1) {
     // A code with a box for each character.
-    const boxes = [...(closest(el, (outer) => outer.querySelectorAll("input[maxlength='1']").length > 1)?.querySelectorAll<HTMLInputElement>("input[maxlength='1']") ?? [el])];
-    got = boxes.slice(boxes.indexOf(el as HTMLInputElement)).map((box) => box.value).join("");
+    const boxes = [
+      ...(closest(
+        el,
+        (outer) => outer.querySelectorAll("input[maxlength='1']").length > 1,
+      )?.querySelectorAll<HTMLInputElement>("input[maxlength='1']") ?? [el]),
+    ];
+    got = boxes
+      .slice(boxes.indexOf(el as HTMLInputElement))
+      .map((box) => box.value)
+      .join("");
   }
-  if (el.type === "range" || el.type === "number") return { got, ok: got === text || (got !== "" && Number(got) === Number(text)) };
-  if (el.type === "color" || el.type === "datetime-local") return { got, ok: got.toLowerCase() === text.trim().replace(" ", "T").toLowerCase() };
+  if (el.type === "range" || el.type === "number")
+    return { got, ok: got === text || (got !== "" && Number(got) === Number(text)) };
+  if (el.type === "color" || el.type === "datetime-local")
+    return { got, ok: got.toLowerCase() === text.trim().replace(" ", "T").toLowerCase() };
   return { got, ok: got === (formatOf(el) ? text.trim() : text) };
 }
 
 /** Returns the choice that has a label, or failing that a value, or failing that the label in another letter case. */
-export function pick<T>(choices: T[], wanted: string, label: (choice: T) => string, value: (choice: T) => string | null): T | undefined {
+export function pick<T>(
+  choices: T[],
+  wanted: string,
+  label: (choice: T) => string,
+  value: (choice: T) => string | null,
+): T | undefined {
   const plain = squeeze(wanted);
-  return choices.find((choice) => label(choice) === plain) ?? choices.find((choice) => value(choice) === wanted) ??
-    choices.find((choice) => label(choice).toLowerCase() === plain.toLowerCase());
+  return (
+    choices.find((choice) => label(choice) === plain) ??
+    choices.find((choice) => value(choice) === wanted) ??
+    choices.find((choice) => label(choice).toLowerCase() === plain.toLowerCase())
+  );
 }
 
 export function noSuchOption(wanted: string, labels: string[]): Refusal {
-  const listed = labels.slice(0, 30).map((label) => JSON.stringify(label.slice(0, 60).toWellFormed())).join(", ");
-  return new Refusal("no_such_option", `has no option ${JSON.stringify(wanted)}. It has ${listed || "none"}${labels.length > 30 ? ` and ${labels.length - 30} more` : ""}.`);
+  const listed = labels
+    .slice(0, 30)
+    .map((label) => JSON.stringify(label.slice(0, 60).toWellFormed()))
+    .join(", ");
+  return new Refusal(
+    "no_such_option",
+    `has no option ${JSON.stringify(wanted)}. It has ${listed || "none"}${labels.length > 30 ? ` and ${labels.length - 30} more` : ""}.`,
+  );
 }
 
 function optionsFor(select: HTMLSelectElement, values: string[]): (HTMLOptionElement | undefined)[] {
-  return values.map((wanted) => pick([...select.options], wanted, (option) => squeeze(option.label), (option) => option.value));
+  return values.map((wanted) =>
+    pick(
+      [...select.options],
+      wanted,
+      (option) => squeeze(option.label),
+      (option) => option.value,
+    ),
+  );
 }
 
 export function choose(select: HTMLSelectElement, values: string[]): void {
@@ -111,8 +157,13 @@ export function choose(select: HTMLSelectElement, values: string[]): void {
   if (!select.multiple && values.length !== 1) throw new Refusal("bad_value", "takes exactly one value.");
   const chosen = optionsFor(select, values);
   chosen.forEach((option, i) => {
-    if (!option) throw noSuchOption(values[i] ?? "", [...select.options].map((other) => squeeze(other.label)));
-    if (option.matches(":disabled")) throw new Refusal("disabled", `has its option ${JSON.stringify(values[i])} disabled.`);
+    if (!option)
+      throw noSuchOption(
+        values[i] ?? "",
+        [...select.options].map((other) => squeeze(other.label)),
+      );
+    if (option.matches(":disabled"))
+      throw new Refusal("disabled", `has its option ${JSON.stringify(values[i])} disabled.`);
   });
   select.focus({ preventScroll: true });
   if (readChoice(select, values).ok) return;
@@ -123,5 +174,8 @@ export function choose(select: HTMLSelectElement, values: string[]): void {
 export function readChoice(select: HTMLSelectElement, values: string[]): { got: string; ok: boolean } {
   const wanted = new Set(optionsFor(select, values));
   const now = [...select.selectedOptions];
-  return { got: now.map((option) => squeeze(option.label)).join(", "), ok: now.length === wanted.size && now.every((option) => wanted.has(option)) };
+  return {
+    got: now.map((option) => squeeze(option.label)).join(", "),
+    ok: now.length === wanted.size && now.every((option) => wanted.has(option)),
+  };
 }

@@ -2,7 +2,7 @@
 // world cannot see: which elements have listeners, closed shadow roots, and
 // whether a timer belongs to the agent's action or was ticking anyway.
 
-import { Cause, Listens, Signal, on, send } from "./signal";
+import { Cause, Listens, on, Signal, send } from "./signal";
 
 type Callable = (...args: never[]) => unknown;
 
@@ -11,7 +11,11 @@ const now = performance.now.bind(performance);
 const later = queueMicrotask.bind(window);
 
 /** Wraps a function in place. A proxy still prints as native code. */
-function wrap(owner: object, name: string, around: (call: () => unknown, self: unknown, args: unknown[]) => unknown): void {
+function wrap(
+  owner: object,
+  name: string,
+  around: (call: () => unknown, self: unknown, args: unknown[]) => unknown,
+): void {
   const found = Object.getOwnPropertyDescriptor(owner, name);
   const slot = found?.set ? "set" : "value";
   const native = found?.[slot] as Callable | undefined;
@@ -33,7 +37,8 @@ function announce(root: ShadowRoot): void {
 }
 
 const kinds = new Map<unknown, number>();
-for (const type of ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup", "contextmenu"]) kinds.set(type, Listens.click);
+for (const type of ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup", "contextmenu"])
+  kinds.set(type, Listens.click);
 for (const type of ["keydown", "keyup", "keypress"]) kinds.set(type, Listens.key);
 for (const type of ["mouseenter", "mouseover", "pointerenter"]) kinds.set(type, Listens.hover);
 kinds.set("drop", Listens.drop);
@@ -67,7 +72,10 @@ function run(why: number, generation: number, call: () => unknown): unknown {
   [cause, depth] = [why, generation];
   send(carrier, Signal.running, why);
   const finish = (hops: number): void => {
-    if (hops > 0) return later(() => finish(hops - 1));
+    if (hops > 0) {
+      later(() => finish(hops - 1));
+      return;
+    }
     [cause, depth] = [Cause.unknown, 0];
     send(carrier, Signal.running, Cause.unknown);
   };
@@ -83,7 +91,8 @@ function trackTimers(start: string, cancel: string, sign: number): void {
   wrap(window, start, (call, _, args) => {
     const callback = args[0];
     if (typeof callback !== "function") return call();
-    const looping = now() - (loops.get(callback) ?? -Infinity) < 3000 && cause !== Cause.action && !(window.event instanceof UIEvent);
+    const looping =
+      now() - (loops.get(callback) ?? -Infinity) < 3000 && cause !== Cause.action && !(window.event instanceof UIEvent);
     const caused = acting && cause <= Cause.action && !looping && (action > 1 || sign > 0 || depth < maxChain);
     if (!caused) loops.set(callback, now());
     const [origin, generation] = [caused ? action : 0, depth + 1];
@@ -149,7 +158,9 @@ function install(): void {
     pending.clear();
   });
   on(carrier, Signal.due, (event) => {
-    const waits = [...pending.values()].filter((timer) => timer.delay <= event.detail).map((timer) => Math.max(0, timer.due - now()));
+    const waits = [...pending.values()]
+      .filter((timer) => timer.delay <= event.detail)
+      .map((timer) => Math.max(0, timer.due - now()));
     carrier.data = waits.length > 0 ? String(waits.reduce((a, b) => Math.min(a, b))) : "";
   });
   on(carrier, Signal.drawing, () => {
@@ -186,12 +197,17 @@ function install(): void {
     });
   }
   wrap(window, "fetch", (call) => trackAnswer(call(), originNow()));
-  for (const name of ["text", "json"]) wrap(Response.prototype, name, (call, self) => trackAnswer(call(), fetched.get(self as object)));
+  for (const name of ["text", "json"])
+    wrap(Response.prototype, name, (call, self) => trackAnswer(call(), fetched.get(self as object)));
   wrap(XMLHttpRequest.prototype, "open", (call, self) => {
     for (const type of ["readystatechange", "load"]) trackPushes(self, type, listen);
     return call();
   });
-  for (const [owner, name] of [[window, "fetch"], [XMLHttpRequest.prototype, "send"], [WebSocket.prototype, "send"]] as const) {
+  for (const [owner, name] of [
+    [window, "fetch"],
+    [XMLHttpRequest.prototype, "send"],
+    [WebSocket.prototype, "send"],
+  ] as const) {
     wrap(owner, name, (call) => {
       spoke ||= cause <= Cause.action;
       return call();

@@ -1,14 +1,18 @@
 // The page as it is shown, as plain HTML for the host to turn into Markdown.
 
 import { eachChild, isHidden } from "./dom";
-import { isField, isSecret, valueOf } from "./facts";
+import { heldBy, isField, isSecret } from "./facts";
 import { roleOf } from "./roles";
 
 const dropped = new Set("script style head template noscript canvas video audio datalist".split(" "));
-const kept = new Set("a article aside b blockquote br caption code dd del dl dt em footer h1 h2 h3 h4 h5 h6 header hr i img li main nav ol p pre s strong table tbody td tfoot th thead tr ul".split(" "));
+const kept = new Set(
+  "a article aside b blockquote br caption code dd del dl dt em footer h1 h2 h3 h4 h5 h6 header hr i img li main nav ol p pre s strong table tbody td tfoot th thead tr ul".split(
+    " ",
+  ),
+);
 const maxBytes = 16_000_000;
 
-function escape(text: string): string {
+function escaped(text: string): string {
   return text.replace(/[&<>"]/g, (c) => `&#${c.charCodeAt(0)};`);
 }
 
@@ -16,24 +20,36 @@ function escape(text: string): string {
 export function visibleHTML(root: Element, idOf: (frame: Element) => number): string {
   let html = "";
   const visit = (node: Node, depth: number): void => {
-    if (node instanceof Text) html += escape(node.data);
+    if (node instanceof Text) html += escaped(node.data);
     if (!(node instanceof Element) || dropped.has(node.localName) || depth > 300 || html.length > maxBytes) return;
     const style = getComputedStyle(node);
     if (isHidden(node, style)) return;
-    if (isField(node)) return void (html += isSecret(node) ? "" : ` ${escape(valueOf(node, ""))} `);
-    const role = roleOf(node);
-    if (role === "iframe") return void (html += `<div><!--frame ${idOf(node)}--></div>`);
-    const tag = kept.has(node.localName) ? node.localName : style.display.startsWith("inline") || style.display === "contents" ? "span" : "div";
+    if (isField(node)) html += isSecret(node) ? "" : ` ${escaped(heldBy(node, ""))} `;
+    else if (roleOf(node) === "iframe") html += `<div><!--frame ${idOf(node)}--></div>`;
+    else visitElement(node, style, depth);
+  };
+  const visitElement = (node: Element, style: CSSStyleDeclaration, depth: number): void => {
+    const tag = kept.has(node.localName)
+      ? node.localName
+      : style.display.startsWith("inline") || style.display === "contents"
+        ? "span"
+        : "div";
     const attributes = {
       href: node instanceof HTMLAnchorElement ? node.href : "",
       src: node instanceof HTMLImageElement ? node.src : "",
-      role: node.getAttribute("role"), alt: node.getAttribute("alt"), colspan: node.getAttribute("colspan"), start: node.getAttribute("start"),
+      role: node.getAttribute("role"),
+      alt: node.getAttribute("alt"),
+      colspan: node.getAttribute("colspan"),
+      start: node.getAttribute("start"),
       class: tag === "code" || tag === "pre" ? node.getAttribute("class") : "",
     };
-    html += `<${tag}${Object.entries(attributes).map(([name, value]) => (value ? ` ${name}="${escape(value)}"` : "")).join("")}>`;
-    if (node.localName === "details") node.childNodes.forEach((child) => visit(child, depth + 1));
+    html += `<${tag}${Object.entries(attributes)
+      .map(([name, value]) => (value ? ` ${name}="${escaped(value)}"` : ""))
+      .join("")}>`;
+    if (node.localName === "details") for (const child of node.childNodes) visit(child, depth + 1);
     else eachChild(node, (child) => visit(child, depth + 1));
-    if (tag !== "br" && tag !== "hr" && tag !== "img") html += `</${tag}>${style.display === "inline-block" ? " " : ""}`;
+    if (tag !== "br" && tag !== "hr" && tag !== "img")
+      html += `</${tag}>${style.display === "inline-block" ? " " : ""}`;
   };
   visit(root, 0);
   return html.toWellFormed();

@@ -61,7 +61,9 @@ export class Item {
   ) {}
 
   get element(): Element {
-    return this.node instanceof Element ? this.node : (this.node.parentElement ?? this.parent?.element ?? document.documentElement);
+    return this.node instanceof Element
+      ? this.node
+      : (this.node.parentElement ?? this.parent?.element ?? document.documentElement);
   }
 }
 
@@ -79,8 +81,10 @@ export class Mirror {
 
   /** Returns a node's item, which it keeps for life. */
   itemOf(node: Node): Item {
-    let item = this.items.get(node);
-    if (!item) this.items.set(node, (item = new Item(++this.lastId, node)));
+    const known = this.items.get(node);
+    if (known) return known;
+    const item = new Item(++this.lastId, node);
+    this.items.set(node, item);
     return item;
   }
 
@@ -99,8 +103,14 @@ export class Mirror {
     const was = item.look;
     const isNew = !this.live.has(item.id);
     const moved = children.length !== item.children.length || children.some((child, i) => child !== item.children[i]);
-    const differs = was.role !== next.role || was.name !== next.name || was.value !== next.value || was.states !== next.states ||
-      was.hint !== next.hint || was.url !== next.url || was.level !== next.level;
+    const differs =
+      was.role !== next.role ||
+      was.name !== next.name ||
+      was.value !== next.value ||
+      was.states !== next.states ||
+      was.hint !== next.hint ||
+      was.url !== next.url ||
+      was.level !== next.level;
     if (moved) {
       for (const child of item.children) {
         if (child.parent !== item) continue;
@@ -175,7 +185,11 @@ const maxText = 100_000;
 
 function encode(item: Item, focused: boolean): Sent {
   const { role, name, value, level, url, hint, target } = item.look;
-  const states = item.look.states | (item.inView ? 0 : State.offscreen) | (item.restless ? State.restless : 0) | (focused ? State.focused : 0);
+  const states =
+    item.look.states |
+    (item.inView ? 0 : State.offscreen) |
+    (item.restless ? State.restless : 0) |
+    (focused ? State.focused : 0);
   const sent: Sent = { i: item.id, r: role };
   if (name) sent.n = name.slice(0, maxText).toWellFormed();
   if (value) sent.v = value.slice(0, maxText).toWellFormed();

@@ -24,7 +24,8 @@ export function labelsOf(el: Element): Element[] {
   let byId = labelsFor.get(root);
   if (!byId) {
     const labels = root instanceof Document ? root.getElementsByTagName("label") : root.querySelectorAll("label");
-    labelsFor.set(root, (byId = Map.groupBy([...labels], (label) => label.htmlFor)));
+    byId = Map.groupBy([...labels], (label) => label.htmlFor);
+    labelsFor.set(root, byId);
   }
   return [...found, ...(byId.get(el.id) ?? [])];
 }
@@ -33,14 +34,24 @@ export function labelsOf(el: Element): Element[] {
 export function nameOf(el: Element, role: string, uses: (source: Element) => void): string {
   const from = (sources: Element[]): string => {
     sources.forEach(uses);
-    return squeeze(sources.map((source) => (source === el ? own(el) || content(el, el, 0) : textOf(source, el, 0))).join(" "));
+    return squeeze(
+      sources.map((source) => (source === el ? own(el) || content(el, el, 0) : textOf(source, el, 0))).join(" "),
+    );
   };
-  let name = from(referenced(el, "aria-labelledby")) || squeeze(el.getAttribute("aria-label") ?? "") || from(labelsOf(el)) || native(el) || from(captions(el));
+  let name =
+    from(referenced(el, "aria-labelledby")) ||
+    squeeze(el.getAttribute("aria-label") ?? "") ||
+    from(labelsOf(el)) ||
+    native(el) ||
+    from(captions(el));
   if (!name && contentRoles.has(role)) {
     uses(el);
     name = squeeze(content(el, el, 0));
   }
-  return name || squeeze(el.getAttribute("title") || el.getAttribute("placeholder") || el.getAttribute("aria-placeholder") || "");
+  return (
+    name ||
+    squeeze(el.getAttribute("title") || el.getAttribute("placeholder") || el.getAttribute("aria-placeholder") || "")
+  );
 }
 
 function own(el: Element): string {
@@ -79,8 +90,15 @@ function textOf(el: Element, named: Element, depth: number): string {
   if (el instanceof HTMLInputElement && /^(text|search|number|range|email|tel|url)$/.test(el.type)) return el.value;
   if (el.localName === "svg") return own(el) || (el.querySelector("title,text")?.textContent ?? "");
   if (el.localName === "br") return " ";
-  const labelled = depth > 0 ? referenced(el, "aria-labelledby").map((source) => source.textContent).join(" ") : "";
-  return labelled || own(el) || content(el, named, depth) || (el.localName === "img" ? (el.getAttribute("title") ?? "") : "");
+  const labelled =
+    depth > 0
+      ? referenced(el, "aria-labelledby")
+          .map((source) => source.textContent)
+          .join(" ")
+      : "";
+  return (
+    labelled || own(el) || content(el, named, depth) || (el.localName === "img" ? (el.getAttribute("title") ?? "") : "")
+  );
 }
 
 function content(el: Element, named: Element, depth: number): string {
@@ -90,9 +108,11 @@ function content(el: Element, named: Element, depth: number): string {
     if (child.nodeType === Node.TEXT_NODE) text += (child as Text).data;
     if (!(child instanceof Element) || child === named || child.getAttribute("aria-hidden") === "true") return;
     const style = getComputedStyle(child);
-    if (isHidden(child, style) || (child.childElementCount > 0 && /^(group|menu|listbox|tree)$/.test(roleOf(child)))) return;
+    if (isHidden(child, style) || (child.childElementCount > 0 && /^(group|menu|listbox|tree)$/.test(roleOf(child))))
+      return;
     const inner = textOf(child, named, depth + 1);
-    const joined = (style.display === "inline" || style.display === "contents") && !child.matches("img,svg,[aria-label]");
+    const joined =
+      (style.display === "inline" || style.display === "contents") && !child.matches("img,svg,[aria-label]");
     text += joined ? inner : ` ${inner} `;
   });
   if (depth > 1 || (pseudoBudget-- <= 0 && text.trim() !== "")) return text;
@@ -104,7 +124,9 @@ function generated(el: Element, pseudo: string): string {
   const value = style.content;
   if (!value.endsWith('"') || style.visibility !== "visible" || style.display === "none") return "";
   const spoken = value.split(/(?<=["')]) \/ (?=")/).at(-1) ?? ""; // what follows a slash is the alternative text
-  return [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((part) => (part[1] ?? "").replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1")).join("");
+  return [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)]
+    .map((part) => (part[1] ?? "").replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1"))
+    .join("");
 }
 
 /** Returns text without the glyphs of icon fonts, which mean nothing to a reader. */
@@ -112,8 +134,10 @@ export function legible(text: string): string {
   return /[\p{Co}\u200b]/u.test(text) ? squeeze(text.replace(/[\p{Co}\u200b]/gu, "")) : text;
 }
 
-const iconClass = /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|la|icon|icons|glyphicon|octicon|lucide|feather|codicon|ion)[-_]{1,2}(?!solid|regular|light|fw|lg|sm|xs|\dx|only|button|btn)([\w-]+)|(?:^|\s)([\w-]+)[-_]icon(?:\s|$)/;
-const plainClass = /^(btn|button|icon|ui|svg|fa[srlb]?|active|small|large|primary|item|(css|sc|jsx|jss)-.*|.*[:[\]/].*|[a-z]{1,2}-\d+)$/;
+const iconClass =
+  /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|la|icon|icons|glyphicon|octicon|lucide|feather|codicon|ion)[-_]{1,2}(?!solid|regular|light|fw|lg|sm|xs|\dx|only|button|btn)([\w-]+)|(?:^|\s)([\w-]+)[-_]icon(?:\s|$)/;
+const plainClass =
+  /^(btn|button|icon|ui|svg|fa[srlb]?|active|small|large|primary|item|(css|sc|jsx|jss)-.*|.*[:[\]/].*|[a-z]{1,2}-\d+)$/;
 
 function stem(url: string | null): string {
   if (!url || url.startsWith("data:")) return "";
@@ -121,7 +145,10 @@ function stem(url: string | null): string {
 }
 
 function classWords(el: Element | null): string {
-  return [...(el?.classList ?? [])].filter((word) => !plainClass.test(word)).slice(0, 2).join(" ");
+  return [...(el?.classList ?? [])]
+    .filter((word) => !plainClass.test(word))
+    .slice(0, 2)
+    .join(" ");
 }
 
 /** An icon says what a button looks like, and an id written by a person what it does. */
@@ -139,16 +166,44 @@ export function hintOf(el: Element): string {
     }
     return "";
   };
-  const attribute = (...names: string[]): string => first((part) => names.map((name) => part.getAttribute(name)).find(Boolean));
+  const attribute = (...names: string[]): string =>
+    first((part) => names.map((name) => part.getAttribute(name)).find(Boolean));
   const hint =
-    attribute("aria-label", "title", "alt", "data-tooltip", "data-tooltip-content", "data-tip", "data-title", "data-original-title", "data-bs-title", "data-placeholder") ||
-    (el.matches("input,select,textarea") ? beside(el) || el.getAttribute("name") : first((part) => (part.childElementCount === 0 && part.localName !== "style" ? part.textContent : ""))) ||
+    attribute(
+      "aria-label",
+      "title",
+      "alt",
+      "data-tooltip",
+      "data-tooltip-content",
+      "data-tip",
+      "data-title",
+      "data-original-title",
+      "data-bs-title",
+      "data-placeholder",
+    ) ||
+    (el.matches("input,select,textarea")
+      ? beside(el) || el.getAttribute("name")
+      : first((part) => (part.childElementCount === 0 && part.localName !== "style" ? part.textContent : ""))) ||
     attribute("data-icon", "icon", "data-lucide", "data-feather") ||
-    withId(el, first((part) => iconClass.exec(part.getAttribute("class") ?? "")?.slice(1).find(Boolean))) ||
-    first((part) => (part.matches("use,img,image") ? stem(part.getAttribute("href") ?? part.getAttribute("xlink:href") ?? part.getAttribute("src")) : "")) ||
+    withId(
+      el,
+      first((part) =>
+        iconClass
+          .exec(part.getAttribute("class") ?? "")
+          ?.slice(1)
+          .find(Boolean),
+      ),
+    ) ||
+    first((part) =>
+      part.matches("use,img,image")
+        ? stem(part.getAttribute("href") ?? part.getAttribute("xlink:href") ?? part.getAttribute("src"))
+        : "",
+    ) ||
     attribute("data-testid", "data-action", "name") ||
     el.id ||
-    (el instanceof SVGGeometryElement && el.parentElement?.childElementCount === 1 ? classWords(el.parentElement) : "") ||
+    (el instanceof SVGGeometryElement && el.parentElement?.childElementCount === 1
+      ? classWords(el.parentElement)
+      : "") ||
     first(classWords);
   return hint.slice(0, 60);
 }
@@ -158,8 +213,19 @@ function beside(el: Element): string {
   const side = el.matches("[type=checkbox],[type=radio]") ? "nextSibling" : "previousSibling";
   for (let from: Element | null = el, up = 0; from && up < 2; from = from.parentElement, up++) {
     for (let node = from[side]; node; node = node[side]) {
-      if (node instanceof Element && (node.matches("input,select,textarea,button") || node.querySelector("input,select,textarea,button"))) return "";
-      const text = node instanceof HTMLElement ? (node.checkVisibility() ? node.innerText : "") : node instanceof Text ? node.data : "";
+      if (
+        node instanceof Element &&
+        (node.matches("input,select,textarea,button") || node.querySelector("input,select,textarea,button"))
+      )
+        return "";
+      const text =
+        node instanceof HTMLElement
+          ? node.checkVisibility()
+            ? node.innerText
+            : ""
+          : node instanceof Text
+            ? node.data
+            : "";
       if (text.trim()) return text.length <= 40 ? squeeze(text) : "";
     }
   }

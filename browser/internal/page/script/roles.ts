@@ -6,36 +6,90 @@ function set(words: string): Set<string> {
   return new Set(words.split(" "));
 }
 
-export const controlRoles = set("button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider spinbutton switch tab textbox treeitem");
+export const controlRoles = set(
+  "button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider spinbutton switch tab textbox treeitem",
+);
 
 /** Roles that are named by what they hold. */
-export const contentRoles = set("button checkbox heading link menuitem menuitemcheckbox menuitemradio option radio switch tab tooltip treeitem");
+export const contentRoles = set(
+  "button checkbox heading link menuitem menuitemcheckbox menuitemradio option radio switch tab tooltip treeitem",
+);
 
 export const cellRoles = set("cell gridcell columnheader rowheader");
 
 /** Roles that are worth a ref although they take no input. */
-export const targetRoles = set("alertdialog application article canvas dialog form grid heading iframe img main menu region row table tabpanel tree treegrid video");
+export const targetRoles = set(
+  "alertdialog application article canvas dialog form grid heading iframe img main menu region row table tabpanel tree treegrid video",
+);
 
-const otherRoles = set("alert banner complementary contentinfo figure group list listitem log menubar meter navigation paragraph progressbar radiogroup search status tablist toolbar");
+const otherRoles = set(
+  "alert banner complementary contentinfo figure group list listitem log menubar meter navigation paragraph progressbar radiogroup search status tablist toolbar",
+);
 
-const byTag = new Map(Object.entries({
-  article: "article", aside: "complementary", audio: "video", button: "button", canvas: "canvas", details: "group", dialog: "dialog",
-  embed: "iframe", fieldset: "group", figure: "figure", frame: "iframe", h1: "heading", h2: "heading", h3: "heading", h4: "heading",
-  h5: "heading", h6: "heading", iframe: "iframe", li: "listitem", main: "main", menu: "list", meter: "meter", nav: "navigation",
-  object: "iframe", ol: "list", output: "status", p: "paragraph", progress: "progressbar", search: "search", summary: "button",
-  table: "table", td: "cell", textarea: "textbox", tr: "row", ul: "list", video: "video", form: "form", option: "option",
-}));
+const byTag = new Map(
+  Object.entries({
+    article: "article",
+    aside: "complementary",
+    audio: "video",
+    button: "button",
+    canvas: "canvas",
+    details: "group",
+    dialog: "dialog",
+    embed: "iframe",
+    fieldset: "group",
+    figure: "figure",
+    frame: "iframe",
+    h1: "heading",
+    h2: "heading",
+    h3: "heading",
+    h4: "heading",
+    h5: "heading",
+    h6: "heading",
+    iframe: "iframe",
+    li: "listitem",
+    main: "main",
+    menu: "list",
+    meter: "meter",
+    nav: "navigation",
+    object: "iframe",
+    ol: "list",
+    output: "status",
+    p: "paragraph",
+    progress: "progressbar",
+    search: "search",
+    summary: "button",
+    table: "table",
+    td: "cell",
+    textarea: "textbox",
+    tr: "row",
+    ul: "list",
+    video: "video",
+    form: "form",
+    option: "option",
+  }),
+);
 
-const byInputType = new Map(Object.entries({
-  button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
-  range: "slider", reset: "button", search: "searchbox", submit: "button",
-}));
+const byInputType = new Map(
+  Object.entries({
+    button: "button",
+    checkbox: "checkbox",
+    file: "button",
+    image: "button",
+    number: "spinbutton",
+    radio: "radio",
+    range: "slider",
+    reset: "button",
+    search: "searchbox",
+    submit: "button",
+  }),
+);
 
 /** Returns an element's role, or "" if it has none worth telling. */
 export function roleOf(el: Element): string {
   for (const word of el.getAttribute("role")?.toLowerCase().split(/\s+/) ?? []) {
     if (word === "image") return "img";
-    if ((word === "none" || word === "presentation") && !el.matches("a[href],button,input,select,textarea,iframe")) return "";
+    if ((word === "none" || word === "presentation") && !el.matches("a[href],button,input,select,textarea,iframe"))
+      return "";
     if ([controlRoles, contentRoles, cellRoles, targetRoles, otherRoles].some((roles) => roles.has(word))) {
       return el.localName === "iframe" ? "iframe" : word;
     }
@@ -45,7 +99,11 @@ export function roleOf(el: Element): string {
 
 export function isEditingHost(el: Element): boolean {
   if (!el.hasAttribute("contenteditable") && !(el.localName === "body" && document.designMode === "on")) return false;
-  return el instanceof HTMLElement && el.isContentEditable && (el.localName === "body" || !el.parentElement?.isContentEditable);
+  return (
+    el instanceof HTMLElement &&
+    el.isContentEditable &&
+    (el.localName === "body" || !el.parentElement?.isContentEditable)
+  );
 }
 
 function implicitRole(el: Element): string {
@@ -66,7 +124,10 @@ function implicitRole(el: Element): string {
     case "svg":
       return el.hasAttribute("aria-label") || el.querySelector(":scope > title") ? "img" : "";
     case "th":
-      return /^row/.test(el.getAttribute("scope") ?? "") || (!el.hasAttribute("scope") && el.parentElement?.querySelector(":scope > td:not(:empty)")) ? "rowheader" : "columnheader";
+      return /^row/.test(el.getAttribute("scope") ?? "") ||
+        (!el.hasAttribute("scope") && el.parentElement?.querySelector(":scope > td:not(:empty)"))
+        ? "rowheader"
+        : "columnheader";
     case "section":
       return el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby") ? "region" : "";
     case "header":

@@ -18,11 +18,19 @@ export interface Quiet {
   sparse?: boolean;
 }
 
-const waitingWords = /^\W*(loading|saving|sending|searching|processing|submitting|uploading|fetching|working|checking|please wait|one moment|just a moment)\b[^.!?]{0,30}(\.\.\.|…)?\W*$|^\p{L}+ing\b[^.!?]{0,24}(\.\.\.|…)$/iu;
-const spinners = "[aria-busy=true],progress:not([value]),[role=progressbar]:not([aria-valuenow]),.spinner,.loading,.loader,.skeleton,.is-loading,.spinner-border";
+const waitingWords =
+  /^\W*(loading|saving|sending|searching|processing|submitting|uploading|fetching|working|checking|please wait|one moment|just a moment)\b[^.!?]{0,30}(\.\.\.|…)?\W*$|^\p{L}+ing\b[^.!?]{0,24}(\.\.\.|…)$/iu;
+const spinners =
+  "[aria-busy=true],progress:not([value]),[role=progressbar]:not([aria-valuenow]),.spinner,.loading,.loader,.skeleton,.is-loading,.spinner-border";
 
 function saysWait(item: Item): boolean {
-  if (item.look.name.length < 60 && item.look.role !== "link" && item.look.role !== "heading" && waitingWords.test(item.look.name)) return true;
+  if (
+    item.look.name.length < 60 &&
+    item.look.role !== "link" &&
+    item.look.role !== "heading" &&
+    waitingWords.test(item.look.name)
+  )
+    return true;
   return item.node instanceof Element && item.node.matches(spinners);
 }
 
@@ -36,7 +44,9 @@ export class Settler {
     /** Brings the mirror up to date. */
     private readonly refresh: () => void,
   ) {
-    watcher.onChange = () => this.waiting.forEach((wake) => wake());
+    watcher.onChange = () => {
+      for (const wake of this.waiting) wake();
+    };
   }
 
   begin(): void {
@@ -60,13 +70,20 @@ export class Settler {
     this.refresh();
     const { affected, live } = this.mirror;
     const touched = [...affected].filter((item) => live.has(item.id));
-    const changed = occasion === "type" ? touched.some((item) => !/textbox|searchbox|combobox|spinbutton/.test(item.look.role)) : affected.size > 0;
+    const changed =
+      occasion === "type"
+        ? touched.some((item) => !/textbox|searchbox|combobox|spinbutton/.test(item.look.role))
+        : affected.size > 0;
     if (occasion !== "load") return { changed, busy: touched.some(saysWait) };
     const small = live.size < 300;
     const shown = small ? [...live.values()] : touched;
     const blank = small && !shown.some((item) => item.look.name || item.look.hint || item.look.target);
-    const unfilled = small && document.querySelector(":is(#app,#root,#__next,#main,#content,main,app-root):empty") !== null;
-    const sparse = small && !shown.some((item) => controlRoles.has(item.look.role)) && shown.reduce((sum, item) => sum + item.look.name.length, 0) < 100;
+    const unfilled =
+      small && document.querySelector(":is(#app,#root,#__next,#main,#content,main,app-root):empty") !== null;
+    const sparse =
+      small &&
+      !shown.some((item) => controlRoles.has(item.look.role)) &&
+      shown.reduce((sum, item) => sum + item.look.name.length, 0) < 100;
     return { changed, sparse, busy: blank || unfilled || shown.some(saysWait) };
   }
 
@@ -74,9 +91,21 @@ export class Settler {
   private animations(changed: boolean): Animation[] {
     return document.getAnimations().filter((animation) => {
       const effect = animation.effect as KeyframeEffect | null;
-      if (this.old.has(animation) || animation.playState !== "running" || !effect || Number(effect.getComputedTiming().endTime) > 1000 || !moves(effect)) return false;
+      if (
+        this.old.has(animation) ||
+        animation.playState !== "running" ||
+        !effect ||
+        Number(effect.getComputedTiming().endTime) > 1000 ||
+        !moves(effect)
+      )
+        return false;
       const last: Keyframe = effect.getKeyframes().at(-1) ?? {};
-      return !changed || (!effect.pseudoElement && effect.target?.textContent.trim() !== "" && (last.opacity === "0" || "visibility" in last || last.height === "0px" || last.maxHeight === "0px"));
+      return (
+        !changed ||
+        (!effect.pseudoElement &&
+          effect.target?.textContent.trim() !== "" &&
+          (last.opacity === "0" || "visibility" in last || last.height === "0px" || last.maxHeight === "0px"))
+      );
     });
   }
 
@@ -89,7 +118,15 @@ export class Settler {
       const state = this.state(occasion);
       const spent = performance.now() - start;
       // A timer is worth more waiting for the less there is to show without it.
-      const patience = state.busy ? 3500 : state.sparse ? 1000 : state.changed || occasion === "load" ? 60 : occasion === "type" ? 500 : 2000;
+      const patience = state.busy
+        ? 3500
+        : state.sparse
+          ? 1000
+          : state.changed || occasion === "load"
+            ? 60
+            : occasion === "type"
+              ? 500
+              : 2000;
       if (spent > Math.min(budget, state.busy ? budget : patience + 400)) return state;
       const due = this.watcher.due(patience);
       const running = occasion === "input" ? this.animations(state.changed) : [];
@@ -97,7 +134,7 @@ export class Settler {
         await (due < 4 ? Promise.race([this.change(4), nextFrame()]) : this.change(Math.min(due + 1, budget - spent)));
       } else if (running.length > 0) {
         await Promise.race([Promise.allSettled(running.map((animation) => animation.finished)), delay(1000)]);
-        running.forEach((animation) => this.old.add(animation));
+        for (const animation of running) this.old.add(animation);
         await nextFrame();
       } else {
         // What a render loop keeps changing must be known before the first action.

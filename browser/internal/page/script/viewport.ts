@@ -32,7 +32,9 @@ function firstBelow(children: Item[], line: number, floating: Set<Item>): number
   let [low, high] = [0, children.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    const probe = children.slice(middle, Math.min(high, middle + 8)).find((child) => !floating.has(child) && child.node.isConnected && !isEmpty(boxOf(child)));
+    const probe = children
+      .slice(middle, Math.min(high, middle + 8))
+      .find((child) => !floating.has(child) && child.node.isConnected && !isEmpty(boxOf(child)));
     if (probe && boxOf(probe).bottom < line) low = middle + 1;
     else high = middle;
   }
@@ -54,18 +56,33 @@ export class Viewport {
       if (item.look.role === "option" && !item.look.target) return true;
       if (!item.node.isConnected) return false;
       const box = boxOf(item);
-      const spills = item.children.length > 0 && box.bottom <= clip.top && box.top + item.element.scrollHeight > clip.top && !(item.look.states & State.scrollable);
+      const spills =
+        item.children.length > 0 &&
+        box.bottom <= clip.top &&
+        box.top + item.element.scrollHeight > clip.top &&
+        !(item.look.states & State.scrollable);
       const meets = box.bottom > clip.top && box.top < clip.bottom && box.right > clip.left && box.left < clip.right;
       const passes = isEmpty(box) && box.top < clip.bottom && item.children.length > 0;
       if (!meets && !spills && !passes && item !== mirror.root) return box.top >= clip.bottom;
-      if (meets || item === mirror.root) for (let up: Item | null = item; up && !seen.has(up); up = up.parent) seen.add(up);
+      if (meets || item === mirror.root)
+        for (let up: Item | null = item; up && !seen.has(up); up = up.parent) seen.add(up);
 
-      const inner = item.look.states & State.scrollable
-        ? { left: Math.max(clip.left, box.left), top: Math.max(clip.top, box.top), right: Math.min(clip.right, box.right), bottom: Math.min(clip.bottom, box.bottom) }
-        : clip;
+      const inner =
+        item.look.states & State.scrollable
+          ? {
+              left: Math.max(clip.left, box.left),
+              top: Math.max(clip.top, box.top),
+              right: Math.min(clip.right, box.right),
+              bottom: Math.min(clip.bottom, box.bottom),
+            }
+          : clip;
       const { children } = item;
       let past = 0;
-      for (let i = children.length > many ? Math.max(0, firstBelow(children, inner.top, floating) - 4) : 0; i < children.length && seen.size < 3000; i++) {
+      for (
+        let i = children.length > many ? Math.max(0, firstBelow(children, inner.top, floating) - 4) : 0;
+        i < children.length && seen.size < 3000;
+        i++
+      ) {
         past = visit(children[i] as Item, inner) ? past + 1 : 0;
         if (past > 4 && children.length > many) break;
       }
@@ -91,10 +108,18 @@ export class Viewport {
   modal(): number[] {
     const { dialogs, mirror } = this.builder;
     for (const item of dialogs) if (!mirror.live.has(item.id)) dialogs.delete(item);
-    const open = [...dialogs].filter((item) => item.element.matches(":modal") || (item.element.getAttribute("aria-modal") === "true" && onTop(item)));
+    const open = [...dialogs].filter(
+      (item) => item.element.matches(":modal") || (item.element.getAttribute("aria-modal") === "true" && onTop(item)),
+    );
     const top = open.findLast(onTop) ?? open.at(-1);
     if (!top) return [];
-    const popups = [...this.items].filter((item) => /^(listbox|menu|dialog)$/.test(item.look.role) && !contains(top.element, item.element) && !contains(item.element, top.element) && onTop(item));
+    const popups = [...this.items].filter(
+      (item) =>
+        /^(listbox|menu|dialog)$/.test(item.look.role) &&
+        !contains(top.element, item.element) &&
+        !contains(item.element, top.element) &&
+        onTop(item),
+    );
     return [top, ...popups].map((item) => item.id);
   }
 }

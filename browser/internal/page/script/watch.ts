@@ -4,7 +4,7 @@ import { type Builder, standIn } from "./build";
 import { listeners, nextTask, shadows } from "./dom";
 import { fingerprint, isSecret, passwords } from "./facts";
 import type { Item } from "./mirror";
-import { Cause, Signal, on, send } from "./signal";
+import { Cause, on, Signal, send } from "./signal";
 
 /** Up to this many items, each capture checks them all for what no mutation tells of. */
 const smallPage = 1500;
@@ -36,19 +36,25 @@ export class Watcher {
   constructor(private readonly builder: Builder) {
     on(document, Signal.hello, (event) => this.connect(event.relatedTarget as Comment));
     builder.onShadow = (root) => this.observe(root);
-    new MutationObserver(notePasswords).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+    new MutationObserver(notePasswords).observe(document, {
+      subtree: true,
+      attributeFilter: ["type"],
+      attributeOldValue: true,
+    });
     this.listen();
   }
 
   /** Adds the window's listeners. Doing so again is harmless, and document.open removes them. */
   listen(): void {
-    for (const type of ["pointerdown", "pointerup", "click", "keydown", "keyup", "input", "change"]) addEventListener(type, this.onInput, true);
+    for (const type of ["pointerdown", "pointerup", "click", "keydown", "keyup", "input", "change"])
+      addEventListener(type, this.onInput, true);
     document.addEventListener("load", this.onLoad, true);
   }
 
   private readonly onInput = (event: Event): void => {
     const el = event.composedPath()[0];
-    if (el instanceof HTMLInputElement && event.type === "input" && el.value && isSecret(el)) this.entered.set(el, el.value);
+    if (el instanceof HTMLInputElement && event.type === "input" && el.value && isSecret(el))
+      this.entered.set(el, el.value);
     if (!event.isTrusted || !this.started) return;
     this.runs(Cause.action);
     this.clicking = event.type === "click";
@@ -65,10 +71,13 @@ export class Watcher {
   private connect(carrier: Comment): void {
     if (this.carrier) return;
     this.carrier = carrier;
-    on(carrier, Signal.listens, (event) => this.listens((event.relatedTarget as Node | null) ?? document, event.detail));
+    on(carrier, Signal.listens, (event) =>
+      this.listens((event.relatedTarget as Node | null) ?? document, event.detail),
+    );
     on(carrier, Signal.running, (event) => {
       this.runs(event.detail);
-      if (event.detail === Cause.push) void nextTask().then(() => this.cause === Cause.push && this.runs(Cause.unknown));
+      if (event.detail === Cause.push)
+        void nextTask().then(() => this.cause === Cause.push && this.runs(Cause.unknown));
     });
     on(carrier, Signal.root, () => {
       const root = carrier.getRootNode();
@@ -93,7 +102,13 @@ export class Watcher {
   private observe(root: Node): void {
     if (this.observed.has(root)) return;
     this.observed.add(root);
-    this.observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true });
+    this.observer.observe(root, {
+      subtree: true,
+      childList: true,
+      characterData: true,
+      attributes: true,
+      attributeOldValue: true,
+    });
   }
 
   setActing(acting: boolean): void {
@@ -145,7 +160,8 @@ export class Watcher {
       }
       this.builder.mark(node, false, byItself);
       if (node.nodeName === "STYLE" || node.nodeName === "HEAD") this.sweepAll = true;
-      for (const added of record.addedNodes) if (added.nodeType === Node.ELEMENT_NODE) this.builder.mark(added, true, byItself);
+      for (const added of record.addedNodes)
+        if (added.nodeType === Node.ELEMENT_NODE) this.builder.mark(added, true, byItself);
     }
     if (caused) this.onChange();
     if (records.length > 0) this.onAnyChange();
@@ -174,11 +190,14 @@ export class Watcher {
       for (const item of this.sweepAll || live.size <= smallPage ? live.values() : inView) {
         const el = item.node as Element;
         if (item.style && item.parent && builder.conceals(el, item.style)) builder.mark(el, true, !this.acting);
-        for (const hidden of item.concealed) if (hidden.isConnected && !builder.conceals(hidden, getComputedStyle(hidden))) builder.mark(hidden, true, !this.acting);
+        for (const hidden of item.concealed)
+          if (hidden.isConnected && !builder.conceals(hidden, getComputedStyle(hidden)))
+            builder.mark(hidden, true, !this.acting);
       }
       for (const [item, held] of builder.fields) {
         if (!live.has(item.id)) builder.fields.delete(item);
-        else if ((item.inView || builder.fields.size <= smallPage) && fingerprint(standIn(item.element)) !== held) builder.mark(item.node, false, !this.acting);
+        else if ((item.inView || builder.fields.size <= smallPage) && fingerprint(standIn(item.element)) !== held)
+          builder.mark(item.node, false, !this.acting);
       }
     }
     this.started = true;
@@ -188,5 +207,6 @@ export class Watcher {
 }
 
 function notePasswords(records: MutationRecord[]): void {
-  for (const record of records) if (record.oldValue?.toLowerCase() === "password") passwords.add(record.target as Element);
+  for (const record of records)
+    if (record.oldValue?.toLowerCase() === "password") passwords.add(record.target as Element);
 }

@@ -1,11 +1,11 @@
 // Runs in an isolated world of each document, where the page's scripts cannot
 // reach it. The host calls the methods of Page through `belay`.
 
-import { Guard, Refusal, type Spot, frameSpace, locate, through } from "./aim";
+import { frameSpace, Guard, locate, Refusal, type Spot, through } from "./aim";
 import { Builder, standIn } from "./build";
 import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
-import { State, complained, isDisabled, isField, isSecret } from "./facts";
-import { type Entry, choose, fieldOf, noSuchOption, pick, prepare, readBack, readChoice } from "./fields";
+import { complained, isDisabled, isField, isSecret, State } from "./facts";
+import { choose, type Entry, fieldOf, noSuchOption, pick, prepare, readBack, readChoice } from "./fields";
 import { visibleHTML } from "./html";
 import type { Item } from "./mirror";
 import { nameOf } from "./names";
@@ -13,7 +13,7 @@ import { controlRoles, roleOf } from "./roles";
 import { type Scrolled, scrollPages } from "./scroll";
 import { type Occasion, type Quiet, Settler } from "./settle";
 import { Listens } from "./signal";
-import { Viewport, boxOf } from "./viewport";
+import { boxOf, Viewport } from "./viewport";
 import { Watcher } from "./watch";
 
 class Page {
@@ -42,7 +42,8 @@ class Page {
   /** Returns the item that an element is in: a control if there is one. */
   private itemAround(from: Element | null): Item | undefined {
     const label = closest(from, (el) => el instanceof HTMLLabelElement || controlRoles.has(roleOf(el)));
-    const start = label instanceof HTMLLabelElement && label.control && this.mirror.find(label.control) ? label.control : from;
+    const start =
+      label instanceof HTMLLabelElement && label.control && this.mirror.find(label.control) ? label.control : from;
     const takesInput = (el: Element): boolean => {
       const look = this.mirror.find(el)?.look;
       return look !== undefined && (controlRoles.has(look.role) || (look.states & State.clickable) !== 0);
@@ -60,10 +61,18 @@ class Page {
     for (const item of focus === this.focus ? [] : [focus, this.focus]) if (item) this.mirror.touch(item);
     this.focus = focus;
     this.unsynced = false;
-    this.watcher.onAnyChange = () => void (this.unsynced = true);
+    this.watcher.onAnyChange = () => {
+      this.unsynced = true;
+    };
     const secrets = [...this.watcher.entered].map(([el, text]) => [this.mirror.itemOf(el).id, text.toWellFormed()]);
     this.watcher.entered.clear();
-    return { ...this.mirror.drain(focus), root: this.mirror.root?.id ?? 0, title: document.title.toWellFormed(), modal: this.viewport.modal(), secrets: Object.fromEntries(secrets) };
+    return {
+      ...this.mirror.drain(focus),
+      root: this.mirror.root?.id ?? 0,
+      title: document.title.toWellFormed(),
+      modal: this.viewport.modal(),
+      secrets: Object.fromEntries(secrets),
+    };
   }
 
   /** Resolves when something has changed since the last sync, or after ms: not every change is a mutation. */
@@ -102,7 +111,10 @@ class Page {
   private readonly onSubmitter = (event: Event): void => {
     const el = event.composedPath()[0];
     if (el instanceof Element && (!(event instanceof KeyboardEvent) || event.key === "Enter")) {
-      this.submitter = closest(el, (outer) => outer.matches(event.type === "click" ? "button,[type=submit],[type=image],[type=button]" : "input")) ?? this.submitter;
+      this.submitter =
+        closest(el, (outer) =>
+          outer.matches(event.type === "click" ? "button,[type=submit],[type=image],[type=button]" : "input"),
+        ) ?? this.submitter;
     }
   };
 
@@ -113,7 +125,10 @@ class Page {
     complained.add(el);
     this.builder.mark(el, false, false);
     const name = nameOf(el, "", () => undefined) || el.name;
-    this.complaints.set(el, `${JSON.stringify(name.slice(0, 60))}: ${JSON.stringify(el.validationMessage.slice(0, 200))}`.toWellFormed());
+    this.complaints.set(
+      el,
+      `${JSON.stringify(name.slice(0, 60))}: ${JSON.stringify(el.validationMessage.slice(0, 200))}`.toWellFormed(),
+    );
   };
 
   quiet(occasion: Occasion, budget: number, frames: number): Promise<Quiet> {
@@ -134,7 +149,8 @@ class Page {
       for (const [name, old] of changes) {
         const now = el.getAttribute(name);
         const subtle = /focus|ripple|hover|tooltip|describedby/i.test(`${name} ${now} ${old}`);
-        if (!subtle && (now ?? "") !== (old ?? "") && el.isConnected) restyled ||= `${el.localName} now has ${name}=${JSON.stringify((now ?? "").slice(0, 80))}`.toWellFormed();
+        if (!subtle && (now ?? "") !== (old ?? "") && el.isConnected)
+          restyled ||= `${el.localName} now has ${name}=${JSON.stringify((now ?? "").slice(0, 80))}`.toWellFormed();
       }
     }
     const complaints = [...this.complaints.values()].slice(0, 8);
@@ -150,7 +166,11 @@ class Page {
     if (use === "click" && isDisabled(standIn(item.element))) throw new Refusal("disabled", "is disabled.");
     const spot = await locate(item, this.watcher);
     this.builder.flush();
-    if (this.item(id).look.name !== known && controlRoles.has(item.look.role) && !/^[\d\W]*$/.test(difference(known, item.look.name))) {
+    if (
+      this.item(id).look.name !== known &&
+      controlRoles.has(item.look.role) &&
+      !/^[\d\W]*$/.test(difference(known, item.look.name))
+    ) {
       throw new Refusal("stale_ref", "has just changed its name. Take a snapshot.");
     }
     if (use === "click") this.guard.arm(item.element);
@@ -160,7 +180,12 @@ class Page {
   /** Returns an item's middle and box as they are, without scrolling. */
   place(id: number): Spot {
     const box = boxOf(this.item(id));
-    const [left, top, right, bottom] = [Math.max(box.left, 0), Math.max(box.top, 0), Math.min(box.right, innerWidth), Math.min(box.bottom, innerHeight)];
+    const [left, top, right, bottom] = [
+      Math.max(box.left, 0),
+      Math.max(box.top, 0),
+      Math.min(box.right, innerWidth),
+      Math.min(box.bottom, innerHeight),
+    ];
     return { x: (left + right) / 2, y: (top + bottom) / 2, box: [left, top, right, bottom], scrolled: false };
   }
 
@@ -170,7 +195,8 @@ class Page {
     const before = boxOf(item);
     const { x, y, box } = this.place(id);
     const whole = box[3] - box[1] >= Math.min(before.height, innerHeight / 2) - 1 && box[2] > box[0];
-    if (!whole || !contains(item.element, elementAt(x, y))) item.element.scrollIntoView({ block: whole ? "nearest" : "center", inline: "nearest", behavior: "instant" });
+    if (!whole || !contains(item.element, elementAt(x, y)))
+      item.element.scrollIntoView({ block: whole ? "nearest" : "center", inline: "nearest", behavior: "instant" });
     const after = boxOf(item);
     const scrolled = after.x !== before.x || after.y !== before.y;
     if (scrolled) await nextFrame();
@@ -194,28 +220,51 @@ class Page {
     const hit = elementAt(x, y);
     const isFrame = hit !== null && roleOf(hit) === "iframe";
     const { left, top, scale } = isFrame ? frameSpace(hit) : { left: 0, top: 0, scale: 1 };
-    return { id: (isFrame ? this.mirror.find(hit) : this.itemAround(hit))?.id ?? 0, x: (x - left) / scale, y: (y - top) / scale };
+    return {
+      id: (isFrame ? this.mirror.find(hit) : this.itemAround(hit))?.id ?? 0,
+      x: (x - left) / scale,
+      y: (y - top) / scale,
+    };
   }
 
   /** Returns the item that keys go to, or with enter the one that Enter would press. */
   keyTarget(id: number, enter: boolean): number {
     const el = id ? this.item(id).element : focused();
     const form = enter && el instanceof HTMLInputElement && !/submit|button|image|reset/.test(el.type) ? el.form : null;
-    const submit = [...(form?.elements ?? [])].find((field) => field.matches("button:not([type=button],[type=reset]),[type=submit]"));
-    return ((submit && this.mirror.find(submit)) ?? (el && el !== document.body ? (this.mirror.find(el) ?? this.itemAround(el)) : undefined))?.id ?? 0;
+    const submit = [...(form?.elements ?? [])].find((field) =>
+      field.matches("button:not([type=button],[type=reset]),[type=submit]"),
+    );
+    return (
+      (
+        (submit && this.mirror.find(submit)) ??
+        (el && el !== document.body ? (this.mirror.find(el) ?? this.itemAround(el)) : undefined)
+      )?.id ?? 0
+    );
   }
 
   focusOn(id: number): void {
     const el = this.item(id).element;
     if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
-    if (!contains(el, focused())) (closest(fieldOf(el) ?? el, (outer) => (outer as HTMLElement).tabIndex >= 0 || outer.matches("[tabindex],[contenteditable]")) as HTMLElement | null)?.focus();
+    if (!contains(el, focused()))
+      (
+        closest(
+          fieldOf(el) ?? el,
+          (outer) => (outer as HTMLElement).tabIndex >= 0 || outer.matches("[tabindex],[contenteditable]"),
+        ) as HTMLElement | null
+      )?.focus();
   }
 
   /** Readies a field for text: the item's, or with id 0 the focused one. */
   prepare(id: number, text: string): Entry {
     const el = id ? this.item(id).element : focused();
     const field = el && (el !== document.body || id || document.body.isContentEditable) ? fieldOf(el) : null;
-    if (!field) throw new Refusal("not_editable", el instanceof HTMLSelectElement ? "is a list of options. Use select." : "takes no text. Give a textbox, or click this and type into what opens.");
+    if (!field)
+      throw new Refusal(
+        "not_editable",
+        el instanceof HTMLSelectElement
+          ? "is a list of options. Use select."
+          : "takes no text. Give a textbox, or click this and type into what opens.",
+      );
     this.field = field;
     const entry = prepare(field, text);
     this.builder.mark(field, false, false);
@@ -243,12 +292,25 @@ class Page {
     this.refresh();
     const el = this.item(id).element;
     const lists = [el, ...referenced(el, "aria-controls"), ...referenced(el, "aria-owns")];
-    const all = [...this.mirror.live.values()].filter((item) => item.look.target && /^(option|menuitem\w*|radio|treeitem)$/.test(item.look.role));
+    const all = [...this.mirror.live.values()].filter(
+      (item) => item.look.target && /^(option|menuitem\w*|radio|treeitem)$/.test(item.look.role),
+    );
     const own = all.filter((item) => lists.some((list) => contains(list, item.element)));
-    const fresh = [...this.mirror.affected].filter((item) => item.look.target && item.look.name && item.element !== el && this.mirror.live.has(item.id));
+    const fresh = [...this.mirror.affected].filter(
+      (item) => item.look.target && item.look.name && item.element !== el && this.mirror.live.has(item.id),
+    );
     const choices = own.length > 0 ? own : last ? fresh : [];
-    const found = pick(choices, wanted, (item) => item.look.name, (item) => item.element.getAttribute("data-value") ?? item.element.getAttribute("value"));
-    if (!found && (last || own.length > 0)) throw noSuchOption(wanted, choices.map((item) => item.look.name));
+    const found = pick(
+      choices,
+      wanted,
+      (item) => item.look.name,
+      (item) => item.element.getAttribute("data-value") ?? item.element.getAttribute("value"),
+    );
+    if (!found && (last || own.length > 0))
+      throw noSuchOption(
+        wanted,
+        choices.map((item) => item.look.name),
+      );
     this.field = el;
     return found?.id ?? 0;
   }
@@ -257,15 +319,25 @@ class Page {
     const el = this.field;
     if (el instanceof HTMLSelectElement) return readChoice(el, values);
     const lists = el ? [el, ...referenced(el, "aria-controls")] : [];
-    const marked = lists.flatMap((list) => [...list.querySelectorAll("[aria-selected=true],[aria-checked=true],:checked")]);
-    const shown = el instanceof HTMLInputElement ? el.value || (el.parentElement?.parentElement?.innerText ?? "") : el instanceof HTMLElement && !el.querySelector("[role=option],[role=radio],[type=radio]")?.checkVisibility() ? el.innerText : "";
+    const marked = lists.flatMap((list) => [
+      ...list.querySelectorAll("[aria-selected=true],[aria-checked=true],:checked"),
+    ]);
+    const shown =
+      el instanceof HTMLInputElement
+        ? el.value || (el.parentElement?.parentElement?.innerText ?? "")
+        : el instanceof HTMLElement && !el.querySelector("[role=option],[role=radio],[type=radio]")?.checkVisibility()
+          ? el.innerText
+          : "";
     const got = squeeze([shown, ...marked.map((option) => nameOf(option, "option", () => undefined))].join(" "));
-    const held = `${got} ${marked.map((option) => option.getAttribute("data-value") ?? option.getAttribute("value")).join(" ")}`.toLowerCase();
+    const held =
+      `${got} ${marked.map((option) => option.getAttribute("data-value") ?? option.getAttribute("value")).join(" ")}`.toLowerCase();
     return { got: got.slice(0, 200).toWellFormed(), ok: values.every((value) => held.includes(value.toLowerCase())) };
   }
 
   scroll(id: number, across: number, down: number): Scrolled {
-    const panes = [...this.viewport.items].filter((item) => item.look.states & State.scrollable).map((item) => item.element);
+    const panes = [...this.viewport.items]
+      .filter((item) => item.look.states & State.scrollable)
+      .map((item) => item.element);
     const from = id || this.viewport.modal()[0];
     return scrollPages(from ? this.item(from).element : null, across, down, panes);
   }
@@ -294,7 +366,8 @@ class Page {
   takesFiles(id: number): "one" | "many" | "drop" | "" {
     const input = this.fileInput(id);
     if (input) return input.hasAttribute("multiple") ? "many" : "one";
-    const takesDrops = (el: Element): boolean => ((listeners.get(el) ?? 0) & Listens.drop) !== 0 || el.hasAttribute("ondrop");
+    const takesDrops = (el: Element): boolean =>
+      ((listeners.get(el) ?? 0) & Listens.drop) !== 0 || el.hasAttribute("ondrop");
     return closest(this.element(id), takesDrops) && !controlRoles.has(this.item(id).look.role) ? "drop" : "";
   }
 
@@ -319,7 +392,8 @@ type Method = (...args: unknown[]) => unknown;
 
 if (!Object.hasOwn(globalThis, "belay")) {
   const page = new Page();
-  const run = (method: string, args: unknown[]): unknown => Reflect.apply(Reflect.get(page, method) as Method, page, args);
+  const run = (method: string, args: unknown[]): unknown =>
+    Reflect.apply(Reflect.get(page, method) as Method, page, args);
   const answer = (value: unknown): string => JSON.stringify({ value });
   const refuse = (error: unknown): string => {
     if (error instanceof Refusal) return JSON.stringify({ reason: error.reason, message: error.message });

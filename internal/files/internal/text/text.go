@@ -144,7 +144,7 @@ func Page(file io.ReaderAt, size int64, n int) (content string, e Encoding, page
 	read := func(from, length int64) []byte {
 		data := make([]byte, max(0, min(length, size-from)))
 		got, problem := file.ReadAt(data, from)
-		if problem != nil && problem != io.EOF { //nolint:errorlint // ReadAt returns it bare
+		if problem != nil && problem != io.EOF {
 			err = problem
 		}
 		return data[:got]

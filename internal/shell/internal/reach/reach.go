@@ -70,11 +70,12 @@ func Argv(p Place, argv []string) []Wipe {
 func (r *reader) script(command string) error {
 	depth := 0
 	for _, c := range command {
-		if c == '(' || c == '{' {
+		switch c {
+		case '(', '{':
 			if depth++; depth > maxNesting {
 				return errors.New("brackets nest too deeply")
 			}
-		} else if c == ')' || c == '}' {
+		case ')', '}':
 			depth = max(0, depth-1)
 		}
 	}
