@@ -71,6 +71,8 @@ func tellDemo(ctx context.Context, c *client.Client, con *console, id string) er
 		switch err := lines.Decode(&line); {
 		case errors.Is(err, io.EOF):
 			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return tool.Fail("demo_failed", "the host ended before the demo did. Run `belay demo` again.")
 		case err != nil:
 			return err
 		case line.Failed:
