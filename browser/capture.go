@@ -66,8 +66,14 @@ func (b *Browser) sync(ctx context.Context, main *document) error {
 	if locked(b, func() bool { return b.blocked(main) }) {
 		return errInterrupted
 	}
-	if _, err := b.poseSync(main).wait(ctx, b); err != nil {
-		return err
+	current := locked(b, func() bool {
+		defer func() { main.quieted = time.Time{} }()
+		return main.justQuieted()
+	})
+	if !current {
+		if _, err := b.poseSync(main).wait(ctx, b); err != nil {
+			return err
+		}
 	}
 	for level := []*document{main}; len(level) > 0; {
 		var asked []*question[page.Delta]

@@ -102,7 +102,7 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 			release.Type, release.Buttons = "mouseReleased", 0
 			events = append(events, press, release)
 		}
-		if err := send(ctx, b, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !b.missed(ctx, it.doc) {
+		if err := send(ctx, b, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !b.missed(ctx, it.doc, a.Verb == "click") {
 			return screen.Delivery{Box: at.rectangle()}, err
 		}
 	}
@@ -110,10 +110,23 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 }
 
 // missed reports whether a guard kept the click from the page, in the target's
-// document or one around it. Only then may it be sent again.
-func (b *Browser) missed(ctx context.Context, doc *document) (missed bool) {
+// document or one around it. Only then may it be sent again. If the click is the
+// whole action, the wait for its effects starts meanwhile.
+func (b *Browser) missed(ctx context.Context, doc *document, whole bool) (missed bool) {
+	var asked []*question[bool]
 	for at, framed := (item{doc: doc}), true; framed; at, framed = b.holder(at.doc) {
-		stopped, err := ask[bool](ctx, b, at.doc, "missed")
+		if !locked(b, func() bool { return b.blocked(at.doc) }) {
+			asked = append(asked, pose[bool](b, at.doc, nil, "missed"))
+		}
+	}
+	b.update(func() {
+		if act := b.act; whole && act != nil && act.tab != nil {
+			act.early = nil
+			act.early = b.nextRound(act)
+		}
+	})
+	for _, q := range asked {
+		stopped, err := q.wait(ctx, b)
 		missed = missed || stopped && err == nil
 	}
 	return missed

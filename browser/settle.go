@@ -30,6 +30,7 @@ type action struct {
 	doc    *document // where its input went; nil for a navigation
 	frames int       // to let the page draw first, for its scroll listeners
 	asked  map[string]int
+	early  *round // posed before Settle was called
 
 	effect     bool      // something has come of it, outside the tree
 	expected   time.Time // when a popup or download was announced that has not come
@@ -50,7 +51,7 @@ func (b *Browser) begin(verb string, doc *document) *action {
 	}
 	for _, f := range b.current.frames {
 		if d := f.doc; d != nil && !b.blocked(d) && (f.parent == nil || f.parent.doc != nil && f.parent.doc.tree.Has(f.owner)) {
-			d.acting, d.fresh = true, false
+			d.acting, d.fresh, d.quieted = true, false, time.Time{}
 			pose[struct{}](b, d, nil, "begin")
 		}
 	}
@@ -62,13 +63,6 @@ func (b *Browser) expect() {
 	if b.act != nil && !b.act.downloaded {
 		b.act.expected = time.Now()
 	}
-}
-
-// quiet is what a page says of itself once its timers and animations are over.
-type quiet struct {
-	Changed bool `json:"changed"`
-	Busy    bool `json:"busy"`
-	Sparse  bool `json:"sparse"`
 }
 
 // Settle waits for the navigations, requests, timers, animations, popups and
@@ -93,8 +87,8 @@ func (b *Browser) calm(ctx context.Context, act *action) error {
 		} else if !arrived {
 			break
 		}
-		moves := locked(b, func() int { return act.tab.traffic.moves })
-		state, err := b.quiet(ctx, act)
+		r := locked(b, func() *round { return b.nextRound(act) })
+		state, err := r.wait(ctx, b)
 		if errors.Is(err, errInterrupted) {
 			continue
 		} else if err != nil {
@@ -103,7 +97,7 @@ func (b *Browser) calm(ctx context.Context, act *action) error {
 		if err := b.drain(ctx, act, state, start); err != nil {
 			return err
 		}
-		moved := func() bool { return act.tab.traffic.moves != moves || act.tab.underway() }
+		moved := func() bool { return act.tab.traffic.moves != r.moves || act.tab.underway() }
 		if locked(b, moved) {
 			if locked(b, act.tab.underway) {
 				showing = time.Time{}
@@ -166,36 +160,6 @@ func (b *Browser) arrive(ctx context.Context, act *action) (bool, error) {
 	}
 	b.update(func() { main.parsing, main.loading = main.parsing && main.navigating != "", false })
 	return true, nil
-}
-
-// quiet waits for the timers and animations of the page, and of the frame that took the input.
-func (b *Browser) quiet(ctx context.Context, act *action) (quiet, error) {
-	var asked []*question[quiet]
-	b.update(func() {
-		for _, f := range act.tab.frames {
-			doc := f.doc
-			if doc == nil || doc != act.doc && f != act.tab.main || b.blocked(doc) {
-				continue
-			}
-			occasion := "input"
-			if doc.fresh {
-				occasion = "load"
-			} else if act.verb == "type" || act.doc != doc {
-				occasion = "type"
-			}
-			asked = append(asked, pose[quiet](b, doc, nil, "quiet", occasion, 4000, act.frames))
-		}
-		act.frames = 0
-	})
-	var all quiet
-	for _, q := range asked {
-		state, err := q.wait(ctx, b)
-		if err != nil {
-			return all, err
-		}
-		all = quiet{all.Changed || state.Changed, all.Busy || state.Busy, all.Sparse || state.Sparse}
-	}
-	return all, nil
 }
 
 // drain waits for the action's requests, frames, popups and downloads.
@@ -283,27 +247,25 @@ func (b *Browser) linger(ctx context.Context, act *action, busy bool, moved func
 	return err == nil && q.value, err
 }
 
-// ending is what a page says of an action that its tree cannot.
-type ending struct {
-	Changed    bool     `json:"changed"`
-	Complaints []string `json:"complaints"`
-	Restyled   string   `json:"restyled"`
-}
-
 // end closes an action, and gives notice of what is still to come of it.
 func (b *Browser) end(ctx context.Context, act *action) error {
 	var last *question[ending]
+	var result ending
+	told := false
 	b.update(func() {
 		for _, f := range act.tab.frames {
 			if doc := f.doc; doc != nil && doc.acting && !b.blocked(doc) {
 				doc.acting, doc.fresh = false, false
 				if q := pose[ending](b, doc, nil, "end"); doc == act.doc {
-					last = q
+					if told = true; doc.justQuieted() {
+						result = doc.ending
+					} else {
+						last = q
+					}
 				}
 			}
 		}
 	})
-	var result ending
 	if last != nil {
 		var err error
 		if result, err = last.wait(ctx, b); ctx.Err() != nil {
@@ -311,7 +273,7 @@ func (b *Browser) end(ctx context.Context, act *action) error {
 		}
 	}
 	b.update(func() {
-		act.restyled, act.changed = result.Restyled, result.Changed || last == nil || act.effect
+		act.restyled, act.changed = result.Restyled, result.Changed || !told || act.effect
 		if len(result.Complaints) > 0 {
 			b.notify(screen.Notice{Kind: "validation", Failure: true, Text: "the form was not sent. " + strings.Join(result.Complaints, "; ")})
 		}

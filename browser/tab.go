@@ -76,6 +76,9 @@ type document struct {
 	fresh   bool // its loading has not been settled
 	acting  bool
 	late    bool // its last capture came too late to wait for
+
+	quieted time.Time // when it last reported, unless a capture or an action has come since
+	ending  ending    // as of then
 }
 
 func attachTo(kind string) target.SetAutoAttachParams {

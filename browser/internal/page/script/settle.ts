@@ -138,7 +138,10 @@ export class Settler {
         await nextFrame();
       } else {
         // What a render loop keeps changing must be known before the first action.
-        for (let i = 0; i < 3 && occasion === "load" && this.watcher.drawing(); i++) await nextFrame();
+        for (let i = 0; i < 3 && occasion === "load" && this.watcher.drawing(); i++) {
+          await nextFrame();
+          this.refresh();
+        }
         return state;
       }
       await nextTask();

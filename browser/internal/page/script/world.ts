@@ -16,6 +16,13 @@ import { Listens } from "./signal";
 import { boxOf, Viewport } from "./viewport";
 import { Watcher } from "./watch";
 
+/** What came of an action that the tree cannot show. */
+interface Ending {
+  changed: boolean;
+  complaints: string[];
+  restyled: string;
+}
+
 class Page {
   private readonly builder = new Builder();
   private readonly mirror = this.builder.mirror;
@@ -55,6 +62,10 @@ class Page {
   /** Returns what has changed since the last call. */
   sync(): object {
     this.refresh();
+    return this.delta();
+  }
+
+  private delta(): object {
     this.viewport.update();
     const active = focused();
     const focus = active && active !== document.body ? this.mirror.find(active) : undefined;
@@ -131,8 +142,10 @@ class Page {
     );
   };
 
-  quiet(occasion: Occasion, budget: number, frames: number): Promise<Quiet> {
-    return this.settler.quiet(occasion, budget, frames);
+  /** Waits for what the action started. Most actions end here, so the answer has what end and sync would say. */
+  async quiet(occasion: Occasion, budget: number, frames: number): Promise<Quiet & { ending: Ending; delta: object }> {
+    const state = await this.settler.quiet(occasion, budget, frames);
+    return { ...state, ending: this.ending(), delta: this.delta() };
   }
 
   /** Gives an action that has shown nothing a last moment to. */
@@ -140,10 +153,17 @@ class Page {
     return this.settler.change(ms);
   }
 
-  /** Ends an action, and returns what came of it that the tree cannot show. */
-  end(): { changed: boolean; complaints: string[]; restyled: string } {
+  /** Ends an action. */
+  end(): Ending {
     this.refresh();
     this.watcher.setActing(false);
+    const ending = this.ending();
+    this.complaints.clear();
+    this.watcher.clickChanges.clear();
+    return ending;
+  }
+
+  private ending(): Ending {
     let restyled = "";
     for (const [el, changes] of this.watcher.clickChanges) {
       for (const [name, old] of changes) {
@@ -153,10 +173,7 @@ class Page {
           restyled ||= `${el.localName} now has ${name}=${JSON.stringify((now ?? "").slice(0, 80))}`.toWellFormed();
       }
     }
-    const complaints = [...this.complaints.values()].slice(0, 8);
-    this.complaints.clear();
-    this.watcher.clickChanges.clear();
-    return { changed: this.mirror.affected.size > 0, complaints, restyled };
+    return { changed: this.mirror.affected.size > 0, complaints: [...this.complaints.values()].slice(0, 8), restyled };
   }
 
   /** Returns where input reaches an item. For a click, it must be enabled and the guard is armed. */

@@ -1,0 +1,81 @@
+package browser
+
+import (
+	"context"
+	"time"
+
+	"github.com/belay-host/belay/browser/internal/page"
+)
+
+// quiet is what a page says of itself once its timers and animations are over.
+type quiet struct {
+	Changed bool `json:"changed"`
+	Busy    bool `json:"busy"`
+	Sparse  bool `json:"sparse"`
+}
+
+// ending is what a page says of an action that its tree cannot.
+type ending struct {
+	Changed    bool     `json:"changed"`
+	Complaints []string `json:"complaints"`
+	Restyled   string   `json:"restyled"`
+}
+
+// report is the answer to quiet. Most actions need nothing more of the page, so
+// it has what two more calls would bring.
+type report struct {
+	quiet
+	Ending ending     `json:"ending"`
+	Delta  page.Delta `json:"delta"`
+}
+
+// justQuieted reports whether a document's last report is about as new as the
+// answer to another call would be. The caller holds mu.
+func (d *document) justQuieted() bool { return time.Since(d.quieted) < 3*time.Millisecond }
+
+// round is one wait for the timers and animations of the page, and of the frame
+// that took the input.
+type round struct {
+	asked []*question[report]
+	moves int // the tab's, when it began
+}
+
+// nextRound starts a round, unless one was started early and nothing has moved
+// since. The caller holds mu.
+func (b *Browser) nextRound(act *action) *round {
+	r, early := &round{moves: act.tab.traffic.moves}, act.early
+	if act.early = nil; early != nil && early.moves == r.moves && len(early.asked) > 0 {
+		return early
+	}
+	for _, f := range act.tab.frames {
+		doc := f.doc
+		if doc == nil || doc != act.doc && f != act.tab.main || b.blocked(doc) {
+			continue
+		}
+		occasion := "input"
+		if doc.fresh {
+			occasion = "load"
+		} else if act.verb == "type" || act.doc != doc {
+			occasion = "type"
+		}
+		r.asked = append(r.asked, pose(b, doc, func(said *report) {
+			doc.tree.Apply(&said.Delta)
+			if b.act == act {
+				doc.ending, doc.quieted = said.Ending, time.Now()
+			}
+		}, "quiet", occasion, 4000, act.frames))
+	}
+	act.frames = 0
+	return r
+}
+
+func (r *round) wait(ctx context.Context, b *Browser) (all quiet, err error) {
+	for _, q := range r.asked {
+		said, err := q.wait(ctx, b)
+		if err != nil {
+			return all, err
+		}
+		all = quiet{all.Changed || said.Changed, all.Busy || said.Busy, all.Sparse || said.Sparse}
+	}
+	return all, nil
+}
