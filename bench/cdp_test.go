@@ -31,9 +31,13 @@ func startCDP(chromium, dir string) *rawCDP {
 	return c
 }
 
-func (c *rawCDP) open(url string) string {
+func (c *rawCDP) load(url string) {
 	c.call("Page.navigate", args{"url": url}, nil)
 	c.receive(func(m message) bool { return m.Method == "Page.loadEventFired" })
+}
+
+func (c *rawCDP) open(url string) string {
+	c.load(url)
 	return string(c.call("Accessibility.getFullAXTree", args{}, nil))
 }
 
@@ -42,7 +46,7 @@ func (c *rawCDP) click(expect string) {
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		c.call("Input.dispatchMouseEvent", args{"type": kind, "x": 30, "y": 18, "button": "left", "clickCount": 1}, nil)
 	}
-	if text := c.call("Runtime.evaluate", args{"expression": "document.body.innerText"}, nil); !strings.Contains(string(text), expect) {
+	if text := c.call("Runtime.evaluate", args{"expression": "out.innerText"}, nil); !strings.Contains(string(text), expect) {
 		fail("the page shows %s", text)
 	}
 }

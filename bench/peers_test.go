@@ -184,15 +184,23 @@ func (w *world) floor() {
 	shows(c.open(w.site.URL+"/small"), "Count")
 	w.add(coldRow, cdpName, since(started))
 	time.Sleep(3 * time.Second)
-	for n := range 5 {
-		w.measure(clickRow, cdpName, func() { c.click(fmt.Sprintf("Count is %d.", n+1)) })
+	clicks := func(row string) {
+		for n := range 5 {
+			w.measure(row, cdpName, func() { c.click(fmt.Sprintf("Count is %d.", n+1)) })
+		}
 	}
+	clicks(clickRow)
 	for _, path := range []string{"/" + w.forge.Repo + "/issues/1", "/explore/repos", "/" + w.forge.Repo} {
 		c.open(w.forge.URL + path)
 		c.open(w.site.URL + "/small")
 		w.measure(openRow, cdpName, func() { shows(c.open(w.forge.URL+path), "Explore") })
 	}
-	w.measure(largeRow, cdpName, func() { shows(c.open(w.site.URL+"/library/large.html"), "Built-in Types") })
+	if w.measure(largeRow, cdpName, func() { shows(c.open(w.site.URL+"/library/large.html"), "Built-in Types") }) {
+		c.call("Accessibility.disable", args{}, nil)
+		clicks(largeClick)
+		c.load(w.site.URL + "/library/huge.html")
+		clicks(hugeClick)
+	}
 }
 
 func newWorld(b *testing.B) *world {

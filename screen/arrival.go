@@ -1,18 +1,21 @@
 package screen
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 )
 
 const (
 	arrivalBudget = 1400 // bytes
+	foundBudget   = 800  // when the page has what was expected
+	maxFound      = 3    // lines
 	smallPage     = 15   // lines, all of which are worth showing
 )
 
 // arrival describes a new page: what it does not share with the one before, and
 // the fields and buttons in view, since their refs are new.
-func (v *View) arrival(before, after *Screen) string {
+func (v *View) arrival(before, after *Screen, sought string) string {
 	o := outlineOf(after, nil, false)
 	type look struct{ role, name, url string }
 	old := map[look]bool{}
@@ -37,11 +40,18 @@ func (v *View) arrival(before, after *Screen) string {
 	useful := func(it item) bool {
 		return !aside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && it.node.Role != "link")
 	}
-	o.fill(0, arrivalBudget/2, o.matters)
-	o.fill(0, arrivalBudget*2/3, func(it item) bool { return !it.away && it.node.Role != "link" && useful(it) })
-	o.fill(0, arrivalBudget, func(it item) bool { return !it.away && useful(it) })
-	o.fill(0, arrivalBudget, useful)
-	o.fill(0, arrivalBudget, func(it item) bool {
+	budget, found := arrivalBudget, 0
+	for i := 0; sought != "" && i < len(o.items) && found < maxFound; i++ {
+		if bytes.Contains(o.items[i].appendText(nil), []byte(sought)) {
+			o.choose(i)
+			budget, found = foundBudget, found+1
+		}
+	}
+	o.fill(0, budget/2, o.matters)
+	o.fill(0, budget*2/3, func(it item) bool { return !it.away && it.node.Role != "link" && useful(it) })
+	o.fill(0, budget, func(it item) bool { return !it.away && useful(it) })
+	o.fill(0, budget, useful)
+	o.fill(0, budget, func(it item) bool {
 		return len(o.items) <= smallPage || fresh[it.node] && !o.under(it, func(role string) bool { return role == "contentinfo" || role == "toolbar" })
 	})
 	var b strings.Builder

@@ -18,11 +18,17 @@ const (
 // went. Focus, scrolling and [Restless] nodes are no change. If the second is
 // another page or window, it returns what is new there.
 func (v *View) Diff(before, after *Screen) (text string, changed bool) {
+	return v.DiffSeeking(before, after, "")
+}
+
+// DiffSeeking is Diff for a reader who expected some words. Of another page that
+// has them, it gives those lines first, and less of the rest.
+func (v *View) DiffSeeking(before, after *Screen, words string) (text string, changed bool) {
 	if before == nil || before.Root == nil || after.Root == nil || before.Window != after.Window || replaced(before.Root, after.Root) {
 		if before != nil && before.Root == after.Root && before.Window == after.Window && after.Modal == nil {
 			return "", before.Modal != nil
 		}
-		return v.arrival(before, after), true
+		return v.arrival(before, after, fold(words)), true
 	}
 	d := differ{outline: outline{style: plainStyle(after)}}
 	d.compare(before.Root, after.Root)

@@ -13,7 +13,9 @@ type item struct {
 	away   bool   // out of view
 	row    bool   // its cells are on its line
 	repeat bool   // one of a run of unnamed twins, past the first few
-	chosen bool
+	// trimming is set on what a brief snapshot leaves out.
+	trimming bool
+	chosen   bool
 }
 
 // An outline is a tree as lines, without the nodes that only group others.
@@ -144,7 +146,7 @@ func (o *outline) choose(i int) {
 // fill picks the wanted lines from a line on, until the budget is spent.
 func (o *outline) fill(from, budget int, want func(item) bool) {
 	for i := from; i < len(o.items) && o.spent < budget; i++ {
-		if !o.items[i].repeat && want(o.items[i]) {
+		if !o.items[i].repeat && !o.items[i].trimming && want(o.items[i]) {
 			o.choose(i)
 		}
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Root *Node  // only this node and what is below it
 	Find string // only the lines that hold these words
 	Page int    // from 1; zero gives what is in view and what matters
+	// Brief leaves out footers and long toolbars, which few tasks need.
+	Brief bool
 }
 
 // Snapshot returns a screen as text: its title and address, then one element a
@@ -48,11 +50,16 @@ func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 
 	page := max(opt.Page, 1)
 	overview := opt.Page == 0 && words == "" && opt.Root == nil && len(pages) > 1
+	if opt.Brief {
+		o.skipTrimmings()
+	}
 	if overview {
 		o.chooseOverview(snapshotBudget)
 	} else {
 		for _, i := range pages[page-1] {
-			o.choose(i)
+			if !o.items[i].trimming {
+				o.choose(i)
+			}
 		}
 	}
 	left := o.print(&b)
@@ -61,6 +68,8 @@ func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 		fmt.Fprintf(&b, "\n(%s not shown: use find, target, or page 1 to %d)", plural(left, "line"), len(pages))
 	case !overview && page < len(pages):
 		fmt.Fprintf(&b, "\n(page %d of %d: ask for page %d)", page, len(pages), page+1)
+	case opt.Brief && left > 0:
+		fmt.Fprintf(&b, "\n(%s of toolbars and footers not shown: take a snapshot)", plural(left, "line"))
 	case len(o.items) == 0 && s.Modal == nil:
 		b.WriteString("\n(nothing to read: try a screenshot)")
 	}
@@ -108,6 +117,23 @@ func outlineOf(s *Screen, root *Node, whole bool) *outline {
 	return o
 }
 
+// skipTrimmings marks what is in a long toolbar, and a footer's text and links.
+func (o *outline) skipTrimmings() {
+	const long = 10
+	if len(o.items) <= smallPage {
+		return
+	}
+	for i := range o.items {
+		it := &o.items[i]
+		for p := it.parent; p >= 0 && !it.trimming; p = o.items[p].parent {
+			outer := o.items[p].node
+			it.trimming = outer.Role == "toolbar" && it.node.Role == "button" && countLines(outer, long) >= long ||
+				outer.Role == "contentinfo" && (it.node.Role == "link" || !isControl(it.node.Role))
+		}
+		it.trimming = it.trimming && !o.matters(*it)
+	}
+}
+
 // chooseOverview picks what matters, what is in view, what follows that, and
 // then what comes before it.
 func (o *outline) chooseOverview(budget int) {
@@ -121,7 +147,7 @@ func (o *outline) chooseOverview(budget int) {
 	reading = max(reading, 0)
 	o.fill(reading, budget, func(item) bool { return true })
 	for i := reading - 1; i >= 0 && o.spent < budget; i-- {
-		if !o.items[i].repeat {
+		if !o.items[i].repeat && !o.items[i].trimming {
 			o.choose(i)
 		}
 	}

@@ -219,7 +219,9 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 }
 
 // diff is the body of most replies.
-func (a *attempt) diff(after *screen.Screen) (string, bool) { return a.desk.view.Diff(a.before, after) }
+func (a *attempt) diff(after *screen.Screen) (string, bool) {
+	return a.desk.view.DiffSeeking(a.before, after, a.expect.Text)
+}
 
 // judge gives the outcome. An expectation that held before, of an action that
 // changed nothing, is no success.

@@ -186,7 +186,7 @@ func (a *attempt) opened(ctx context.Context) (tool.Reply, error) {
 	if err := a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Background); err != nil {
 		return a.refuse(err)
 	}
-	text, err := a.desk.view.Snapshot(now, screen.Options{})
+	text, err := a.desk.view.Snapshot(now, screen.Options{Brief: now.Rung == tool.DOM})
 	if err != nil {
 		return a.refuse(err)
 	}

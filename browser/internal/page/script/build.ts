@@ -133,7 +133,9 @@ export class Builder {
     const outer = this.byItself;
     this.byItself = (this.dirty.get(item) ?? outer) && (outer || !deep || this.dirty.has(item));
     this.dirty.delete(item);
-    Object.assign(item, { style, mute, concealed: [] });
+    item.style = style;
+    item.mute = mute;
+    item.concealed = [];
     const source = standIn(el);
     const next = this.describe(item, source, role);
 
@@ -146,7 +148,7 @@ export class Builder {
       if (into.children.length > 0 || !takesText(role, next)) this.endProse(into, style);
       else if (into.text) next.name = prose(into.text, style);
     }
-    const gathered = [...into.children];
+    const gathered = into.children.slice();
     this.finish(item, next, into.children, style);
     if (into.children.length === 0) this.mirror.drop(gathered);
     this.mirror.commit(item, next, into.children, this.byItself);

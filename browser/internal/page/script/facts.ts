@@ -110,7 +110,7 @@ export function isDisabled(el: Element): boolean {
   return el.matches(":disabled") || closest(el, (outer) => outer.getAttribute("aria-disabled") === "true") !== null;
 }
 
-const ariaStates: [attribute: string, states: Record<string, number>][] = [
+const ariaStates = new Map<string, Record<string, number>>([
   ["aria-checked", { true: State.checked, mixed: State.mixed }],
   ["aria-pressed", { true: State.pressed, mixed: State.mixed }],
   ["aria-selected", { true: State.selected }],
@@ -119,11 +119,11 @@ const ariaStates: [attribute: string, states: Record<string, number>][] = [
   ["aria-required", { true: State.required }],
   ["aria-readonly", { true: State.readOnly }],
   ["aria-invalid", { true: State.invalid }],
-];
+]);
 
 export function statesOf(el: Element, value: string): number {
   let states = 0;
-  for (const [attribute, byValue] of ariaStates) states |= byValue[el.getAttribute(attribute) ?? ""] ?? 0;
+  for (const name of el.getAttributeNames()) states |= ariaStates.get(name)?.[el.getAttribute(name) ?? ""] ?? 0;
   if (el.localName === "summary") states |= el.parentElement?.hasAttribute("open") ? State.expanded : State.collapsed;
   if (el.localName !== "a" && el.matches(":disabled")) states |= State.disabled;
   if (value !== "" && typed.get(el)?.trim() === value.trim()) states |= State.typed;

@@ -86,7 +86,9 @@ const byInputType = new Map(
 
 /** Returns an element's role, or "" if it has none worth telling. */
 export function roleOf(el: Element): string {
-  for (const word of el.getAttribute("role")?.toLowerCase().split(/\s+/) ?? []) {
+  const stated = el.getAttribute("role");
+  if (stated === null) return isEditingHost(el) ? "textbox" : implicitRole(el);
+  for (const word of stated.toLowerCase().split(/\s+/)) {
     if (word === "image") return "img";
     if ((word === "none" || word === "presentation") && !el.matches("a[href],button,input,select,textarea,iframe"))
       return "";
