@@ -35,6 +35,20 @@ var seeing = map[string]func(*page){
 		p.On("Pay", "click").Worked().Has("Next step")
 		p.On("Next step", "click").Worked().Has("Second step")
 	},
+	"open leaves long toolbars and footers to snapshot": func(p *page) {
+		p.open(`<div role=toolbar>`+strings.Repeat("<button>Tool</button>", 14)+`<input aria-label=Zoom></div><div role=toolbar><button>Save</button></div>
+			<footer><a href=/terms>Terms</a><button>Accept</button></footer>`).Has("Zoom", "Save", "Accept", "15 lines of toolbars and footers").Lacks(`"Tool"`, "Terms")
+		p.Do("snapshot").Has(`"Tool"`, "Terms")
+	},
+	"a new page shows what was expected, wherever it is": func(p *page) {
+		var rows strings.Builder
+		for i := range 200 {
+			fmt.Fprintf(&rows, "<p>Pitch number %d</p>", i)
+		}
+		p.serve("/next", rows.String()+"<p>Order 77 is placed</p>")
+		p.open(`<a href=/next>Order</a>`)
+		p.click(`link "Order"`, "expect", map[string]any{"text": "is placed"}).Among(tool.Verified).Has("Order 77 is placed", "take a snapshot")
+	},
 	"shadow roots": func(p *page) {
 		p.open(`<x-a id=a>Slotted</x-a><div id=b></div><div><template shadowrootmode=open><button onclick='saw("declared")'>Declared</button></template></div><script>
 			a.attachShadow({mode: 'open'}).innerHTML = '<button onclick="saw(\'open\')"><slot></slot></button>'
