@@ -98,7 +98,10 @@ func (b *Browser) attached(parent *session, e *target.EventAttachedToTarget) {
 	switch {
 	case parent != nil && info.Type == "iframe":
 		b.sessions[s] = &session{tab: parent.tab, root: id}
-		parent.tab.frame(id, info.ParentFrameID).navigating = ""
+		// The frame's new process takes calls now, but has yet to commit.
+		if f := parent.tab.frame(id, info.ParentFrameID); f.navigating != "" {
+			f.navigating, f.requested = "", time.Now()
+		}
 	case parent == nil && info.Type == "page" && len(b.tabs) < maxTabs:
 		b.sessions[s] = &session{tab: b.addTab(s, info), root: id}
 		devtools.Start(s, inspector.Enable, cdp.Empty{})
