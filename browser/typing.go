@@ -100,6 +100,11 @@ func (b *Browser) replace(ctx context.Context, doc *document, field entry, text 
 			return err
 		}
 	}
+	if field.Editor && text != "" {
+		if pasted, err := ask[bool](ctx, b, doc, "paste", text); pasted || err != nil {
+			return err
+		}
+	}
 	return b.enter(ctx, doc, text, field.keyed(utf8.RuneCountInString(text)))
 }
 

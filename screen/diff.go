@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -223,6 +224,11 @@ func (d *differ) printGone(b *strings.Builder) {
 		name := it.node.label()
 		if name == "" {
 			name = strings.Join(prose(it.node, nil, 2), " ")
+		}
+		for inner := range it.node.All() {
+			if name = cmp.Or(name, inner.Name); name != "" {
+				break
+			}
 		}
 		names = append(names, strings.TrimSuffix(it.node.Role+" "+quote(name, 40), ` ""`))
 	}

@@ -125,7 +125,7 @@ func (o *outline) skipTrimmings() {
 	}
 	for i := range o.items {
 		it := &o.items[i]
-		for p := it.parent; p >= 0 && !it.trimming; p = o.items[p].parent {
+		for p := i; p >= 0 && !it.trimming; p = o.items[p].parent {
 			outer := o.items[p].node
 			it.trimming = outer.Role == "toolbar" && it.node.Role == "button" && countLines(outer, long) >= long ||
 				outer.Role == "contentinfo" && (it.node.Role == "link" || !isControl(it.node.Role))

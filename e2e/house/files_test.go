@@ -12,6 +12,7 @@ import (
 	"github.com/belay-host/belay/internal/egress"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/task"
+	"github.com/belay-host/belay/internal/yamlfile"
 )
 
 // TestManualFiles gives each YAML example to the loader of its page's format.
@@ -42,7 +43,11 @@ func TestManualFiles(t *testing.T) {
 }
 
 func loadTask(path string) error {
-	parsed, err := task.Read(path)
+	data, err := yamlfile.ReadFile(path, yamlfile.MaxSize)
+	if err != nil {
+		return err
+	}
+	parsed, err := task.Parse(path, data, task.Tools())
 	if err == nil {
 		_, err = parsed.Bind(map[string]string{"title": "Broken link"})
 	}

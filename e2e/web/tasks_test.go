@@ -67,3 +67,21 @@ func TestExamples(t *testing.T) {
 		}
 	})
 }
+
+// TestCodeInAFlowEditor opens a node by its caption, and types into Monaco, which
+// indents what is typed and closes its brackets.
+func TestCodeInAFlowEditor(t *testing.T) {
+	const code = "if (msg.payload) {\n  msg.payload *= 2;\n}\nreturn msg;"
+	editor := testapp.NodeRED(t)
+	a := testenv.NewHost(t).Agent("--site", editor.Host, "--allow", "POST "+editor.Host+"/*")
+	a.Do("open", "target", editor.URL, "expect", map[string]any{"text": "inject"}).Worked()
+	a.Do("screenshot").Worked()
+	a.Do("drag", "target", `generic "function" #2`, "to", "@520,360").Worked()
+	a.Do("click", "target", `text "function 1" #1`, "count", 2, "expect", map[string]any{"text": "Edit function node"}).Worked()
+	a.Do("type", "target", `textbox "Editor content"`, "text", code).Worked()
+	a.Do("click", "target", `button "Done"`).Worked()
+	a.Do("click", "target", `link "Deploy"`, "expect", map[string]any{"text": "Successfully deployed"}).Worked()
+	if flows := editor.Flows(); !slices.ContainsFunc(flows, func(node map[string]any) bool { return node["func"] == code }) {
+		t.Errorf("the deployed flow is %v", flows)
+	}
+}

@@ -91,15 +91,6 @@ func Tools() []tool.Contract {
 	return tools
 }
 
-// Read parses the task file at path.
-func Read(path string) (*Task, error) {
-	data, err := yamlfile.ReadFile(path, yamlfile.MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data, Tools())
-}
-
 // Parse reads a task whose steps may be any of tools.
 func Parse(name string, data []byte, tools []tool.Contract) (*Task, error) {
 	var f file

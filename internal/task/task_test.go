@@ -46,7 +46,7 @@ expect:
 `
 
 func bind(text string, vars map[string]string) (*task.Plan, error) {
-	t, err := task.Parse("/work/t.yaml", []byte(text), task.Tools())
+	t, err := task.Parse("/srv/t.yaml", []byte(text), task.Tools())
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func bind(text string, vars map[string]string) (*task.Plan, error) {
 }
 
 func TestFormsThatMeanTheSame(t *testing.T) {
-	const want = `{[shop.example] [POST shop.example/order] [/work/inbox]}
+	const want = `{[shop.example] [POST shop.example/order] [/srv/inbox]}
 open {"target":"https://shop.example/?q=a%20%22b%22"}
 type {"submit":true,"target":"textbox \"Zip\"","text":"01234"}
 click {"count":2,"expect":{"text":"${total}"},"target":"link \"a \\\"b\\\"\""}

@@ -51,6 +51,14 @@ export function reaches(el: Element, hit: Element | null): boolean {
   if (contains(el, hit) || (el.matches("textarea") && el.closest(codeEditors)?.contains(hit))) return true;
   const label = closest(hit, (outer) => outer instanceof HTMLLabelElement || outer.matches("a[href],button"));
   if (label instanceof HTMLLabelElement && label.control === el) return true;
+  // A shape's caption lets the pointer through to the shape.
+  if (el instanceof SVGElement && getComputedStyle(el).pointerEvents === "none") {
+    const shape = closest(
+      el,
+      (outer) => outer.childElementCount > 1 && getComputedStyle(outer).pointerEvents !== "none",
+    );
+    return shape instanceof SVGGElement && shape.contains(hit);
+  }
   // Text that is slotted into a control is hit as the control's host.
   const root = el.getRootNode();
   return root instanceof ShadowRoot && root.host === hit && el.querySelector("slot") !== null;

@@ -79,6 +79,16 @@ export function prepare(el: Element, text: string): Entry {
   return entry;
 }
 
+/** Pastes into a code editor, which would indent typed text and close its brackets. Reports whether it took it. */
+export function paste(el: Element, text: string): boolean {
+  if (!el.closest(`${codeEditors},.cm-editor`)) return false;
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  return !el.dispatchEvent(
+    new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }),
+  );
+}
+
 /** Returns what a field holds, and whether that is the text. */
 export function readBack(el: Element, text: string): { got: string; ok: boolean } {
   const editor = el.closest(codeEditors)?.querySelector(".CodeMirror-code,.view-lines,.ace_text-layer");

@@ -5,7 +5,7 @@ import { frameSpace, Guard, locate, Refusal, type Spot, through } from "./aim";
 import { Builder, standIn } from "./build";
 import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
 import { complained, isDisabled, isField, isSecret, State } from "./facts";
-import { choose, type Entry, fieldOf, noSuchOption, pick, prepare, readBack, readChoice } from "./fields";
+import { choose, type Entry, fieldOf, noSuchOption, paste, pick, prepare, readBack, readChoice } from "./fields";
 import { visibleHTML } from "./html";
 import type { Item } from "./mirror";
 import { nameOf } from "./names";
@@ -286,6 +286,10 @@ class Page {
     const entry = prepare(field, text);
     this.builder.mark(field, false, false);
     return entry;
+  }
+
+  paste(text: string): boolean {
+    return this.field !== null && paste(this.field, text);
   }
 
   readBack(text: string): { got: string; ok: boolean } {
