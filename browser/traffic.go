@@ -95,7 +95,7 @@ func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
 		b.answered(t, r, &e)
 	case method == "Network.dataReceived":
 		// A fetch whose body the page never reads is never reported as finished.
-		if r.left > 0 && r.left <= e.Length {
+		if r.kind == "Fetch" && r.left > 0 && r.left <= e.Length {
 			t.traffic.release(r)
 		}
 		r.left -= e.Length

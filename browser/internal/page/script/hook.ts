@@ -62,7 +62,7 @@ let acting = true;
 let cause: number = Cause.unknown;
 let depth = 0;
 let spoke = false; // the action has sent something, so what a server pushes may be its answer
-const pending = new Map<number, { delay: number; due: number }>(); // frames have negative ids
+const pending = new Map<number | object, { delay: number; due: number }>(); // frames have negative ids
 const frames = new Set<number>(); // that anyone has asked for
 const loops = new WeakMap<object, number>(); // when each callback was last scheduled by the page itself
 
@@ -148,6 +148,13 @@ function trackAnswer(answer: unknown, origin: number | undefined): unknown {
   });
 }
 
+/** Counts a body that is being read as due. The host hears of its last byte before the page does. */
+function trackReading(body: unknown): unknown {
+  if (!(body instanceof Promise)) return body;
+  pending.set(body, { delay: 0, due: 0 });
+  return body.finally(() => pending.delete(body));
+}
+
 function install(): void {
   const listen = EventTarget.prototype.addEventListener as Callable;
   on(carrier, Signal.action, (event) => {
@@ -197,8 +204,12 @@ function install(): void {
     });
   }
   wrap(window, "fetch", (call) => trackAnswer(call(), originNow()));
-  for (const name of ["text", "json"])
-    wrap(Response.prototype, name, (call, self) => trackAnswer(call(), fetched.get(self as object)));
+  for (const name of ["text", "json", "blob", "arrayBuffer"]) {
+    wrap(Response.prototype, name, (call, self) => {
+      const origin = fetched.get(self as object);
+      return trackAnswer(origin === action ? trackReading(call()) : call(), origin);
+    });
+  }
   wrap(XMLHttpRequest.prototype, "open", (call, self) => {
     for (const type of ["readystatechange", "load"]) trackPushes(self, type, listen);
     return call();
