@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay-host/belay/browser/internal/devtools"
 	"github.com/belay-host/belay/browser/internal/page"
+	"github.com/belay-host/belay/internal/ocr"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -31,6 +32,7 @@ type Options struct {
 type Browser struct {
 	box      *sandbox.Box
 	conn     *devtools.Conn
+	reader   *ocr.Reader
 	patience time.Duration // with a page that does not answer
 
 	// mu guards the fields below, and all tabs, frames and documents. Events are
@@ -51,6 +53,7 @@ type Browser struct {
 	origins   map[string]bool // that may hold storage
 	shot      image.Point     // where the last screenshot's corner is on the page
 	serial    uint32          // of the last document or upload
+	actions   int             // begun, so far
 	opened    int             // tabs, so far
 }
 
@@ -83,7 +86,7 @@ func Start(ctx context.Context, box *sandbox.Box, o Options) (*Browser, error) {
 	}()
 
 	b := &Browser{
-		box: box, patience: answerPatience, conn: devtools.New(process.Pipe), wake: make(chan struct{}), refs: new(screen.Refs),
+		box: box, reader: ocr.New(box), patience: answerPatience, conn: devtools.New(process.Pipe), wake: make(chan struct{}), refs: new(screen.Refs),
 		sessions: map[devtools.Session]*session{}, downloads: map[string]*download{}, origins: map[string]bool{},
 	}
 	go func() {

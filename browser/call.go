@@ -198,6 +198,11 @@ func (b *Browser) itemOf(n *screen.Node) (item, error) {
 		}
 		return item{doc: b.current.main.doc}, nil
 	}
+	if isDrawn(n) {
+		if canvas, ok := b.canvasOf(n); ok {
+			return canvas, nil
+		}
+	}
 	serial, id := page.Split(n)
 	for _, f := range b.current.frames {
 		if f.doc != nil && f.doc.serial == serial {

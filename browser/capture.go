@@ -53,6 +53,7 @@ func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) {
 			return nil, err
 		}
 	}
+	b.see(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.dead || b.current == nil {

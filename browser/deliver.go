@@ -16,7 +16,7 @@ import (
 // Rungs returns one rung. Input to an element is real input already, at a point
 // that has been checked, so there is nothing less precise to fall back on.
 func (b *Browser) Rungs(a screen.Action) []tool.Rung {
-	if a.Node == nil && a.Point != nil {
+	if a.Node == nil && a.Point != nil || isDrawn(a.Node) {
 		return []tool.Rung{tool.Pixel}
 	}
 	return []tool.Rung{tool.DOM}
@@ -42,6 +42,9 @@ func (b *Browser) Aim(ctx context.Context, a screen.Action) (screen.Aim, error) 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	aim := screen.Aim{Node: cmp.Or(it.doc.tree.Node(it.id), a.Node)}
+	if isDrawn(a.Node) {
+		aim.Node = a.Node
+	}
 	// A blank or generated frame belongs to the one that made it.
 	for f := it.doc.frame; f != nil && !strings.HasPrefix(aim.URL, "http"); f = f.parent {
 		aim.URL = b.secrets.Mask(f.url)
@@ -70,16 +73,24 @@ func (b *Browser) subject(ctx context.Context, a screen.Action) (item, error) {
 	if err != nil || a.Node != nil || a.Point == nil && a.Verb == "scroll" {
 		return it, err
 	}
+	if a.Point == nil {
+		return b.descend(ctx, it, nil)
+	}
+	p, err := b.onPage(*a.Point)
+	if err != nil {
+		return it, err
+	}
+	return b.descend(ctx, it, &p)
+}
+
+// descend goes through frames to the element at a place, or with nil to the one that has the focus.
+func (b *Browser) descend(ctx context.Context, it item, place *spot) (_ item, err error) {
 	var at hit
-	if a.Point != nil {
-		p, err := b.onPage(*a.Point)
-		if err != nil {
-			return it, err
-		}
-		at.X, at.Y = p.X, p.Y
+	if place != nil {
+		at.X, at.Y = place.X, place.Y
 	}
 	for {
-		if a.Point == nil {
+		if place == nil {
 			it.id, err = ask[int](ctx, b, it.doc, "keyTarget", 0, false)
 		} else {
 			at, err = ask[hit](ctx, b, it.doc, "at", at.X, at.Y)

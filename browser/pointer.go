@@ -55,6 +55,9 @@ func (b *Browser) target(ctx context.Context, a screen.Action, it item, use stri
 	if a.Node == nil && a.Point != nil {
 		return b.onPage(*a.Point)
 	}
+	if isDrawn(a.Node) {
+		return middle(a.Node.Box), nil
+	}
 	if it.id == 0 {
 		return spot{}, tool.Fail("bad_target", "%s needs a target.", a.Verb)
 	}

@@ -140,12 +140,12 @@ func (b *Browser) watchPixels(ctx context.Context, a screen.Action, it item) fun
 	if n == nil || n.Role != "canvas" {
 		return unchanged
 	}
-	if a.Node != nil {
+	if a.Node != nil && !isDrawn(a.Node) {
 		if _, err := b.locate(ctx, it, forSight); err != nil {
 			return unchanged // the action itself reports it
 		}
 	}
-	drawing := func(ctx context.Context) []byte {
+	pixels := func(ctx context.Context) []byte {
 		at, err := b.locate(ctx, it, asItIs)
 		picture, failed := b.photograph(ctx, false)
 		if err != nil || failed != nil {
@@ -154,12 +154,13 @@ func (b *Browser) watchPixels(ctx context.Context, a screen.Action, it item) fun
 		picture, _ = retouch(picture, at.rectangle(), nil) // no picture is no evidence
 		return picture.Data
 	}
-	before := drawing(ctx)
-	if before == nil || !bytes.Equal(before, drawing(ctx)) {
+	before := pixels(ctx)
+	if before == nil || !bytes.Equal(before, pixels(ctx)) {
+		b.update(func() { drawingOf(it).restless = true })
 		return unchanged // it changes by itself
 	}
 	return func(ctx context.Context) string {
-		if after := drawing(ctx); after != nil && !bytes.Equal(before, after) {
+		if after := pixels(ctx); after != nil && !bytes.Equal(before, after) {
 			return "the canvas changed. Take a screenshot."
 		}
 		return ""

@@ -41,10 +41,14 @@ type action struct {
 	restyled   string // an attribute that it changed
 }
 
+// passive reports whether an action only looks, whatever the page sends meanwhile.
+func (a *action) passive() bool { return a.verb == "open" || a.verb == "scroll" || a.verb == "hover" }
+
 // begin starts an action in the current tab.
 func (b *Browser) begin(verb string, doc *document) *action {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.actions++
 	b.act = &action{verb: verb, tab: b.current, doc: doc, asked: map[string]int{}}
 	if b.current == nil || doc == nil {
 		return b.act
@@ -183,11 +187,12 @@ func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait t
 		return 0
 	}
 	allow := func(since time.Time, patience time.Duration) { wait = max(wait, patience-time.Since(since)) }
-	passive := act.verb == "open" || act.verb == "scroll" || act.verb == "hover"
 	for _, r := range act.tab.traffic.open {
 		switch {
 		case r.act != act:
-		case state.Busy || !passive && (r.writes() || !state.Changed):
+		case r.polled:
+			allow(r.started, extraPatience)
+		case state.Busy || !act.passive() && (r.writes() || !state.Changed):
 			allow(start, resultPatience)
 		case r.kind == "Script" && state.Sparse:
 			allow(start, parsePatience)
@@ -298,10 +303,17 @@ func (b *Browser) leftovers(act *action) {
 			b.notify(screen.Notice{Kind: "info", Effect: true, Text: "the download of " + b.quoted(d.name) + " is under way. Use wait."})
 		}
 	}
+	var late screen.Notice
 	for _, r := range act.tab.traffic.open {
-		if r.act == act && (r.kind == "XHR" || r.kind == "Fetch") && len(b.dialogs) == 0 {
-			b.notify(screen.Notice{Kind: "info", Text: "Still under way: " + b.quoted(r.String()) + "."})
-			break
+		switch {
+		case r.act != act || r.polled || r.kind != "XHR" && r.kind != "Fetch" || len(b.dialogs) > 0:
+		case r.writes() && r.status == 0 && !act.passive():
+			late = screen.Notice{Kind: "still_loading", Failure: true, Text: b.quoted(r.String()) + " has no answer yet. Use wait; do not send it again."}
+		case !late.Failure:
+			late = screen.Notice{Kind: "info", Text: "Still under way: " + b.quoted(r.String()) + "."}
 		}
+	}
+	if late.Text != "" {
+		b.notify(late)
 	}
 }

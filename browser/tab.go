@@ -79,6 +79,10 @@ type document struct {
 
 	quieted time.Time // when it last reported, unless a capture or an action has come since
 	ending  ending    // as of then
+
+	sighted  bool // its canvases, and those of its frames, are to be read
+	unread   bool // the agent has been told that they cannot be
+	drawings map[int]*drawing
 }
 
 func attachTo(kind string) target.SetAutoAttachParams {

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,9 @@ import (
 
 const maxRequests = 2000 // in flight, and addresses counted, in one tab
 
+// refusalHeader marks an answer that the proxy made itself, as it does for a tracker.
+const refusalHeader = "Belay-Refusal"
+
 // traffic is a tab's requests.
 type traffic struct {
 	open  map[string]*request
@@ -29,6 +33,8 @@ type request struct {
 	loader            cdp.LoaderID
 	started           time.Time
 	act               *action // the one that waits for it, if any
+	during            *action // the one under way when it started, if any
+	polled            bool    // the page asks for its address by itself too
 	left              int     // bytes still to come, if known
 	status            int
 }
@@ -131,8 +137,13 @@ func (b *Browser) requested(t *tab, e *networkEvent) {
 		tr.polls[address]++
 		return
 	}
-	b.act.asked[r.url]++
-	if r.kind == "Document" || tr.polls[address] < pollAfter && b.act.asked[r.url] <= pollAfter {
+	// Some apps poll and save at one address, so the first writes to it are waited for.
+	key := r.url
+	if r.during, r.polled = b.act, r.kind != "Document" && tr.polls[address] >= pollAfter; r.polled {
+		key = address
+	}
+	b.act.asked[key]++
+	if r.kind == "Document" || (!r.polled || r.writes()) && b.act.asked[key] <= pollAfter {
 		r.act = b.act
 		tr.moves++
 	}
@@ -141,15 +152,16 @@ func (b *Browser) requested(t *tab, e *networkEvent) {
 func (b *Browser) answered(t *tab, r *request, e *networkEvent) {
 	r.status = e.Response.Status
 	isPage := r.kind == "Document" && r.frame == t.main.id && t == b.current
-	caused := r.act != nil && r.act == b.act && r.act.verb != "open"
+	caused := b.act != nil && (r.act == b.act || r.during == b.act && r.writes()) && b.act.verb != "open"
+	dropped := slices.ContainsFunc(slices.Collect(maps.Keys(e.Response.Headers)), func(name string) bool { return strings.EqualFold(name, refusalHeader) })
 	if r.status >= 400 {
 		b.record("request", r.String()+" answered "+strconv.Itoa(r.status))
 	}
 	text := fmt.Sprintf("%s answered %d.", b.quoted(r.String()), r.status)
 	switch {
 	case r.status >= 400 && (isPage || caused && r.kind != "Script" && r.kind != "Stylesheet"):
-		b.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && b.isOwn(t, r) || isPage && r.status >= 500})
-	case caused && r.writes() && b.isOwn(t, r):
+		b.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && (b.isOwn(t, r) || !dropped) || isPage && r.status >= 500})
+	case caused && r.act != nil && !r.polled && r.writes() && b.isOwn(t, r):
 		b.act.sent = text
 	}
 	length := -1

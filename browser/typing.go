@@ -40,7 +40,7 @@ func (e entry) keyed(length int) int {
 func (b *Browser) typeText(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
 	var delivery screen.Delivery
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(a.Text)
-	if a.Point != nil || a.Node != nil && a.Node.Role == "iframe" {
+	if a.Point != nil || a.Node != nil && a.Node.Role == "iframe" || isDrawn(a.Node) {
 		var err error
 		if delivery, err = b.click(ctx, screen.Action{Verb: a.Verb, Point: b.pointOf(ctx, a, it)}, it); err != nil {
 			return delivery, err
@@ -57,7 +57,7 @@ func (b *Browser) typeText(ctx context.Context, a screen.Action, it item) (scree
 		delivery.Box = at.rectangle()
 	}
 	field, err := ask[entry](ctx, b, it.doc, "prepare", it.id, text)
-	if o, ok := errors.AsType[*objection](err); ok && o.reason == "not_editable" && a.Point != nil && !a.Secret {
+	if o, ok := errors.AsType[*objection](err); ok && o.reason == "not_editable" && (a.Point != nil || isDrawn(a.Node)) && !a.Secret {
 		return delivery, b.enter(ctx, it.doc, text, len(text)) // a canvas that reads keys
 	}
 	if err != nil {
@@ -75,7 +75,7 @@ func (b *Browser) pointOf(ctx context.Context, a screen.Action, it item) *image.
 	if a.Point != nil {
 		return a.Point
 	}
-	at, err := b.locate(ctx, it, forPoint)
+	at, err := b.target(ctx, a, it, forPoint)
 	if err != nil {
 		return nil
 	}

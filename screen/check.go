@@ -11,7 +11,7 @@ import (
 
 // Check returns nil if an expectation holds, and otherwise an error that says
 // what was found. Text is compared in any letter case and spacing, and may span
-// elements. What the agent itself typed into a field other than the target does
+// elements, but not start within a word or end within a number. What the agent itself typed into a field other than the target does
 // not count as text on the screen: a comment that was never sent is still in its box.
 func Check(s *Screen, e tool.Expect, target *Node) error {
 	var misses []string
@@ -74,31 +74,35 @@ func hasValue(n *Node, want string) bool {
 // shows looks for text, in the values of only those fields that count.
 func (s *Screen) shows(text string, counts func(*Node) bool) bool {
 	want := []byte(fold(text))
-	if s.Modal != nil && s.Modal.Node == nil && bytes.Contains(appendFolded(nil, s.Modal.Text), want) {
+	if s.Modal != nil && s.Modal.Node == nil && hasPhrase(appendFolded(nil, s.Modal.Text), want) {
 		return true
 	}
 	// Where one element ends and the next begins there may or may not be a
 	// space, so a match across elements is made without any.
 	tight := bytes.ReplaceAll(want, []byte(" "), nil)
 	var piece, tail []byte
+	var starts []bool // for each byte of tail, whether a word starts there
 	holds := func(text string) bool {
 		if text == "" {
 			return false
 		}
-		if piece = appendFolded(piece[:0], text); bytes.Contains(piece, want) {
+		if piece = appendFolded(piece[:0], text); hasPhrase(piece, want) {
 			return true
 		}
 		edge := len(tail)
-		for _, c := range piece {
+		starts = starts[:edge]
+		for i, c := range piece {
 			if c != ' ' {
-				tail = append(tail, c)
+				tail, starts = append(tail, c), append(starts, i == 0 || !joins(piece[i-1], c))
 			}
 		}
-		across := tail[:min(len(tail), edge+len(tight)-1)]
-		if edge > 0 && bytes.Contains(across, tight) {
-			return true
+		for at := range edge {
+			if end := at + len(tight); starts[at] && bytes.HasPrefix(tail[at:], tight) && (end == len(tail) || starts[end] || !isDigit(tail[end]) || !isDigit(tail[end-1])) {
+				return true
+			}
 		}
-		tail = append(tail[:0], tail[max(0, len(tail)-len(tight)+1):]...)
+		kept := max(0, len(tail)-len(tight)+1)
+		tail, starts = append(tail[:0], tail[kept:]...), append(starts[:0], starts[kept:]...)
 		return false
 	}
 	if len(tight) == 0 {
@@ -126,4 +130,29 @@ func (s *Screen) shows(text string, counts func(*Node) bool) bool {
 	}
 	tail = tail[:0]
 	return search(s.Root, true)
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// joins reports whether two bytes of folded text are in one word. Scripts that
+// are written without spaces have no such rule, so only ASCII counts.
+func joins(a, b byte) bool {
+	inWord := func(c byte) bool { return isDigit(c) || 'a' <= c && c <= 'z' }
+	return inWord(a) && inWord(b)
+}
+
+// hasPhrase finds "saved" in "saved!" but not in "unsaved", and "1" not in "10".
+func hasPhrase(text, want []byte) bool {
+	for from := 0; len(want) > 0; from++ {
+		at := bytes.Index(text[from:], want)
+		if at < 0 {
+			return false
+		}
+		from += at
+		end := from + len(want)
+		if (from == 0 || !joins(text[from-1], want[0])) && (end == len(text) || !isDigit(text[end]) || !isDigit(text[end-1])) {
+			return true
+		}
+	}
+	return true
 }

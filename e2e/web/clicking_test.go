@@ -1,6 +1,10 @@
 package web_test
 
-import "github.com/belay-host/belay/tool"
+import (
+	"strings"
+
+	"github.com/belay-host/belay/tool"
+)
 
 var clicking = map[string]func(*page){
 	"a cover is named": func(p *page) {
@@ -110,6 +114,20 @@ var clicking = map[string]func(*page){
 			new IntersectionObserver(e => e[0].isIntersecting && (end.textContent = 'More items')).observe(end)</script>`)
 		p.Do("scroll", "direction", "down").Worked().Has("More items")
 		p.Do("scroll", "direction", "down").Among(tool.Unverified).Has("no further")
+	},
+	"words on a canvas": func(p *page) {
+		const game = `<canvas id=c width=600 height=200 onclick='if (event.offsetY < 80) { saw("start"); draw("Level one") }'></canvas>
+			<button style='position:absolute;left:300px;top:150px;font-size:24px' onclick='saw("help");this.remove()'>Help</button><script>
+			function draw(text) { const g = c.getContext('2d'); g.clearRect(0, 0, 600, 200); g.font = '32px sans-serif'; g.fillText(text, 20, 50); g.fillText('Options', 20, 130) }
+			draw('Start game')</script>`
+		p.open(game).Has(`text "Start game"`)
+		p.open(game + strings.Repeat("<p>Rules</p>", 30)).Lacks("Start game")
+		p.Do("wait", "timeout", 1, "expect", map[string]any{"gone": "Start game"}).Among(tool.Unverified)
+		p.open(game + strings.Repeat("<p>Rules</p>", 30))
+		p.click(`text "Options"`).Among(tool.Unverified)
+		p.click(`text "Start game"`, "expect", map[string]any{"text": "Level one"}).Among(tool.Verified).Has("rung=pixel")
+		p.Do("snapshot").Has("Level one").Lacks(`text "Help"`)
+		p.saw("start")
 	},
 	"a point on a canvas": func(p *page) {
 		p.open(`<canvas width=400 height=300 style='position:absolute;left:0;top:0' onclick='saw(event.x+","+event.y);if (event.x < 200) this.getContext("2d").fillRect(0, 0, 50, 50)'></canvas>`)

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"strings"
+	"testing"
 	"time"
 
+	"github.com/belay-host/belay/internal/testenv"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -66,10 +69,49 @@ var judging = map[string]func(*page){
 		p.On("Hope", "click").Among(tool.Unverified).Has("500")
 		p.On("Quiet", "click").Among(tool.Changed).Has("/quiet", "200")
 	},
+	"a write that fails at a polled address, or on another site": func(p *page) {
+		polls := make(chan struct{}, 100)
+		p.site.Set("/ajax", func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.RawQuery == "save" {
+				w.WriteHeader(http.StatusInternalServerError)
+			} else if len(polls) < cap(polls) {
+				polls <- struct{}{}
+			}
+		})
+		p.other.Set("/api", answer(500, "no", "Access-Control-Allow-Origin", "*"))
+		p.open(`<button onclick='this.textContent = "Saved"; fetch("/ajax?save", {method: "POST"})'>Near</button>
+			<button onclick='this.textContent = "Stored"; fetch("{other}/api", {method: "POST"})'>Far</button>
+			<script>let n = 0; const t = setInterval(() => n++ < 5 ? fetch('/ajax?beat', {method: 'POST'}) : clearInterval(t), 150)</script>`)
+		for range 5 {
+			<-polls
+		}
+		p.On("Near", "click").Among(tool.Unverified).Has("500")
+		p.On("Far", "click").Among(tool.Unverified).Has("500")
+	},
+	"a write that gets no answer": func(p *page) {
+		p.site.Set("/stuck", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		p.open(`<button onclick='this.textContent = "Saved"; fetch("/stuck", {method: "POST"})'>Hope</button>`)
+		p.On("Hope", "click", "expect", map[string]any{"text": "Saved"}).Among(tool.Unverified).Has("no answer yet")
+	},
+	"an expectation is of whole words, and of news": func(p *page) {
+		p.open(`<p>Unsaved changes</p><p>Row 10</p><button onclick='this.textContent += "!"'>Try</button>`)
+		for text, there := range map[string]bool{"Saved": false, "Row 1": false, "saved changes Row": false, "changes Row 1": false, "Unsave": true, "changes row 10": true} {
+			if r := p.Do("wait", "timeout", 1, "expect", map[string]any{map[bool]string{true: "text", false: "gone"}[there]: text}); r.Outcome != tool.Verified {
+				p.t.Errorf("%q: %s", text, r.Text)
+			}
+		}
+		p.On("Try", "click", "expect", map[string]any{"text": "Row 10"}).Among(tool.Changed).Has("proves nothing")
+	},
+	"finish reads all of a long text": func(p *page) {
+		p.site.Set("/long", answer(200, strings.Repeat("A line that is done.\n", 2000)+"TODO", "Content-Type", "text/plain"))
+		p.Do("finish", "summary", "Done", "target", p.site.URL+"/long", "expect", map[string]any{"gone": "TODO"}).Among(tool.Unverified).Has("still")
+	},
 	"text still in its box was not sent": func(p *page) {
 		p.open(`<textarea aria-label=Comment></textarea><button onclick='this.textContent = "Oops"'>Post</button>`)
 		p.On("Comment", "type", "text", "Nice route")
 		p.On("Post", "click", "expect", map[string]any{"text": "Nice route"}).Among(tool.Unverified).Has("only in the field")
+		p.open(`<form onsubmit='out.textContent = "Not sent"; return false'><input aria-label=Chat></form><p id=out></p>`)
+		p.On("Chat", "type", "text", "hello", "submit", true, "expect", map[string]any{"text": "hello"}).Among(tool.Unverified).Has("only in the field")
 	},
 	"a change of style only": func(p *page) {
 		p.open(`<button onclick='this.classList.toggle("starred")'>Star</button>`)
@@ -151,4 +193,15 @@ var interruptions = map[string]func(*page){
 		p.click(`"Blob"`).Worked().Has("made.txt")
 		p.Do("open", "target", p.site.URL+"/export").Worked().Has("totals", "Blob")
 	},
+}
+
+func TestFinishWaitsForAHeldWrite(t *testing.T) {
+	site := testenv.NewSite(t, testenv.Pages{"/": `<button onclick='this.textContent = "Stored"; fetch("/save", {method: "POST"})'>Save</button>`})
+	h := testenv.NewHost(t)
+	notes := h.Folder("notes", map[string]string{"long.txt": strings.Repeat("A line that is done.\n", 2000) + "TODO"})
+	a := h.Agent("--site", site.Host, "--read", notes, "--wait", "0s")
+	a.Do("finish", "summary", "Done", "target", notes+"/long.txt", "expect", map[string]any{"gone": "TODO"}).Among(tool.Unverified).Has("still")
+	a.Do("open", "target", site.URL).Worked()
+	a.On("Save", "click").Among(tool.Pending)
+	a.Do("finish", "summary", "Done", "expect", map[string]any{"text": "Stored"}).Among(tool.Unverified).Has("write_held")
 }

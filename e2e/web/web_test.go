@@ -37,7 +37,7 @@ func TestPages(t *testing.T) {
 		docs: h.Folder("docs", map[string]string{"plan b.txt": "north ridge", "two.txt": "south face"}),
 	}
 	w.agent = h.Agent("--site", w.site.Host, "--site", w.other.Host, "--read", w.docs,
-		"--allow", "POST "+w.site.Host+"/*", "--allow", "upload "+w.site.Host, "--allow", "upload "+w.other.Host)
+		"--allow", "POST "+w.site.Host+"/*", "--allow", "POST "+w.other.Host+"/api", "--allow", "upload "+w.site.Host, "--allow", "upload "+w.other.Host)
 	for _, group := range []struct {
 		name  string
 		cases map[string]func(*page)

@@ -25,6 +25,8 @@ type attempt struct {
 	before *screen.Screen
 	target *screen.Node // as it was before; may be nil
 	rung   tool.Rung
+	// sending is set once Enter has been pressed, which may send what was typed.
+	sending bool
 
 	effect  string        // one that the tree cannot show
 	implied string        // set when the implied expectation was read back
@@ -41,6 +43,9 @@ func (s *Service) begin(ctx context.Context, st *run.Step, expect tool.Expect) (
 	}
 	a := &attempt{Service: s, desk: d, pane: p, step: st, expect: expect}
 	if a.before, err = p.Capture(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.lookCloser(ctx, a.expectsWords()); err != nil {
 		return nil, err
 	}
 	a.rung = a.before.Rung
@@ -152,6 +157,9 @@ func (a *attempt) await(ctx context.Context, patience time.Duration, check func(
 		if now, err = a.capture(ctx); err != nil {
 			return nil, nil, err
 		}
+		if a.expectsWords() && a.readCanvases() {
+			continue
+		}
 		if err := a.gather(ctx); err != nil {
 			return nil, nil, err
 		}
@@ -193,7 +201,14 @@ func (a *attempt) gather(ctx context.Context) error {
 	return nil
 }
 
-func (a *attempt) check(s *screen.Screen) error { return screen.Check(s, a.expect, a.target) }
+func (a *attempt) check(s *screen.Screen) error {
+	if a.sending && a.expect.Text != "" { // what is still in the target was not sent
+		if unmet := screen.Check(s, tool.Expect{Text: a.expect.Text}, nil); unmet != nil {
+			return unmet
+		}
+	}
+	return screen.Check(s, a.expect, a.target)
+}
 
 // verify reads back the result of an action that has settled.
 func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (text string, changed bool)) (tool.Reply, error) {
@@ -215,7 +230,12 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 	}
 	a.desk.told(a.pane, after)
 	a.desk.camera.after(a.step, a.pane, after)
-	return a.reply(a.judge(unmet, changed), text), nil
+	r := a.judge(unmet, changed)
+	samePage := a.before.Root != nil && after.Root != nil && a.before.Root.Key == after.Root.Key && a.before.Window == after.Window
+	if r.Outcome == tool.Verified && a.implied == "" && samePage && a.check(a.before) == nil {
+		r.Outcome, r.Summary = tool.Changed, strings.TrimSpace(r.Summary+" The expectation held before it too, so it proves nothing.")
+	}
+	return a.reply(r, text), nil
 }
 
 // diff is the body of most replies.

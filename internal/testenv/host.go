@@ -42,7 +42,11 @@ func NewHost(t testing.TB) *Host {
 		if out, err := h.Try("", "quit"); err != nil {
 			t.Errorf("belay quit: %v\n%s", err, out)
 		}
-		if log, _ := os.ReadFile(h.Dirs().Log()); t.Failed() && len(log) > 0 {
+		log, _ := os.ReadFile(h.Dirs().Log())
+		if _, race, found := strings.Cut(string(log), "WARNING: DATA RACE"); found {
+			t.Errorf("the host has a data race:%.6000s", race)
+		}
+		if t.Failed() && len(log) > 0 {
 			t.Logf("host log:\n%s", log[max(0, len(log)-4000):])
 		}
 		_ = exec.Command("chmod", "-R", "u+rwX", dir).Run() // overlays leave folders with no permissions

@@ -48,6 +48,7 @@ type Tree struct {
 	entries map[int]*entry
 	refs    map[int]string // they outlast an element's being hidden
 	masked  map[int]bool   // items that show a password
+	drawn   map[int]bool   // canvases
 	root    int
 	modal   []int
 }
@@ -65,18 +66,19 @@ type entry struct {
 
 // NewTree returns an empty tree. The serial tells its nodes from other trees'.
 func NewTree(serial uint32, secrets *Secrets) *Tree {
-	return &Tree{serial: serial, secrets: secrets, entries: map[int]*entry{}, refs: map[int]string{}, masked: map[int]bool{}}
+	return &Tree{serial: serial, secrets: secrets, entries: map[int]*entry{}, refs: map[int]string{}, masked: map[int]bool{}, drawn: map[int]bool{}}
 }
 
 // Split returns the serial of a node's tree, and the id of its item.
 func Split(n *screen.Node) (serial uint32, id int) { return uint32(n.Key >> 32), int(uint32(n.Key)) }
 
-func (t *Tree) key(id int) uint64 { return uint64(t.serial)<<32 | uint64(uint32(id)) }
+// Key returns the key of an item's node.
+func (t *Tree) Key(id int) uint64 { return uint64(t.serial)<<32 | uint64(uint32(id)) }
 
 // Learn takes note of passwords, by the id of their field.
 func (t *Tree) Learn(values map[int]string) {
 	for id, value := range values {
-		t.secrets.add(t.key(id), value)
+		t.secrets.add(t.Key(id), value)
 	}
 }
 
@@ -86,11 +88,12 @@ func (t *Tree) Apply(d *Delta) {
 	for _, id := range d.Gone {
 		delete(t.entries, id)
 		delete(t.masked, id)
+		delete(t.drawn, id)
 	}
 	for i := range d.Items {
 		r := &d.Items[i]
 		if r.States.Has(screen.Secret) {
-			t.secrets.add(t.key(r.ID), r.Value)
+			t.secrets.add(t.Key(r.ID), r.Value)
 		}
 		if t.entries[r.ID] == nil && len(t.entries) < maxItems {
 			t.entries[r.ID] = &entry{id: r.ID}
@@ -107,7 +110,7 @@ func (t *Tree) Apply(d *Delta) {
 func (t *Tree) update(e *entry, r *Record) {
 	mask := t.secrets.Mask
 	e.own = screen.Node{
-		Key: t.key(r.ID), Role: role(r.Role), Name: mask(r.Name), Value: mask(r.Value),
+		Key: t.Key(r.ID), Role: role(r.Role), Name: mask(r.Name), Value: mask(r.Value),
 		States: r.States, Level: r.Level, URL: mask(r.URL), Hint: mask(r.Hint),
 	}
 	if r.States.Has(screen.Secret) && r.Value != "" {
@@ -117,6 +120,9 @@ func (t *Tree) update(e *entry, r *Record) {
 		t.masked[r.ID] = true
 	} else {
 		delete(t.masked, r.ID)
+	}
+	if r.Role == "canvas" {
+		t.drawn[r.ID] = true
 	}
 	e.target = r.Target
 	e.invalidate()
@@ -153,7 +159,7 @@ func (e *entry) invalidate() {
 	}
 }
 
-// Graft puts a frame's document below its element.
+// Graft puts a frame's document, or a canvas's words, below its element.
 func (t *Tree) Graft(id int, root *screen.Node) {
 	if e := t.entries[id]; e != nil && e.frame != root {
 		e.frame = root
@@ -164,11 +170,27 @@ func (t *Tree) Graft(id int, root *screen.Node) {
 // Has reports whether an item is in the tree.
 func (t *Tree) Has(id int) bool { return t.entries[id] != nil }
 
+// Len returns the number of items.
+func (t *Tree) Len() int { return len(t.entries) }
+
+// Canvases returns a few of the canvases in view that have no items in them.
+func (t *Tree) Canvases() []int {
+	const most = 4
+	var ids []int
+	for id := range t.drawn {
+		if e := t.entries[id]; e != nil && e.own.Role == "canvas" && len(e.children) == 0 && !e.own.States.Has(screen.Offscreen) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids[:min(len(ids), most)]
+}
+
 // Root returns the document's node, and gives a ref to each new element.
 func (t *Tree) Root(refs *screen.Refs) *screen.Node {
 	e := t.entries[t.root]
 	if e == nil {
-		return &screen.Node{Key: t.key(0), Role: "document"}
+		return &screen.Node{Key: t.Key(0), Role: "document"}
 	}
 	e.parent = nil
 	return t.build(e, refs, 0)
