@@ -140,9 +140,13 @@ func secrets(t *testing.T, h *testenv.Host) {
 	a.Do("shell", "command", "grep -r . .").Has("named").Lacks("marmot")
 	a.Do("file_read", "path", "x/.ssh/config").Has("named")
 	a.Do("shell", "command", "echo lost > .env; echo kept > a").Has("will not be applied: .env")
-	has(t, h.Belay("apply", a.Run, "--yes"), "left out")
-	holds(t, work+"/.env", "marmot")
+	a.Do("shell", "command", "echo talk > slides.key").Has("will not be applied: slides.key")
+	has(t, h.Belay("apply", a.Run, "--yes"), "left out stays staged")
 	holds(t, work+"/a", "kept\n")
+	a.Do("shell", "command", "mv slides.key slides").Worked()
+	h.Belay("apply", a.Run, "--yes")
+	holds(t, work+"/slides", "talk\n")
+	holds(t, work+"/.env", "marmot")
 }
 
 func ownState(t *testing.T, h *testenv.Host) {

@@ -118,8 +118,16 @@ func (s *Service) apply(ctx context.Context, who api.Person, in *applyInput) (Do
 		if err != nil && recorded && tool.Reason(err) != "" {
 			err = errors.Join(err, s.record(ctx, in.ID, "host", "files.undo", Done{tool.ReplyTo(err).Summary}))
 		}
-		return fmt.Sprintf("Applied: %s. `belay undo %s` takes it back.", describe(review).Summary, in.ID), err
+		return fmt.Sprintf("Applied: %s. `belay undo %s` takes it back.%s", describe(review).Summary, in.ID, leftOut(in.ID, review.LeftOut())), err
 	})
+}
+
+// leftOut is the sentence that follows an apply which refused changes.
+func leftOut(id string, changes []stage.Change) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" What was left out stays staged until `belay discard %s`: %s.", id, stage.Names(changes))
 }
 
 // maxRecorded is how many paths an event names. Its digest stands for them all.
@@ -151,7 +159,7 @@ func (s *Service) branch(ctx context.Context, id string, st *stage.Stage, consen
 	if n := len(commit.Ignored); n > 0 {
 		summary += fmt.Sprintf(" Git ignores %d of those, which stay staged: %s.", n, strings.Join(commit.Ignored[:min(n, 3)], ", "))
 	}
-	return summary, err
+	return summary + leftOut(id, commit.LeftOut), err
 }
 
 func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Done, error) {

@@ -61,6 +61,15 @@ func (s *Stage) agreed(consent Consent) (Review, error) {
 	return r, nil
 }
 
+// Names lists the first few paths of the changes, and counts the rest.
+func Names(changes []Change) string {
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.Path
+	}
+	return few(paths)
+}
+
 func few(paths []string) string {
 	if len(paths) > 3 {
 		return fmt.Sprintf("%s and %d more", strings.Join(paths[:3], ", "), len(paths)-3)
@@ -68,7 +77,8 @@ func few(paths []string) string {
 	return strings.Join(paths, ", ")
 }
 
-// Apply writes the changes to the real folders, all or none, and empties the stage.
+// Apply writes the changes to the real folders, all or none. Only those that are
+// left out stay staged.
 func (s *Stage) Apply(consent Consent) (Review, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -107,7 +117,7 @@ func (s *Stage) Apply(consent Consent) (Review, error) {
 		return r, notApplied(err)
 	}
 	s.progress()
-	return r, s.settle(changes)
+	return r, s.settle(changes, r.LeftOut())
 }
 
 func record(consent Consent, r Review) error {

@@ -19,7 +19,9 @@ import (
 // Commit is the result of [Stage.Branch].
 type Commit struct {
 	Repository, ID string
-	Ignored        []string // what git ignores, which stays staged
+	// These stay staged.
+	Ignored []string // what git ignores
+	LeftOut []Change
 }
 
 // Branch commits the changes on top of their repository's HEAD, as a new branch.
@@ -35,6 +37,7 @@ func (s *Stage) Branch(ctx context.Context, consent Consent, name, message strin
 	if err != nil {
 		return r, Commit{}, err
 	}
+	leftOut := slices.DeleteFunc(r.LeftOut(), func(c Change) bool { return InGit(c.Path) })
 	r.Changes = slices.DeleteFunc(r.Applicable(), func(c Change) bool { return InGit(c.Path) })
 	if i := slices.IndexFunc(r.Changes, func(c Change) bool { return c.Stale }); i >= 0 && !overwrite {
 		return r, Commit{}, tool.Fail("stale", "Nothing was committed: %s changed since the run saw it. Add --overwrite to commit the run's version.", r.Changes[i].Path)
@@ -49,11 +52,12 @@ func (s *Stage) Branch(ctx context.Context, consent Consent, name, message strin
 	if err != nil {
 		return r, commit, notApplied(err)
 	}
-	ignored := map[string]bool{}
+	commit.LeftOut = leftOut
+	kept := slices.Clone(leftOut)
 	for _, path := range commit.Ignored {
-		ignored[path] = true
+		kept = append(kept, Change{Path: path})
 	}
-	return r, commit, s.clear(func(path string, _ Entry) bool { return ignored[path] }, false)
+	return r, commit, s.clear(keeping(kept))
 }
 
 func repository(ctx context.Context, changes []Change, branch string) (c Commit, err error) {

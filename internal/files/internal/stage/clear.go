@@ -19,15 +19,41 @@ func (s *Stage) Discard() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state.Applied = len(s.holds) > 0 // folders that are in use stay for now
-	return s.clear(func(string, Entry) bool { return false }, false)
+	return s.clear(keeping(nil))
 }
 
-// settle empties the layers after an apply. While a program runs it may have a
-// staged file open, and would go on writing to one that was dropped. So then the
-// files stay, with what was applied as their base.
-func (s *Stage) settle(applied []Change) error {
-	if len(s.holds) == 0 {
-		return s.clear(func(string, Entry) bool { return false }, false)
+// sieve says what stays in the layers.
+type sieve struct {
+	keep func(path string, e Entry) bool
+	// whole reports whether a folder that was deleted and made again stays as it
+	// is. The deletes in it have no entries of their own.
+	whole func(dir string) bool
+	// keepFolders leaves the modes and bases of folders alone.
+	keepFolders bool
+}
+
+// keeping returns the sieve that holds back these changes.
+func keeping(changes []Change) sieve {
+	paths, aboveDelete := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		paths[c.Path] = true
+		for dir := filepath.Dir(c.Path); c.Verb == "delete" && !aboveDelete[dir]; dir = filepath.Dir(dir) {
+			aboveDelete[dir] = true
+		}
+	}
+	return sieve{
+		keep:  func(path string, _ Entry) bool { return paths[path] || aboveDelete[path] },
+		whole: func(dir string) bool { return aboveDelete[dir] },
+	}
+}
+
+// settle drops from the layers all but what an apply left out. While a program
+// runs it may have a staged file open, and would go on writing to one that was
+// dropped. So then the files stay, with what was applied as their base.
+func (s *Stage) settle(applied, leftOut []Change) error {
+	stays := keeping(leftOut)
+	if len(s.holds) == 0 && len(leftOut) == 0 {
+		return s.clear(stays)
 	}
 	for _, c := range applied {
 		e, err := s.inspectReal(c.Path, false)
@@ -37,8 +63,12 @@ func (s *Stage) settle(applied []Change) error {
 		e.Sum = c.After.Sum
 		s.state.Bases[c.Path] = base{Entry: e, Since: now()}
 	}
-	s.state.Applied = true
-	return s.clear(func(_ string, e Entry) bool { return e.Type != Absent }, false)
+	if len(s.holds) > 0 {
+		refused := stays.keep
+		stays.keep = func(path string, e Entry) bool { return e.Type != Absent || refused(path, e) }
+		s.state.Applied = true
+	}
+	return s.clear(stays)
 }
 
 // dropApplied finishes settle's work, once nothing runs.
@@ -52,24 +82,27 @@ func (s *Stage) dropApplied() error {
 		changed[c.Path] = true
 	}
 	s.state.Applied = false
-	return s.clear(func(path string, e Entry) bool { return changed[path] || e.Type == Absent }, true)
+	return s.clear(sieve{
+		keep:        func(path string, e Entry) bool { return changed[path] || e.Type == Absent },
+		whole:       func(string) bool { return true },
+		keepFolders: true,
+	})
 }
 
-// clear removes from the layers what keep does not ask for. With keepDeletes,
-// folders that were deleted and made again stay as they are.
-func (s *Stage) clear(keep func(path string, e Entry) bool, keepDeletes bool) error {
+// clear removes from the layers what the sieve does not hold back.
+func (s *Stage) clear(stays sieve) error {
 	var errs []error
 	for i, folder := range s.state.Folders {
 		if upper, err := os.OpenRoot(s.layer(i)); err == nil {
-			errs = append(errs, s.clearFolder(upper, folder, keep, keepDeletes), upper.Close())
+			errs = append(errs, s.clearFolder(upper, folder, stays), upper.Close())
 		}
 	}
 	_, err := s.survey() // forgets the bases of what has gone
 	return errors.Join(append(errs, err, s.save())...)
 }
 
-func (s *Stage) clearFolder(upper *os.Root, dir string, keep func(string, Entry) bool, keepDeletes bool) error {
-	if keepDeletes && isOpaque(upper) {
+func (s *Stage) clearFolder(upper *os.Root, dir string, stays sieve) error {
+	if stays.whole(dir) && isOpaque(upper) {
 		return nil
 	}
 	clearOpaque(upper)
@@ -79,7 +112,7 @@ func (s *Stage) clearFolder(upper *os.Root, dir string, keep func(string, Entry)
 		path := filepath.Join(dir, name)
 		e, err := describe(upper, name)
 		if errs = append(errs, err); e.Type != Folder {
-			if !keep(path, e) {
+			if !stays.keep(path, e) {
 				errs = append(errs, ignoreMissing(upper.Remove(name)))
 			}
 			continue
@@ -90,13 +123,13 @@ func (s *Stage) clearFolder(upper *os.Root, dir string, keep func(string, Entry)
 			errs = append(errs, ignoreMissing(err))
 			continue
 		}
-		errs = append(errs, s.clearFolder(below, path, keep, keepDeletes), below.Close())
+		errs = append(errs, s.clearFolder(below, path, stays), below.Close())
 		real, _ := s.inspectReal(path, false)
-		if real.Type == Folder && !keepDeletes {
+		if real.Type == Folder && !stays.keepFolders {
 			_ = upper.Chmod(name, real.Mode|0o700)
 			delete(s.state.Bases, path)
 		}
-		if !keep(path, e) && (real.Type != Folder || !s.inUse(path)) {
+		if !stays.keep(path, e) && (real.Type != Folder || !s.inUse(path)) {
 			_ = upper.Remove(name) // fails if it keeps something
 		}
 	}

@@ -30,6 +30,11 @@ func (r Review) Applicable() []Change {
 	return slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return c.Refusal != nil })
 }
 
+// LeftOut returns the changes that are refused.
+func (r Review) LeftOut() []Change {
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return c.Refusal == nil })
+}
+
 // Review returns the changes with their checksums, staleness and risk.
 func (s *Stage) Review() (Review, error) {
 	s.mu.Lock()

@@ -238,6 +238,31 @@ func TestHiddenFilesAreNeverTouched(t *testing.T) {
 	same(t, "the folder", want, b.real())
 }
 
+func TestWhatIsLeftOutStaysStaged(t *testing.T) {
+	b := newBench(t, sandboxtest.Runtime(t), "true")
+	b.state.Scope.Grants[0].Globs = []string{"a*", "new"}
+	for _, appIsOpen := range []bool{false, true} {
+		sh(t, b.folder, "rm -rf ./*; mkdir d e; for f in a b c f d/a d/f e/a e/f; do echo $f > $f; done")
+		release := func() error { return nil }
+		if appIsOpen {
+			release = must(b.Hold())
+		}
+		b.run("mkdir new; mv a new/a.key; rm -r f d e; mkdir d; echo 1 > d/new")
+		view, want := b.staged(), Names(must(b.Review()).LeftOut())
+		_, err := b.Apply(Consent{Overwrite: true})
+		check(t, err)
+		check(t, release())
+		b.run("true")
+		same(t, "the view", view, b.staged())
+		if left := must(b.Review()); Names(left.Changes) != want || len(left.LeftOut()) != 5 {
+			t.Fatalf("staged: %+v, want %s", left.Changes, want)
+		}
+		sh(t, b.folder, "test -f f -a -f d/f -a -f e/f -a -f d/new -a ! -e a -a ! -e e/a -a ! -e new/a.key")
+		check(t, b.Discard())
+		same(t, "the view after a discard", b.real(), b.staged())
+	}
+}
+
 // TestMain is also the process that TestKilledAtEachStep kills.
 func TestMain(m *testing.M) {
 	steps, err := strconv.Atoi(os.Getenv("DIE_AT_STEP"))
