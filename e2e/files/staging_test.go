@@ -17,6 +17,7 @@ import (
 func TestStaging(t *testing.T) {
 	each(t, testenv.NewHost(t), map[string]func(*testing.T, *testenv.Host){
 		"review apply undo": reviewApplyUndo, "the person edits too": personEdits, "wipes and hooks": wipesAndHooks, "origin": origin,
+		"submodules": submodules,
 	})
 }
 
@@ -73,6 +74,25 @@ func wipesAndHooks(t *testing.T, h *testenv.Host) {
 
 	asking := h.Agent("--write", work, "--shell", "--destructive", "ask")
 	asking.Do("shell", "argv", []string{"rm", "-rf", work}).Has("R5").Pending()
+}
+
+func submodules(t *testing.T, h *testenv.Host) {
+	work := h.Folder("work", tree{"a": "one", "lib/l": "one", "lib/gone": "one"})
+	for _, dir := range []string{work + "/lib", work} {
+		git(t, dir, "init")
+		git(t, dir, "add", ".")
+		git(t, dir, "commit", "-m", "Start")
+	}
+	a := h.Agent("--write", work, "--shell")
+	a.Do("shell", "command", "echo two | tee lib/l prod.env; rm lib/gone").Worked()
+	for _, name := range []string{"a", "z"} { // before and after the submodule
+		a.Do("file_write", "path", name, "text", "two").Worked()
+		has(t, h.Belay("apply", a.Run, "--yes", "--branch", name), "0 deleted. Your", "another apply: "+work+"/lib/gone, "+work+"/lib/l.", "left out stays staged")
+		has(t, git(t, work, "show", "--stat", name, "--"), "1 file changed")
+	}
+	h.Belay("apply", a.Run, "--yes", "--branch", "fix")
+	has(t, git(t, work+"/lib", "show", "--stat", "--patch", "fix"), "2 files changed", "+two")
+	has(t, h.Belay("changes", a.Run), "0 modified, 0 deleted, 1 left out")
 }
 
 func origin(t *testing.T, h *testenv.Host) {

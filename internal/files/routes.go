@@ -159,6 +159,9 @@ func (s *Service) branch(ctx context.Context, id string, st *stage.Stage, consen
 	if n := len(commit.Ignored); n > 0 {
 		summary += fmt.Sprintf(" Git ignores %d of those, which stay staged: %s.", n, strings.Join(commit.Ignored[:min(n, 3)], ", "))
 	}
+	if len(commit.InSubmodules) > 0 {
+		summary += fmt.Sprintf(" Changes inside submodules are not in the commit, and stay staged for another apply: %s.", stage.Names(commit.InSubmodules))
+	}
 	return summary + leftOut(id, commit.LeftOut), err
 }
 

@@ -20,8 +20,9 @@ import (
 type Commit struct {
 	Repository, ID string
 	// These stay staged.
-	Ignored []string // what git ignores
-	LeftOut []Change
+	Ignored      []string // what git ignores
+	LeftOut      []Change
+	InSubmodules []Change
 }
 
 // Branch commits the changes on top of their repository's HEAD, as a new branch.
@@ -44,6 +45,9 @@ func (s *Stage) Branch(ctx context.Context, consent Consent, name, message strin
 	}
 	commit, err := repository(ctx, r.Changes, name)
 	if err == nil {
+		r.Changes, commit.InSubmodules, err = splitSubmodules(ctx, commit.Repository, r.Changes)
+	}
+	if err == nil {
 		err = record(consent, r)
 	}
 	if err == nil {
@@ -53,7 +57,7 @@ func (s *Stage) Branch(ctx context.Context, consent Consent, name, message strin
 		return r, commit, notApplied(err)
 	}
 	commit.LeftOut = leftOut
-	kept := slices.Clone(leftOut)
+	kept := slices.Concat(leftOut, commit.InSubmodules)
 	for _, path := range commit.Ignored {
 		kept = append(kept, Change{Path: path})
 	}
@@ -74,8 +78,13 @@ func repository(ctx context.Context, changes []Change, branch string) (c Commit,
 	if c.Repository, err = git(ctx, dir, "", "rev-parse", "--show-toplevel"); err != nil {
 		return c, tool.Fail("not_a_repository", "%s is not in a git repository (%v). Apply without --branch.", dir, err)
 	}
-	if i := slices.IndexFunc(changes, func(change Change) bool { return !scope.Within(change.Path, c.Repository) }); i >= 0 {
-		return c, tool.Fail("not_a_repository", "%s is outside the repository %s. Apply without --branch.", changes[i].Path, c.Repository)
+	for _, change := range changes {
+		for !scope.Within(change.Path, c.Repository) { // the first change may be in a submodule
+			if dir, _ = git(ctx, c.Repository, "", "rev-parse", "--show-superproject-working-tree"); dir == "" {
+				return c, tool.Fail("not_a_repository", "%s is outside the repository %s. Apply without --branch.", change.Path, c.Repository)
+			}
+			c.Repository = dir
+		}
 	}
 	if _, err := git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") || branch == "HEAD" {
 		return c, tool.Fail("bad_branch", "%q is not a name that git allows for a branch.", branch)
@@ -87,6 +96,35 @@ func repository(ctx context.Context, changes []Change, branch string) (c Commit,
 		return c, tool.Fail("not_a_repository", "%s has no commit to branch from. Make one, or apply without --branch.", c.Repository)
 	}
 	return c, nil
+}
+
+// splitSubmodules sets apart the changes inside submodules, which a commit to the
+// repository cannot hold. It can hold the removal of a whole submodule.
+func splitSubmodules(ctx context.Context, repository string, changes []Change) (own, inside []Change, err error) {
+	entries, err := git(ctx, repository, "", "ls-tree", "-r", "-d", "-z", "HEAD")
+	if err != nil {
+		return nil, nil, err
+	}
+	var submodules []string
+	for entry := range strings.SplitSeq(entries, "\x00") {
+		if kind, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(kind, "160000 ") {
+			path := filepath.Join(repository, name)
+			if !slices.ContainsFunc(changes, func(c Change) bool { return c.Path == path && c.After.Type != Folder }) {
+				submodules = append(submodules, path)
+			}
+		}
+	}
+	for _, c := range changes {
+		if slices.ContainsFunc(submodules, func(dir string) bool { return scope.Within(c.Path, dir) }) {
+			inside = append(inside, c)
+		} else {
+			own = append(own, c)
+		}
+	}
+	if len(own) == 0 {
+		err = tool.Fail("no_changes", "Nothing was committed: the changes are all in submodules of %s. Apply without --branch.", repository)
+	}
+	return own, inside, err
 }
 
 func (s *Stage) commit(ctx context.Context, c *Commit, changes []Change, branch, message string) error {
@@ -118,7 +156,7 @@ func (s *Stage) commit(ctx context.Context, c *Commit, changes []Change, branch,
 		c.Ignored = append(c.Ignored, filepath.Join(c.Repository, name))
 	}
 	if _, err := git(ctx, tree, "", "diff", "--cached", "--quiet"); err == nil {
-		return tool.Fail("no_changes", "The changes make no difference to what git tracks, so there is nothing to commit.")
+		return tool.Fail("no_changes", "The changes make no difference to what git tracks, so there is nothing to commit. Apply without --branch.")
 	}
 	args := []string{"commit", "--quiet", "--no-verify", "--no-gpg-sign", "--file=-"}
 	if _, err := git(ctx, tree, "", "var", "GIT_COMMITTER_IDENT"); err != nil {
