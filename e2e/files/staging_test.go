@@ -17,7 +17,7 @@ import (
 func TestStaging(t *testing.T) {
 	each(t, testenv.NewHost(t), map[string]func(*testing.T, *testenv.Host){
 		"review apply undo": reviewApplyUndo, "the person edits too": personEdits, "wipes and hooks": wipesAndHooks, "origin": origin,
-		"submodules": submodules,
+		"submodules": submodules, "read in the shell": readInTheShell,
 	})
 }
 
@@ -58,6 +58,18 @@ func personEdits(t *testing.T, h *testenv.Host) {
 	h.Belay("apply", a.Run, "--yes", "--overwrite")
 	holds(t, work+"/a", "both")
 	holds(t, work+"/b", "agent")
+}
+
+func readInTheShell(t *testing.T, h *testenv.Host) {
+	work := h.Folder("work", tree{"a": "one"})
+	a := h.Agent("--write", work, "--shell")
+	a.Do("shell", "command", "cat a; sleep 0.02").Has("one") // the file system's clock ticks slowly
+	check(t, os.WriteFile(work+"/a", []byte("person"), 0o644))
+	a.Do("file_write", "path", "a", "text", "agent").Has("changed_since_read")
+	a.Do("shell", "command", "cat a").Has("person")
+	a.Do("file_write", "path", "a", "text", "both").Worked()
+	h.Belay("apply", a.Run, "--yes")
+	a.Do("file_write", "path", "a", "text", "more").Worked()
 }
 
 func wipesAndHooks(t *testing.T, h *testenv.Host) {

@@ -34,9 +34,14 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 	return s.change(ctx, step, args.Path, func(t *tree, path string) ([]byte, string, error) {
 		t.mu.Lock()
 		seen, wasRead := t.seen[path]
+		shellAt := t.shellAt
 		t.mu.Unlock()
-		if wasRead && seen != realFileAt(path) {
+		// What a command read is not known, only that it did not see a later change.
+		switch real := realFileAt(path); {
+		case wasRead && seen != real:
 			return nil, "", tool.Fail("changed_since_read", "The person has changed %s since you read it. Read it again first.", path)
+		case !wasRead && shellAt != 0 && real.changed > shellAt && isFile(path):
+			return nil, "", tool.Fail("changed_since_read", "The person has changed %s since your last command began. Read it first.", path)
 		}
 		return []byte(args.Text), "wrote", nil
 	})
