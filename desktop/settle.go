@@ -3,6 +3,8 @@ package desktop
 import (
 	"context"
 	"time"
+
+	"github.com/belay-host/belay/screen"
 )
 
 const (
@@ -31,7 +33,7 @@ func (a *App) Settle(ctx context.Context) error {
 // settle waits until the app has read its input and nothing has changed for a
 // moment, except what was changing before.
 func (a *App) settle(ctx context.Context) (*view, error) {
-	wait, start := a.wait, time.Now()
+	wait, start, before := a.wait, time.Now(), a.view.Load().screen
 	quiet := max(wait.quiet, quietTime)
 	var tornSince time.Time
 	for {
@@ -72,6 +74,13 @@ func (a *App) settle(ctx context.Context) (*view, error) {
 		if v.torn && time.Since(tornSince) < tornTime || !again.Equal(reacted) && time.Since(start) < settleTime {
 			_ = sleep(ctx, quietTime/2, nil)
 			continue
+		}
+		// Taking the focus is a sign of life, but a slow app may act on the click after it.
+		if len(apps) > 0 && time.Since(start) < wait.reaction {
+			if _, changed := new(screen.View).Diff(before, v.screen); !changed {
+				_ = sleep(ctx, quietTime, nil)
+				continue
+			}
 		}
 		still, err := a.display.Capture(ctx, a.display.Bounds)
 		if err != nil {
