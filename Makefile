@@ -9,6 +9,8 @@ export PATH := $(PATH):$(BELAY_TOOLS)/bin
 # Tests spend most of their time waiting on sandboxes, so two packages run at once. `make lint` runs vet.
 TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -vet=off -count=1 -p 2 -timeout 20m $(TESTFLAGS)
 RACE ?=
+# The race detector would hold up each of the many short commands for a second.
+export GORACE ?= atexit_sleep_ms=0
 
 .PHONY: build ui demo test safety lint bench package install uninstall clean
 
