@@ -158,5 +158,5 @@ func (s *session) signIn(path string) {
 	s.Helper()
 	s.open(path)
 	s.do("type", "target", `textbox "Username"`, "secret", "login.user").Worked()
-	s.do("type", "target", `textbox "Password"`, "secret", "login", "submit", true).Worked().Has("Signed in")
+	s.do("type", "target", `textbox "Password"`, "secret", "login", "submit", true).Worked().Has("no longer asks")
 }

@@ -1,6 +1,7 @@
 package secrets_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -74,23 +75,40 @@ func TestExpiryEndsGrants(t *testing.T) {
 }
 
 func TestSignInIsJudgedByWhatFollows(t *testing.T) {
-	w := newWorld(t, secrets.Spec{}, password, nil)
+	w := newWorld(t, secrets.Spec{}, password, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("u") == "stranger" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	const failure, unproven = "Signing in with wiki failed", "no proof"
+	code := &screen.Node{Role: "textbox", States: screen.OneTime}
 	for _, c := range []struct {
-		node   screen.Node
-		failed bool
+		node screen.Node
+		want string
 	}{
-		{screen.Node{Role: "heading", Name: "Welcome"}, false},
-		{screen.Node{Role: "heading", Name: "Wrong"}, true},
-		{screen.Node{Role: "text", Name: "Username or password is incorrect."}, true},
-		{screen.Node{Role: "textbox", States: screen.Secret}, true},
-		{screen.Node{Role: "textbox", States: screen.OneTime}, false},
-		{screen.Node{Role: "link", Name: "Login failed on Tuesday"}, false},
-		{screen.Node{Role: "text", Name: "3 builds failed"}, false},
+		{screen.Node{Role: "heading", Name: "Welcome"}, unproven},
+		{screen.Node{Role: "link", Name: "Log Out"}, "Signed in"},
+		{screen.Node{Role: "link", Name: "Log out is broken"}, unproven},
+		{screen.Node{Role: "heading", Name: "Wrong"}, failure},
+		{screen.Node{Role: "text", Name: "Username or password is incorrect."}, failure},
+		{screen.Node{Role: "text", Name: "We couldn't sign you in."}, failure},
+		{screen.Node{Role: "text", Name: "That password isn’t right."}, failure},
+		{screen.Node{Role: "alert", Name: "Your account is locked."}, failure},
+		{screen.Node{Role: "text", Name: "Unable to sign in?"}, unproven},
+		{screen.Node{Role: "textbox", States: screen.Secret}, failure},
+		{screen.Node{Role: "form", Children: []*screen.Node{{Role: "textbox", States: screen.Secret}, code}}, failure},
+		{*code, "one-time code"},
+		{screen.Node{Role: "link", Name: "Login failed on Tuesday"}, unproven},
+		{screen.Node{Role: "text", Name: "3 builds failed"}, unproven},
 	} {
 		w.post(t, "/login", "pw=$")()
-		if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: &c.node}); failed != c.failed || note == "" {
+		if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: &c.node}); failed != (c.want == failure) || !strings.Contains(note, c.want) {
 			t.Errorf("%s: %v %s", c.node.Describe(), failed, note)
 		}
+	}
+	w.post(t, "/login", "u=stranger&pw=$")()
+	if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: code}); !failed {
+		t.Errorf("after HTTP 401: %s", note)
 	}
 	if failed, note := w.Secrets.SignIn(w.Run, nil); failed || note != "" {
 		t.Errorf("with no sign-in: %s", note)
