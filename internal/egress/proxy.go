@@ -35,6 +35,8 @@ type Config struct {
 type Secrets interface {
 	// Plan says what would be swapped in req, or returns nil if nothing would.
 	Plan(ctx context.Context, r *gate.Run, surface string, req *request.Request) (*Swap, error)
+	// CheckMessage refuses a WebSocket message to u that carries a secret where it may not go.
+	CheckMessage(r *gate.Run, u *url.URL, data []byte) error
 	// Granted reports whether the run is granted a secret for u.
 	Granted(ctx context.Context, r *gate.Run, u *url.URL) bool
 	// Scrubber returns the values that u's site may know, or nil if there are none.

@@ -157,6 +157,13 @@ func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error 
 // has touched it is the page's own talk with its server; after that it is a write.
 func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Conn, m message) error {
 	one := e.begin(e.in)
+	one.audit.Method, one.audit.Host, one.audit.URL = request.WebSocket, e.in.URL.Host, auditURL(e.in.URL)
+	if secrets := e.proxy.config.Secrets; secrets != nil {
+		if err := secrets.CheckMessage(e.run, e.in.URL, m.data); err != nil {
+			one.record(err)
+			return err
+		}
+	}
 	if m.steered && !heartbeat.Match(m.data) {
 		u := *e.in.URL
 		u.RawQuery = ""
@@ -171,7 +178,6 @@ func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Co
 		}
 		return far.Write(socket, m.kind, m.data)
 	}
-	one.audit.Method, one.audit.Host, one.audit.URL = request.WebSocket, e.in.URL.Host, auditURL(e.in.URL)
 	err := one.decide(sender)
 	if err == nil {
 		one.audit.Sent = int64(len(m.data))

@@ -38,7 +38,7 @@ type plan struct {
 func (s *Service) Plan(ctx context.Context, r *gate.Run, surface string, req *request.Request) (*egress.Swap, error) {
 	p := &plan{Service: s, run: r, surface: surface, req: req}
 	for _, l := range s.loans(r) {
-		if err := p.checkLeak(l); err != nil {
+		if err := s.checkLeak(l, req); err != nil {
 			return nil, err
 		}
 		if l.secret.goesTo(req.URL) {
@@ -73,31 +73,6 @@ func (p *plan) action(secret *Secret) gate.Action {
 		Action:  policy.Action{Capability: policy.Secret, Verb: "use", Target: secret.Name},
 		Surface: p.surface, Held: true, Summary: fmt.Sprintf("Send the secret %s to %s", secret.Name, p.req.URL.Host),
 	}
-}
-
-// checkLeak refuses a request that carries a value that was typed for real
-// anywhere but to its own site's password parameter or authentication header.
-func (p *plan) checkLeak(l loan) error {
-	if !l.real {
-		return nil
-	}
-	r := p.redactorOf(func(secret *Secret) bool { return secret.Version == l.secret.Version })
-	own := l.secret.goesTo(p.req.URL)
-	texts := []string{p.req.URL.String()}
-	for name, values := range p.req.Header {
-		if !own || !l.secret.inHeader(name) {
-			texts = append(texts, values...)
-		}
-	}
-	for _, f := range p.req.Fields {
-		if !own || !l.secret.takes(f) {
-			texts = append(texts, f.Name, f.Value)
-		}
-	}
-	if slices.ContainsFunc(texts, func(text string) bool { return r.Redact(text) != text }) {
-		return tool.Deny("secret_misplaced", "A request to %s carried the secret %s outside its sign-in form, and was not sent.", p.req.URL.Host, l.secret.Name)
-	}
-	return nil
 }
 
 // findField looks for the loan in the request's body.
