@@ -31,7 +31,7 @@ func TestLogins(t *testing.T) {
 	for _, c := range []struct {
 		name string
 		test func(*testing.T, *testenv.Host)
-	}{{"Gitea", gitea}, {"DokuWiki", dokuWiki}, {"Node-RED", nodeRED}, {"redirect", redirect}, {"hashed in the page", hashed}} {
+	}{{"Gitea", gitea}, {"DokuWiki", dokuWiki}, {"Node-RED", nodeRED}, {"redirect", redirect}, {"hashed in the page", hashed}, {"key by key", pressed}} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, h.In(t)) })
 	}
 
@@ -112,7 +112,7 @@ func gitea(t *testing.T, h *testenv.Host) {
 	const user, password = `textbox "Username`, `textbox "Password`
 	a := signIn(t, h, forge.Server, "/user/login", user, password, "--destructive", "ask")
 	searchMemory(t, h, wrongPassword) // Gitea echoed it in the form's value
-	a.On(password, "type", "secret", "right", "submit", true).Worked().Has("Signed in")
+	a.On(password, "type", "secret", "right", "submit", true).Worked().Has("no longer asks")
 
 	// The agent reads the placeholder, as any script can, and posts it.
 	a.Do("open", "target", forge.URL+"/user/settings/account").Worked()
@@ -146,7 +146,7 @@ func gitea(t *testing.T, h *testenv.Host) {
 	a.Do("open", "target", forge.URL+"/user/login").Worked()
 	a.On(user, "type", "text", testapp.User).Worked()
 	a.On(password, "type", "secret", "right", "submit", true).Worked().Has("one-time code")
-	a.On(`textbox "Passcode`, "type", "secret", "code", "submit", true).Worked().Has("Signed in", "Dashboard")
+	a.On(`textbox "Passcode`, "type", "secret", "code", "submit", true).Worked().Has("no longer asks", "Dashboard")
 }
 
 func lastRef(t *testing.T, snapshot, label string) string {

@@ -53,3 +53,16 @@ func hashed(t *testing.T, h *testenv.Host) {
 		t.Fatalf("a reply or request holds %q", found)
 	}
 }
+
+func pressed(t *testing.T, h *testenv.Host) {
+	a := h.Visit(testenv.NewSite(t, testenv.Pages{"/": form}))
+	a.On(`"Password"`, "press", "key", "h").Among(tool.Error).Has("Use type")
+	a.On(`"Password"`, "click")
+	for _, key := range []string{"Shift+h", "v o l e Enter"} {
+		a.Do("press", "key", key).Among(tool.Error).Has("Use type")
+	}
+	a.Do("press", "key", "Control+a").Worked()
+	if events := h.Belay("ledger", "show", a.Run, "--json"); strings.Contains(events, "v o l e") {
+		t.Fatalf("the keys are in the ledger:\n%s", events)
+	}
+}

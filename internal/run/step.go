@@ -17,6 +17,7 @@ import (
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
+	"github.com/belay-host/belay/vault"
 )
 
 // Step is one call, from its arrival to its reply.
@@ -180,10 +181,13 @@ func (s *Step) handle(ctx context.Context) (reply tool.Reply, err error) {
 
 // withheld returns args without what may be a password: whether typed text is
 // one is known only once its field is found, and the `plan` event has it then.
+// Keys too few to spell one are kept, because an export replays them from here.
 func withheld(name string, args map[string]any) map[string]any {
 	kept := make(map[string]any, len(args))
 	for key, value := range args {
-		switch {
+		switch text, _ := value.(string); {
+		case name == "press" && key == "key" && Characters(text) >= vault.MinLength:
+			kept[key] = vault.Mask
 		case name == "batch" && key == "steps":
 		case name == "type" && key == "text":
 		default:

@@ -147,12 +147,34 @@ func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) 
 	if m.aim.Node == nil && m.Verb != "press" {
 		m.aim.Node = m.Node
 	}
+	if m.Verb == "press" && run.Characters(m.Key) > 0 && a.inPassword(m) {
+		return tool.Fail("bad_key", "keys are recorded, so characters are not pressed in a password field. Use type, with a secret or with text.")
+	}
 	a.target = m.Node
 	a.step.Run.Show(func(l *run.Live) { l.Target = strings.TrimPrefix(m.String(), m.Verb+" ") })
 	if m.Verb != "scroll" && isChallenge(m.aim) {
 		return needsPerson("This is a check that a person is present. Please complete it")
 	}
 	return nil
+}
+
+// inPassword reports whether a move's keys start in a password field. Its aim
+// alone does not say: keys that end in Enter are aimed at the form's button.
+func (a *attempt) inPassword(m *move) bool {
+	if m.aim.Node != nil && m.aim.Node.States.Has(screen.Secret) {
+		return true
+	}
+	if m.Node != nil {
+		return m.Node.States.Has(screen.Secret)
+	}
+	if a.before.Root != nil {
+		for n := range a.before.Root.All() {
+			if n.States.Has(screen.Secret) && n.States.Has(screen.Focused) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // modal refuses a move that a dialog is in the way of. A key or a point would
