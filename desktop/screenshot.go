@@ -99,10 +99,11 @@ func (a *App) frame(ctx context.Context, want screen.Shot) (image.Rectangle, err
 	return area, err
 }
 
-// masked returns where secrets may be legible.
+// masked returns where secrets may be legible. A field that was empty in v
+// counts, since the person may have filled it since.
 func (a *App) masked(v *view) (boxes []image.Rectangle) {
 	for _, e := range v.elements {
-		if e.Node.States.Has(screen.Secret) && e.Node.Value != "" {
+		if e.Node.States.Has(screen.Secret) {
 			boxes = append(boxes, e.Node.Box.Intersect(e.Clip))
 		}
 	}
