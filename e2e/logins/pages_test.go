@@ -61,7 +61,7 @@ func pressed(t *testing.T, h *testenv.Host) {
 	for _, key := range []string{"Shift+h", "v o l e Enter"} {
 		a.Do("press", "key", key).Among(tool.Error).Has("Use type")
 	}
-	a.Do("press", "key", "Control+a").Worked()
+	a.Do("press", "key", "Control+a").Has("rung=dom") // it is delivered, though there is nothing to select
 	if events := h.Belay("ledger", "show", a.Run, "--json"); strings.Contains(events, "v o l e") {
 		t.Fatalf("the keys are in the ledger:\n%s", events)
 	}
