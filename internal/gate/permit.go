@@ -90,16 +90,11 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 		Target: g.config.Redact(a.Target), Summary: g.config.Redact(summarise(a)), Digest: a.Digest, Fate: InFlight, Time: g.config.Now(),
 	}
 	w.Key = w.ID
-	rows := map[string]*Write{w.ID: w}
-	earlier := r.unsettled(a.Digest)
-	if earlier != nil && earlier.Fate == Unknown {
-		w.Key, rows[earlier.ID] = earlier.Key, nil // the person chose to send it again
+	if earlier := r.unsettled(a.Digest); earlier != nil && earlier.Fate == Unknown {
+		w.Key = earlier.Key // the person chose to send it again
 	}
-	if err := g.writeRows.Change(ctx, rows); err != nil {
+	if err := g.writeRows.Change(ctx, map[string]*Write{w.ID: w}); err != nil {
 		return nil, err
-	}
-	for id := range rows {
-		delete(g.writes, id)
 	}
 	g.writes[w.ID] = w
 	p.ID, p.Key, p.limits = w.ID, w.Key, r.limits(a.Action)
@@ -143,15 +138,39 @@ func (p *Permit) Settle(ctx context.Context, fate Fate, detail string) error {
 	return g.charge(ctx, p.limits, p.action, -1)
 }
 
-// SettleWrite records the fate of an earlier write that was [Unknown].
+// SettleWrite records the fate of an earlier write that was [Unknown], and so
+// of every attempt that it was a resend of.
 func (g *Gate) SettleWrite(ctx context.Context, actor, id string, fate Fate, detail string) error {
 	g.mu.Lock()
 	defer g.unlock()
 	w, ok := g.writes[id]
-	if !ok || w.Fate != Unknown {
+	if !ok || w.Fate != Unknown || g.resent(w) {
 		return tool.Fail("no_such_write", "No write of unknown fate has the id %q. `belay writes` lists them.", id)
 	}
-	return g.settle(ctx, actor, w, fate, detail)
+	for _, attempt := range g.attempts(w) {
+		if err := g.settle(ctx, actor, attempt, fate, detail); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attempts returns the unsettled writes that share w's key, oldest first.
+func (g *Gate) attempts(w *Write) (attempts []*Write) {
+	for _, other := range g.writes {
+		if other.Key == w.Key {
+			attempts = append(attempts, other)
+		}
+	}
+	slices.SortFunc(attempts, func(a, b *Write) int { return strings.Compare(a.ID, b.ID) })
+	return attempts
+}
+
+// resent reports whether a later attempt stands for w. If that one turns out
+// not to have been sent, w counts again.
+func (g *Gate) resent(w *Write) bool {
+	attempts := g.attempts(w)
+	return attempts[len(attempts)-1] != w
 }
 
 func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, detail string) error {
@@ -160,13 +179,18 @@ func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, de
 	}
 	settled := *w
 	settled.Fate, settled.Detail = fate, clip(g.config.Redact(detail), 500)
-	row := &settled
-	if fate != Unknown {
-		row = nil
+	rows := map[string]*Write{w.ID: nil}
+	if fate == Unknown {
+		rows[w.ID] = &settled
+	}
+	for _, attempt := range g.attempts(w) {
+		if fate == Done && attempt.ID < w.ID {
+			rows[attempt.ID] = nil
+		}
 	}
 	_, err := g.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor, Kind: "write"}, settled)
 	if err == nil {
-		err = g.writeRows.Change(ctx, map[string]*Write{w.ID: row})
+		err = g.writeRows.Change(ctx, rows)
 	}
 	if err != nil {
 		// Its sender is told of a failure, and will try again. A restart would find it unknown too.
@@ -174,7 +198,9 @@ func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, de
 		return err
 	}
 	if *w = settled; fate != Unknown {
-		delete(g.writes, w.ID)
+		for id := range rows {
+			delete(g.writes, id)
+		}
 	}
 	return nil
 }
@@ -185,7 +211,7 @@ func (g *Gate) UnknownWrites() []Write {
 	defer g.mu.Unlock()
 	writes := []Write{}
 	for _, w := range g.writes {
-		if w.Fate == Unknown {
+		if w.Fate == Unknown && !g.resent(w) {
 			writes = append(writes, *w)
 		}
 	}
@@ -211,7 +237,7 @@ func (r *Run) SettleWrite(ctx context.Context, id string, fate Fate, detail stri
 
 func (r *Run) unsettled(digest string) (found *Write) {
 	for _, w := range r.gate.writes {
-		if w.Digest == digest && w.Project == r.info.Project && (found == nil || w.Fate == Unknown) {
+		if w.Digest == digest && w.Project == r.info.Project && !r.gate.resent(w) && (found == nil || w.Fate == Unknown) {
 			found = w
 		}
 	}

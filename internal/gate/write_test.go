@@ -29,6 +29,10 @@ func TestRestartClosesWhatWasOpen(t *testing.T) {
 	}
 	r = w.begin(access)
 	w.passes(r, post("a.example/notes", "answered"))
+	must(t, w.approved(r, post("a.example/notes", "lost"), "unknown_fate", gate.Answer{}).Settle(ctx, gate.NotSent, "refused"))
+	if unknown := w.UnknownWrites(); len(unknown) != 1 || unknown[0].ID != lost.ID {
+		t.Fatalf("unknown after a resend that was refused: %+v", unknown)
+	}
 	again := w.approved(r, post("a.example/notes", "lost"), "unknown_fate", gate.Answer{})
 	if again.Key != lost.Key || len(w.UnknownWrites()) != 0 {
 		t.Errorf("sent again with the key %s, not %s", again.Key, lost.Key)
