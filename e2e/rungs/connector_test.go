@@ -73,6 +73,7 @@ func TestConnector(t *testing.T) {
 		a := h.Agent("--site", p.Host)
 		approved(h, a, "note.add", milk).Has("verified rung=code", "id 1")
 		approved(h, a, "note.stray", nil).Among(tool.Pending).Has("yourself")
+		approved(h, h.Agent("--site", p.Host), "note.quiet", nil).Among(tool.Pending).Has("yourself")
 		equal(t, "writes", len(p.Writes()), 1)
 	})
 
@@ -128,13 +129,28 @@ func TestConnector(t *testing.T) {
 		equal(t, "unknown writes", len(unknownWrites(h)), 1)
 		id := a.Do("call", "capability", "note.add", "args", milk, "again", true).Has("unknown_fate").Pending()
 		equal(t, "writes", len(p.Writes()), 2)
+		p.next(status(http.StatusConflict, false))
 		h.Belay("approve", id)
-		a.Do("wait", "approval", id).Has("verified", "id 2")
+		a.Do("wait", "approval", id).Has("rejected")
+		equal(t, "unknown writes after a refused resend", len(unknownWrites(h)), 1)
+		approved(h, a, "note.add", milk).Has("verified", "id 2")
 		var keys []string
 		for _, w := range p.Writes() {
 			keys = append(keys, w.Header.Get("Idempotency-Key"))
 		}
-		equal(t, "keys, of which the resend reuses one", len(slices.Compact(keys)), 2)
+		equal(t, "keys, of which the resends reuse one", len(slices.Compact(keys)), 2)
+	})
+
+	t.Run("the person's word settles a write", func(t *testing.T) {
+		h, p, a := begin(t)
+		for _, c := range [][2]string{{"not_sent", "id 1"}, {"done", "already done"}} {
+			note := args{"text": c[0]}
+			p.next(status(http.StatusInternalServerError, false))
+			call(a, "note.add", note).Has("unknown_fate")
+			h.Belay("writes", "settle", unknownWrites(h)[0].ID, c[0])
+			call(a, "note.add", note).Has(c[1])
+		}
+		equal(t, "writes", len(p.Writes()), 3)
 	})
 
 	t.Run("a cancelled write is settled without its caller", func(t *testing.T) {
@@ -159,6 +175,8 @@ func TestConnector(t *testing.T) {
 		h.Belay("connector", "add", dir+"/editor.yaml", "--yes")
 		a := h.Agent("--app", "mousepad")
 		call(a, "editor.draft", milk).Has("ok rung=a11y", "milk")
+		approved(h, a, "editor.publish", nil).Has("unverified", "sent none of the writes")
+		h.Belay("writes", "settle", unknownWrites(h)[0].ID, "not_sent")
 		approved(h, a, "editor.lose", nil).Has("pending", "yourself") // it never acted, so its fate is known
 	})
 

@@ -26,12 +26,14 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/secrets"
 	"github.com/belay-host/belay/internal/store"
+	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/tool"
 )
 
 // Config is what a [Service] works with.
 type Config struct {
 	Store    *store.Store
+	Ledger   *ledger.Ledger
 	Gate     *gate.Gate
 	Runs     *run.Manager
 	Launcher *launch.Launcher

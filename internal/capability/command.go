@@ -41,6 +41,8 @@ func (j *job) byCommand(ctx context.Context, route *connector.Route, writes []st
 	_ = box.Close() // before the cover ends, so that nothing is sent after it is counted
 	nothingSent := end()
 	switch {
+	case err == nil && j.Writes() && len(writes) > 0 && nothingSent:
+		err = tool.Fail("command_failed", "%s exited with status 0, but sent none of the writes that it declares.", argv[0])
 	case err == nil:
 		return route.Shape(stdout), nil
 	case ctx.Err() == nil && bounded.Err() != nil:

@@ -4,12 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/belay-host/belay/internal/connector"
+	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/store"
+	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -25,6 +28,7 @@ const (
 type entry struct {
 	Project, Digest string
 	Write           string // the gate's id
+	Run             string // that sent it
 	Boot            string // the host that last wrote it
 	Person          string
 	Capability      string
@@ -39,6 +43,8 @@ type entry struct {
 	Shown string
 	// Doubted says that its caller may not know that it was done.
 	Doubted bool
+	// Checked says that it is done on the person's word.
+	Checked bool
 }
 
 func journalKey(project, digest string) string { return project + " " + digest }
@@ -94,6 +100,31 @@ func (b *journal) put(ctx context.Context, e entry) error {
 // lost reports whether a write was done, and its caller may not have heard.
 func (b *journal) lost(e entry) bool {
 	return e.Done && (e.Doubted || e.Boot != b.boot) && time.Since(e.At) < remembered
+}
+
+// takeWord marks an entry done if the person has settled its write so. The
+// gate forgets a settled write, but the ledger has it.
+func (s *Service) takeWord(ctx context.Context, e *entry) error {
+	if e.Done || e.Write == "" {
+		return nil
+	}
+	for event, err := range s.cfg.Ledger.Events(ctx, ledger.Query{Run: e.Run, Kinds: []string{"write"}, Newest: true}) {
+		var w gate.Write
+		if err == nil {
+			err = json.Unmarshal(event.Data, &w)
+		}
+		switch {
+		case err != nil:
+			return err
+		case w.ID != e.Write:
+		case w.Fate != gate.Done:
+			return nil
+		default:
+			e.Done, e.Doubted, e.Checked, e.At = true, true, true, event.Time
+			return s.journal.put(ctx, *e)
+		}
+	}
+	return nil
 }
 
 // heard drops the entry of the write that the run was last told of, since the

@@ -108,6 +108,9 @@ func (j *job) settleEarlier(ctx context.Context) (entry, error) {
 	}
 	defer unlock()
 	e, ok, err := j.s.journal.rows.Get(ctx, key)
+	if err == nil {
+		err = j.s.takeWord(ctx, &e)
+	}
 	if err != nil || !ok || e.Done {
 		return e, err
 	}
@@ -125,7 +128,8 @@ func (j *job) settleEarlier(ctx context.Context) (entry, error) {
 }
 
 // recover settles the writes that the last host left. One with no entry was
-// never sent, since the entry comes first.
+// never sent, since the entry comes first. That says nothing of the attempt
+// before a resend, so a resend is never settled as not sent.
 func (s *Service) recover(ctx context.Context) error {
 	unknown := map[string]bool{}
 	for _, w := range s.cfg.Gate.UnknownWrites() {
@@ -133,9 +137,9 @@ func (s *Service) recover(ctx context.Context) error {
 			continue
 		}
 		e, ok, err := s.journal.rows.Get(ctx, journalKey(w.Project, w.Digest))
-		switch {
+		switch resend := w.Key != w.ID; {
 		case err != nil:
-		case !ok, e.Done && e.Write != w.ID:
+		case !resend && (!ok || e.Done && e.Write != w.ID):
 			err = s.cfg.Gate.SettleWrite(ctx, "host", w.ID, gate.NotSent, "the host stopped before it was sent")
 		case e.Done:
 			err = s.cfg.Gate.SettleWrite(ctx, "host", w.ID, gate.Done, "it had been done when the host stopped")
@@ -148,6 +152,9 @@ func (s *Service) recover(ctx context.Context) error {
 	}
 	entries, err := s.journal.rows.List(ctx, "")
 	for _, e := range entries {
+		if err == nil && !unknown[e.key()] {
+			err = s.takeWord(ctx, &e)
+		}
 		if old := time.Since(e.At) > remembered; err == nil && old && !unknown[e.key()] {
 			err = s.journal.rows.Delete(ctx, e.key())
 		}

@@ -39,6 +39,9 @@ func (j *job) byTask(ctx context.Context, route *connector.Route, writes []strin
 	nothingSent := end() && (len(writes) > 0 || !acted)
 	m.noteSetUp(setup, err == nil) // after a failure the run may be signed out
 	switch {
+	case err == nil && j.Writes() && j.Readback == nil && len(writes) > 0 && nothingSent:
+		// It may have written by another request that the run allows, so its fate is unknown.
+		return connector.Result{}, errors.Join(tool.Fail("task_failed", "its steps worked, but sent none of the writes that it declares."), errAnswered)
 	case err == nil && j.Writes():
 		return connector.Result{}, nil
 	case err == nil:

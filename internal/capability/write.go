@@ -79,7 +79,7 @@ func passedOver(candidates []candidate) (choice ladder.Choice) {
 // deliver sends a write that has its permit, and settles it.
 func (j *job) deliver(ctx context.Context, earlier entry) (reply tool.Reply, choice ladder.Choice, err error) {
 	e := entry{
-		Project: j.pref.Project, Digest: j.digest(), Write: j.permit.ID, Person: j.run.Info().Person,
+		Project: j.pref.Project, Digest: j.digest(), Write: j.permit.ID, Run: j.run.ID(), Person: j.run.Info().Person,
 		Capability: j.qualified(), Args: j.args, At: time.Now(),
 	}
 	unlock, err := j.s.journal.lock(ctx, e.key())
@@ -87,13 +87,23 @@ func (j *job) deliver(ctx context.Context, earlier entry) (reply tool.Reply, cho
 		return reply, choice, errors.Join(err, j.settle(ctx, gate.NotSent, "cancelled before it started"))
 	}
 	defer unlock()
+	replaced, _, err := j.s.journal.rows.Get(ctx, e.key())
+	if err == nil {
+		err = j.s.takeWord(ctx, &replaced)
+	}
+	if err != nil {
+		return reply, choice, errors.Join(err, j.settle(ctx, gate.NotSent, "the journal could not be read"))
+	}
+	if replaced.Checked && !earlier.Done && !j.Idempotent {
+		return j.alreadyDone(replaced), choice, j.settle(ctx, gate.NotSent, "the person found the earlier attempt done")
+	}
 	e.Before, e.Readback = j.look(ctx), j.readbackAccess(ctx)
 	if shown, ok := j.shows(earlier.Before, e.Before); ok && !earlier.Done && earlier.Write != "" && !j.Idempotent {
 		earlier.Write, earlier.Shown, earlier.Doubted = e.Write, shown, true // it arrived while the person was being asked
 		return j.alreadyDone(earlier), choice, j.finish(ctx, &earlier)
 	}
 	if err := errors.Join(j.s.journal.put(ctx, e), j.step.To(ctx, ladder.Acted, "")); err != nil {
-		return reply, choice, errors.Join(err, j.abandon(ctx, e, "it could not be recorded"))
+		return reply, choice, errors.Join(err, j.abandon(ctx, e, replaced, "it could not be recorded"))
 	}
 	tried := false
 	result, choice, err := j.climb(ctx, func(ctx context.Context, route *connector.Route) (connector.Result, error) {
@@ -104,7 +114,7 @@ func (j *job) deliver(ctx context.Context, earlier entry) (reply tool.Reply, cho
 		_ = j.recordRung(ctx, choice) // settling matters more, and reports the same fault
 	}
 	if err != nil && (!tried || errors.Is(err, ladder.ErrExhausted) || errors.Is(err, tool.ErrNotDelivered) || errors.Is(err, errNoEffect)) {
-		return tool.Reply{Rung: choice.Rung, Body: result.Text}, choice, errors.Join(err, j.abandon(ctx, e, tool.ReplyTo(err).Summary))
+		return tool.Reply{Rung: choice.Rung, Body: result.Text}, choice, errors.Join(err, j.abandon(ctx, e, replaced, tool.ReplyTo(err).Summary))
 	}
 	reply, err = j.conclude(ctx, e, result, err)
 	return reply, choice, err
@@ -175,8 +185,13 @@ func (j *job) settle(ctx context.Context, fate gate.Fate, detail string) error {
 	return j.permit.Settle(context.WithoutCancel(ctx), fate, detail)
 }
 
-// abandon settles a write that provably had no effect.
-func (j *job) abandon(ctx context.Context, e entry, why string) error {
+// abandon settles a write that provably had no effect. The entry that it
+// replaced goes back, if that one still answers for repeats.
+func (j *job) abandon(ctx context.Context, e, replaced entry, why string) error {
+	ctx = context.WithoutCancel(ctx)
+	if replaced.Write != "" && !replaced.Done || j.s.journal.lost(replaced) {
+		return errors.Join(j.settle(ctx, gate.NotSent, why), j.s.journal.rows.Put(ctx, e.key(), replaced))
+	}
 	return errors.Join(j.settle(ctx, gate.NotSent, why), j.s.journal.rows.Delete(ctx, e.key()))
 }
 
@@ -195,6 +210,9 @@ func (j *job) alreadyDone(e entry) tool.Reply {
 	outcome := tool.Verified
 	if e.Shown == "" {
 		outcome = tool.Changed
+	}
+	if e.Checked {
+		return tool.Reply{Outcome: outcome, Rung: e.Rung, Summary: j.String() + " was already done, as the person found, so nothing was sent now. For a second one, call with again: true."}
 	}
 	return tool.Reply{Outcome: outcome, Rung: e.Rung, Summary: fmt.Sprintf(
 		"%s was already done at %s by a call that was cut off (%s), so nothing was sent now. For a second one, call with again: true.",

@@ -21,7 +21,7 @@ func (h *host) composeUpper(ctx context.Context) error {
 	})
 	h.plugins.Routes(h.api, h.manage)
 	capabilities, err := capability.New(ctx, capability.Config{
-		Store: h.store, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Plugins: h.plugins, Secrets: h.secrets, Proxy: h.proxy,
+		Store: h.store, Ledger: h.ledger, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Plugins: h.plugins, Secrets: h.secrets, Proxy: h.proxy,
 	})
 	if err != nil {
 		return fmt.Errorf("load the connectors: %w", err)

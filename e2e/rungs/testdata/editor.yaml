@@ -21,3 +21,12 @@ capabilities:
           steps:
             - open: mousepad
             - snapshot: {target: button "Absent"}
+  editor.publish:
+    description: Works, but sends nothing of what it declares.
+    risk: R3
+    routes:
+      - task:
+          grants: *grants
+          steps:
+            - open: mousepad
+        writes: POST notes.example/drafts

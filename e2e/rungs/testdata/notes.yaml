@@ -24,3 +24,9 @@ capabilities:
     routes:
       - command: [/usr/bin/curl, -fsS, --data-raw, text=stray, "${url}/notes"]
         writes: POST /drafts
+  note.quiet:
+    description: Exits 0 although its request is refused.
+    risk: R3
+    routes:
+      - command: [/usr/bin/curl, -sS, --data-raw, text=quiet, "${url}/notes"]
+        writes: POST /drafts
