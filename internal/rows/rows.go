@@ -214,11 +214,13 @@ func (r *Runner) judge(ctx context.Context, it item, e entry) (Result, error) {
 	if len(writes) == 0 {
 		return result, nil
 	}
-	arrived := slices.ContainsFunc(writes, func(w gate.Write) bool { return w.Fate == gate.Done })
-	if result.Status = Unknown; writes[len(writes)-1].Fate == gate.Done {
+	last := writes[len(writes)-1]
+	result.Detail = fmt.Sprintf("It sent %s, so it is not repeated. Check it; --again %d runs it once more.", last.Summary, it.Line)
+	if result.Status = Unknown; last.Fate == gate.Done {
 		result.Status = Unconfirmed
+	} else if len(writes) == 1 {
+		result.Detail += fmt.Sprintf(" So does the same command after `belay writes settle %s not_sent`.", last.ID)
 	}
-	result.Detail = fmt.Sprintf("It sent %s, so it is not repeated. Check it; --again %d runs it once more.", writes[len(writes)-1].Summary, it.Line)
 	_, _, readback := it.plan.Split()
 	if len(readback.Steps) == 0 {
 		return result, nil
@@ -226,13 +228,10 @@ func (r *Runner) judge(ctx context.Context, it item, e entry) (Result, error) {
 	if err := r.ready(ctx, it.plan); err != nil {
 		return result, err
 	}
-	last, failure := readback.Run(ctx, r.do, r.Observe)
-	switch {
-	case failure == nil:
+	// A readback that finds nothing is no proof: the service may still be at work.
+	if _, failure := readback.Run(ctx, r.do, r.Observe); failure == nil {
 		e.Status = Done
 		return Result{Status: Done, Run: e.Run, Detail: "found by its readback"}, r.Journal.put(e)
-	case !arrived && last.Outcome == tool.Unverified:
-		return Result{Status: Failed, Run: e.Run}, nil
 	}
 	return result, nil
 }

@@ -158,11 +158,29 @@ func TestKilledAnywhereNoWriteIsRepeated(t *testing.T) {
 			}
 			for i, status := range statuses {
 				made := w.made[string(rune('a'+i))]
-				if made > 1 || status != rows.Unknown && made != 1 || readback != "" && status != rows.Done {
+				if made > 1 || status != rows.Unknown && made != 1 || readback != "" && made == 1 && status != rows.Done {
 					t.Errorf("seed %d, %q: row %d is %s, and was made %d times", seed, readback, i, status, made)
 				}
 			}
 		}
+	}
+}
+
+func TestAnEmptyReadbackIsNoProof(t *testing.T) {
+	batch, err := bind(t, plain+"readback: [{read: '${title}'}]", "title\na\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, journal := &world{made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
+	w.die = func() bool { return len(w.ledger) > 0 }
+	w.run(t, journal, batch)
+	w.die = func() bool { return false }
+	if got := fmt.Sprint(w.run(t, journal, batch), w.run(t, journal, batch), w.made); got != "[unknown] [unknown] map[]" {
+		t.Errorf("with its write in doubt: %s", got)
+	}
+	w.ledger[0].Fate = gate.NotSent
+	if got := fmt.Sprint(w.run(t, journal, batch), w.made); got != "[done] map[a:1]" {
+		t.Errorf("once it is settled as not sent: %s", got)
 	}
 }
 
