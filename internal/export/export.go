@@ -32,6 +32,7 @@ type step struct {
 		Masked          bool
 	}
 	outcome tool.Outcome
+	reason  string
 	landed  string // the address afterwards
 	wrote   bool
 
@@ -74,8 +75,8 @@ func Task(info gate.Info, events iter.Seq2[ledger.Event, error]) ([]byte, error)
 func (t *trace) add(e ledger.Event) error {
 	var data struct {
 		tool.Call
-		Within, When, URL string
-		Outcome           tool.Outcome
+		Within, When, URL, Reason string
+		Outcome                   tool.Outcome
 	}
 	switch e.Kind {
 	case "grant":
@@ -98,7 +99,7 @@ func (t *trace) add(e ledger.Event) error {
 	case e.Kind == "plan":
 		return json.Unmarshal(e.Data, &s.plan)
 	case e.Kind == "reply":
-		s.outcome = data.Outcome
+		s.outcome, s.reason = data.Outcome, data.Reason
 	case data.When == "after":
 		s.landed = data.URL
 	}
@@ -122,7 +123,9 @@ func (s *step) replays() bool {
 		}
 	case "wait", "finish":
 		return s.outcome == tool.Verified && s.Args["expect"] != nil
-	case "shell", "call":
+	case "call":
+		return s.outcome.Worked() || s.reason == "not_read_back"
+	case "shell":
 		return s.outcome.Worked()
 	}
 	return s.outcome.Worked() || s.outcome == tool.Unverified

@@ -46,7 +46,7 @@ s4 reply {"outcome":"changed"}
 s4 evidence {"when":"after","url":"https://a.example/issues"}
 s5 call {"tool":"click","args":{"target":"e2","expect":{"text":"Never"}},"within":"s2"}
 s5 plan {"target":"link \"Page 2\""}
-s5 reply {"outcome":"unverified"}
+s5 reply {"outcome":"unverified","reason":"expectation_failed"}
 s5 evidence {"when":"after","url":"https://a.example/page/2"}
 s6 call {"tool":"click","args":{"target":"@1,2"}}
 s6 decision {"decision":"allow","data":{"capability":"external","verb":"POST","target":"a.example/issues/7/close","risk":"R3"}}
@@ -94,6 +94,30 @@ steps:
 	}
 	if _, err := exported(`s1 call {"tool":"snapshot"}`); tool.Reason(err) != "nothing_to_export" {
 		t.Errorf("a run that did nothing: %v", err)
+	}
+}
+
+func TestCallsBecomeTemplates(t *testing.T) {
+	file, err := exported(`s1 call {"tool":"call","args":{"capability":"issue.create","args":{"title":"${a}","labels":["007"],"size":2}}}
+s1 reply {"outcome":"unverified","reason":"not_read_back"}
+s2 call {"tool":"call","args":{"capability":"issue.close"}}
+s2 reply {"outcome":"unverified","reason":"unknown_fate"}`)
+	if err != nil || !strings.Contains(file, "# This call took place") || !strings.Contains(file, `# A call of "issue.close" is left out`) {
+		t.Fatalf("%v\n%s", err, file)
+	}
+	parsed, err := task.Parse("t", []byte(file), task.Tools())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for title, vars := range map[string]map[string]string{"${a}": nil, "12": {"title": "12"}} {
+		plan, err := parsed.Bind(vars)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := json.Marshal(plan.Steps[0].Call.Args["args"])
+		if string(got) != `{"labels":["007"],"size":2,"title":"`+title+`"}` || !plan.Steps[0].Unchecked || strings.Contains(file, "call: issue.close") {
+			t.Errorf("got %s from\n%s", got, file)
+		}
 	}
 }
 

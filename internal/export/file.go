@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -42,15 +43,27 @@ func (f *file) add(s *step) {
 	if s.Args == nil {
 		s.Args = map[string]any{}
 	}
+	if s.Tool == "call" && s.outcome == tool.Unverified && s.reason == "unknown_fate" {
+		f.remarks = add(f.remarks, fmt.Sprintf("A call of %+q is left out: it may or may not have taken effect.", s.Args["capability"]))
+	}
 	if !s.replays() || !s.stabilise() {
 		return
 	}
 	if s.outcome == tool.Unverified {
 		delete(s.Args, "expect")
-		s.unchecked = true
+		switch s.unchecked = true; s.reason {
+		case "no_effect", "expectation_failed":
+		case "not_read_back":
+			s.remark = "This call took place, but its readback did not show it."
+		default:
+			s.unchecked, s.remark = false, fmt.Sprintf("This step ended as %+q. A replay stops here if it does so again.", s.reason)
+		}
 	}
 	if s.Tool == "type" && s.plan.Text != nil {
 		s.Args["text"] = *s.plan.Text
+	}
+	if given, ok := s.Args["args"]; ok && s.Tool == "call" {
+		s.Args["args"] = f.arguments("", given)
 	}
 	s.Args, _ = escape(s.Args).(map[string]any)
 	f.templates(s)
@@ -65,8 +78,29 @@ func (f *file) add(s *step) {
 	f.steps = append(f.steps, s)
 }
 
+// arguments puts a variable for each text among a call's arguments.
+func (f *file) arguments(name string, value any) any {
+	switch value := value.(type) {
+	case string:
+		if value != "" {
+			return f.variable(name, value)
+		}
+	case []any:
+		for i := range value {
+			value[i] = f.arguments(name, value[i])
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			value[key] = f.arguments(key, value[key])
+		}
+	}
+	return value
+}
+
 func escape(value any) any {
 	switch value := value.(type) {
+	case variable:
+		return value.String()
 	case string:
 		return task.Escape(value)
 	case []any:

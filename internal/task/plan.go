@@ -117,7 +117,7 @@ func (s Step) run(ctx context.Context, do Do, observe Observe) tool.Reply {
 			return tool.Reply{Outcome: tool.OK, Summary: "skipped: it is not there"}
 		case reply.Reason == "taken_over" && expects:
 			return do(ctx, tool.Call{Tool: "wait", Args: map[string]any{"expect": s.Call.Args["expect"]}})
-		case s.Unchecked && !expects && reply.Outcome == tool.Unverified:
+		case s.Unchecked && !expects && delivered(reply):
 			return tool.Reply{Outcome: tool.OK, Rung: reply.Rung, Summary: "delivered, not checked"}
 		case reply.Outcome != tool.Error || !slices.Contains([]string{"no_such_target", "covered", "disabled"}, reply.Reason):
 			return reply
@@ -125,6 +125,12 @@ func (s Step) run(ctx context.Context, do Do, observe Observe) tool.Reply {
 			return s.difference(ctx, do, reply)
 		}
 	}
+}
+
+// delivered reports whether an action is known to have taken place, and only
+// its effect was not seen.
+func delivered(r tool.Reply) bool {
+	return r.Outcome == tool.Unverified && r.Rung != tool.Person && (r.Reason == "no_effect" || r.Reason == "not_read_back")
 }
 
 // difference says what is there in place of a target that is not.
