@@ -88,6 +88,12 @@ func (s *Service) Person(ctx context.Context, name string) (api.Person, error) {
 	return api.Person{Name: m.Name, Admin: m.Role == Admin}, nil
 }
 
+// Joined returns when the present holder of a name got their access.
+func (s *Service) Joined(ctx context.Context, name string) (time.Time, error) {
+	m, _, err := s.members.Get(ctx, name)
+	return m.Since, err
+}
+
 func errNoPerson(name string) error {
 	return tool.Fail("no_such_person", "Nobody called %q has access. `belay people` lists who has.", name)
 }

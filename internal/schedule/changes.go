@@ -93,7 +93,7 @@ func (s *Service) plan(ctx context.Context, name, summary string, after *Schedul
 }
 
 func (s *Service) planAdd(ctx context.Context, who api.Person, spec Spec) (manage.Plan, error) {
-	sch := Schedule{Spec: spec, Person: who.Name}
+	sch := Schedule{Spec: spec, Person: who.Name, Since: s.Now()}
 	if !namePattern.MatchString(spec.Name) {
 		return manage.Plan{}, tool.Fail("bad_name", "%.70q is no name. Use up to 64 letters, digits, dots, dashes and underscores.", spec.Name)
 	}
@@ -143,6 +143,11 @@ func (s *Service) planPause(paused bool) func(context.Context, api.Person, manag
 		}
 		if sch.Paused == paused {
 			return manage.Plan{}, tool.Fail("no_change", "the schedule %s is that way already.", sch.Name)
+		}
+		if !paused {
+			if err := s.samePerson(ctx, sch); err != nil {
+				return manage.Plan{}, err
+			}
 		}
 		sch.Paused = paused
 		return s.plan(ctx, sch.Name, fmt.Sprintf("%s %s's schedule %s", verb, sch.Person, sch.Name), &sch, manage.NewOp(inverse, args))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/drive"
+	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -46,6 +47,9 @@ func (s *Service) start(ctx context.Context, sch Schedule, ended func(drive.Resu
 	if err != nil {
 		return "", err
 	}
+	if err := s.samePerson(ctx, sch); err != nil {
+		return "", err
+	}
 	who, err := s.Manage.Person(ctx, sch.Person)
 	if err != nil {
 		return "", because("creator_ineligible", err)
@@ -66,6 +70,16 @@ func (s *Service) start(ctx context.Context, sch Schedule, ended func(drive.Resu
 		return "", err
 	}
 	return r.ID(), nil
+}
+
+// samePerson refuses a schedule that is older than its person's access: whoever
+// made it was removed, and the name was given out again.
+func (s *Service) samePerson(ctx context.Context, sch Schedule) error {
+	joined, err := s.Manage.Joined(ctx, sch.Person)
+	if err == nil && sch.Person != gate.Owner && joined.After(sch.Since) {
+		err = tool.Deny("creator_ineligible", "the %s who made this schedule was removed. Whoever has that name now can add it again.", sch.Person)
+	}
+	return err
 }
 
 // check reads all that a schedule leans on, as it is now.

@@ -188,6 +188,16 @@ func TestRunsAsItsPersonOrNotAtAll(t *testing.T) {
 	h.change(owner, "people.remove", manage.Named{Name: "ana"})
 	h.pass(24 * time.Hour)
 	h.expect("01T09/worked/ 02T09/failed/creator_ineligible")
+	invitation, _ = h.change(owner, "people.invite", manage.Named{Name: "ana"}).Values[0].(manage.Invitation)
+	if _, _, err := h.Manage.Redeem(t.Context(), invitation.Code); err != nil {
+		t.Fatal(err)
+	}
+	h.pass(24 * time.Hour)
+	h.expect("01T09/worked/ 02T09/failed/creator_ineligible 03T09/failed/creator_ineligible")
+	h.change(owner, "schedule.pause", manage.Named{Name: "s"})
+	if _, err := h.Manage.Do(t.Context(), owner.Name, *manage.NewOp("schedule.resume", manage.Named{Name: "s"})); tool.Reason(err) != "creator_ineligible" {
+		t.Errorf("resuming it for a namesake: %v", err)
+	}
 	if runs := must(h.gate.Runs(t.Context())); len(runs) != 1 || runs[0].Person != "ana" {
 		t.Errorf("the runs are %+v", runs)
 	}
