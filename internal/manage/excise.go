@@ -46,12 +46,15 @@ func (s *Service) planExcise(ctx context.Context, who api.Person, args ExciseArg
 	return Plan{
 		Summary: "Excise outside content from " + info.ID, Target: info.ID, Before: "outside content from:\n" + sources, After: "excised",
 		Apply: func(ctx context.Context, _ string) (Result, error) {
-			// Only these doors have a memory that Belay can edit, or none at all.
-			if r, live := s.config.Gate.Run(info.ID); live && (info.Door == "model" || info.Door == "task") {
+			// Only the built-in agent has a memory that Belay can edit.
+			if r, live := s.config.Gate.Run(info.ID); live && info.Door == "model" {
 				excision, err := s.exciseLive(ctx, who, r, planned, args.Reason)
 				return Result{Value: excision, Note: "The content is out of the agent's history, and the run's surfaces were reset."}, err
 			}
 			excision, err := s.config.Gate.Excise(ctx, who.Actor(), info.ID, args.Reason, planned.Events, true)
+			if info.Door == "task" {
+				return Result{Value: excision, Note: "A task's kept values may hold the content, so the run keeps its marks. Run the task again to start without them."}, err
+			}
 			return Result{Value: excision, Note: "Belay cannot edit this client's memory, so the run keeps its marks. " +
 				"The excision takes effect with a new connection: clear the client's conversation, then reconnect it."}, err
 		},

@@ -65,6 +65,15 @@ func TestExcisionRestoresWhatOutsideContentWithdrew(t *testing.T) {
 	}
 }
 
+func TestExcisionLeavesATaskItsMarks(t *testing.T) {
+	w := newWorld(t)
+	r := w.tainted("task")
+	receipt := w.do(owner, op("run.excise", "run", r.ID(), "all", true, "reason", "I read it"))
+	if !strings.Contains(receipt.Notes[0], "kept values") || len(r.Info().Marks) != 2 {
+		t.Errorf("%v, and the run has %v", receipt.Notes, r.Info().Marks)
+	}
+}
+
 func TestExcisionForAnOutsideClientWaitsForANewConnection(t *testing.T) {
 	w := newWorld(t)
 	r := w.tainted("mcp")
