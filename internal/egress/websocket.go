@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -21,7 +22,14 @@ const (
 )
 
 // heartbeat matches the keep-alives of the usual libraries, which carry nothing.
-var heartbeat = regexp.MustCompile(`(?i)^\s*([235]|2probe|"?p[io]ng"?|\{\}|\{\s*"(type|op|event|action)"\s*:\s*("(p[io]ng|heartbeat|keepalive)"|6)\s*\}\x1e?)?\s*$`)
+var heartbeat = regexp.MustCompile(`(?i)^\s*("?p[io]ng"?|\{\}|\{\s*"(type|op|event|action)"\s*:\s*("(p[io]ng|heartbeat|keepalive)"|6)\s*\}\x1e?)?\s*$`)
+
+// enginePacket matches those of Engine.IO, which under any other protocol may be an answer or a bid.
+var enginePacket = regexp.MustCompile(`^([235]|2probe)$`)
+
+func isHeartbeat(u *url.URL, data []byte) bool {
+	return heartbeat.Match(data) || u.Query().Has("EIO") && enginePacket.Match(data)
+}
 
 // handshake is the transport of one WebSocket's opening request.
 type handshake struct {
@@ -164,7 +172,7 @@ func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Co
 			return err
 		}
 	}
-	if m.steered && !heartbeat.Match(m.data) {
+	if m.steered && !isHeartbeat(e.in.URL, m.data) {
 		u := *e.in.URL
 		u.RawQuery = ""
 		one.req = request.Parse(request.WebSocket, &u, http.Header{"Cookie": e.in.Header["Cookie"]}, request.Bytes(m.data))

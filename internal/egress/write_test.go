@@ -202,7 +202,7 @@ func TestWebSocketMessagesAreWritesAfterInput(t *testing.T) {
 			t.Fatalf("card: %+v", card)
 		}
 	}))
-	if err := echo(`{"type":"say","text":"more"}`, func() { h.Deny() }); websocket.CloseStatus(err) != websocket.StatusPolicyViolation {
+	if err := echo(`5`, func() { h.Deny() }); websocket.CloseStatus(err) != websocket.StatusPolicyViolation {
 		t.Fatalf("after a denial: %v", err)
 	}
 }

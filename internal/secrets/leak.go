@@ -21,6 +21,11 @@ func (s *Service) CheckMessage(r *gate.Run, u *url.URL, data []byte) error {
 	if len(typed) == 0 {
 		return nil
 	}
+	if u.Query().Has("EIO") { // Socket.IO puts a packet's number before its JSON
+		if rest := bytes.TrimLeft(data, "0123456789"); bytes.HasPrefix(rest, []byte("[")) && len(data)-len(rest) < vault.MinLength {
+			data = rest
+		}
+	}
 	req := request.Parse(request.WebSocket, u, http.Header{}, request.Bytes(data))
 	for _, l := range typed {
 		if err := s.checkLeak(l, req); err != nil {

@@ -72,8 +72,9 @@ func TestTypedSecretIsFoundInWebSocketMessages(t *testing.T) {
 			{other, "hello", websocket.StatusNormalClosure},
 			{own, `{"say":"` + typedValue + `"}`, websocket.StatusPolicyViolation},
 			{own, signIn, websocket.StatusNormalClosure},
+			{own, `421["login",` + signIn + `]`, websocket.StatusNormalClosure},
 		} {
-			conn, _, err := websocket.Dial(t.Context(), c.site.URL+"/in", &websocket.DialOptions{HTTPClient: &http.Client{Transport: b.Transport}}) //nolint:bodyclose // Dial owns it
+			conn, _, err := websocket.Dial(t.Context(), c.site.URL+"/in?EIO=4", &websocket.DialOptions{HTTPClient: &http.Client{Transport: b.Transport}}) //nolint:bodyclose // Dial owns it
 			must(t, err)
 			if class == "write" {
 				b.Run.Input("browser", "s1", "")
