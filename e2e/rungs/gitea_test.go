@@ -3,6 +3,7 @@ package rungs_test
 import (
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,7 +68,11 @@ func TestGitea(t *testing.T) {
 	} {
 		t.Run("by "+string(step.rung), func(t *testing.T) {
 			h, rung := host.In(t), " rung="+string(step.rung)
-			defer h.Belay(step.then...)
+			defer func() {
+				h.Belay(step.then...)
+				at := slices.Index(grants, step.then[2]) // a run cannot be granted what is not there
+				grants = slices.Delete(grants, at-1, at+1)
+			}()
 			has(t, h.Belay("ladder", "explain", "issue.create"), string(step.rung)+" chosen")
 			a := h.Agent(grants...)
 			approved(h, a, "issue.create", issue).Has("verified" + rung)

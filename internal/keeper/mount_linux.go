@@ -74,10 +74,21 @@ func attach(r Request) error {
 		return err
 	}
 	defer namespace.Close()
+	return onSpareThread(func() error { return graft(int(namespace.Fd()), tree, r.Target, isDir) })
+}
+
+// onSpareThread calls f on a thread that then ends. That is never the first
+// thread, whose root is the one that the host reaches through /proc.
+func onSpareThread(f func() error) error {
 	done := make(chan error)
 	go func() {
-		runtime.LockOSThread() // never unlocked: the thread ends with the goroutine
-		done <- graft(int(namespace.Fd()), tree, r.Target, isDir)
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			done <- f()
+			return
+		}
+		defer runtime.UnlockOSThread()
+		done <- onSpareThread(f)
 	}()
 	return <-done
 }
