@@ -144,12 +144,13 @@ func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (sc
 	return delivery, nil
 }
 
-// sideEffect returns what an action did, if the tree shows nothing of it.
+// sideEffect returns what an action did that the tree may not show. A write is
+// told even if the page changed, since a spinner comes and goes.
 func (a *action) sideEffect() string {
-	if a.changed {
+	if a.doc != nil && a.doc.frame.doc != a.doc {
 		return ""
 	}
-	if a.restyled != "" && a.sent == "" {
+	if a.restyled != "" && a.sent == "" && !a.changed {
 		return "only the page's styling changed: " + a.restyled + "."
 	}
 	return a.sent

@@ -68,6 +68,8 @@ var judging = map[string]func(*page){
 		p.open(`<button onclick='this.textContent = "Saved"; fetch("/fail", {method: "POST"})'>Hope</button><button onclick='fetch("/quiet", {method: "POST"})'>Quiet</button>`)
 		p.On("Hope", "click").Among(tool.Unverified).Has("500")
 		p.On("Quiet", "click").Among(tool.Changed).Has("/quiet", "200")
+		p.open(`<button onclick='this.textContent = "Wait"; fetch("/quiet", {method: "POST"}).then(() => this.textContent = "Spin")'>Spin</button>`)
+		p.On("Spin", "click").Among(tool.Changed).Has("/quiet", "200")
 	},
 	"a write that fails at a polled address, or on another site": func(p *page) {
 		polls := make(chan struct{}, 100)
