@@ -163,7 +163,7 @@ func legible(text string) bool {
 // readWords checks that the text is in the target, or in something that was not there before.
 func (a *App) readWords(before *view, target *screen.Node, text string) readBack {
 	bare := func(text string) string { return strings.ReplaceAll(plain(text), " ", "") }
-	return func(ctx context.Context) (string, bool) {
+	read := func(ctx context.Context) (string, bool) {
 		s, err := a.Capture(ctx)
 		if err != nil {
 			return "", false
@@ -180,6 +180,16 @@ func (a *App) readWords(before *view, target *screen.Node, text string) readBack
 			fresh = append(fresh, shown)
 		}
 		return strings.Join(fresh, " "), false
+	}
+	// An app with no tree cannot say when it has caught up with the keys.
+	return func(ctx context.Context) (string, bool) {
+		patience, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		for {
+			if got, ok := read(ctx); ok || a.Changed(patience) != nil {
+				return got, ok
+			}
+		}
 	}
 }
 

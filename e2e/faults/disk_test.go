@@ -63,7 +63,7 @@ func TestFullDisk(t *testing.T) {
 		fill()
 		_, _ = io.WriteString(w, "Stored")
 	}})
-	send := func(path string) string { return "curl -s -d text=1 " + site.URL + path }
+	send := func(path string) string { return "curl -sf -d text=1 " + site.URL + path }
 	work := h.Folder("work", nil)
 	h.Belay("grants", "add", "--scope", "global", "--deny", "--site", "bank.example")
 	a := h.Agent("--shell", "--write", work, "--site", site.Host, "--allow", "POST "+site.Host+"/last")
