@@ -131,6 +131,7 @@ func TestConformance(t *testing.T) {
 		t.Run(toolkit, func(t *testing.T) {
 			t.Parallel()
 			f, promises := openForm(t, toolkit), everyRung()
+			defer func() { t.Logf("the form saw %q", f.log()) }()
 			if f.rung == tool.A11y {
 				promises = append(promises, everyTree()...)
 			}
