@@ -173,9 +173,10 @@ func (a *App) clickStep(ctx context.Context, v *view, n *screen.Node) error {
 	if n.Role == "combobox" { // its arrow, as its entry would only take the focus
 		at.X = max(at.X, n.Box.Max.X-12)
 	}
-	if err := a.input.Move(ctx, at); err != nil {
+	if err := a.approach(ctx, at); err != nil {
 		return err
 	}
+	a.motion.Act()
 	return a.input.Click(ctx, x11.Left, 1, nil)
 }
 
