@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -14,7 +16,10 @@ import (
 const MaxStreams = 1024
 
 // Session is the streams of one connection.
-type Session struct{ mux *yamux.Session }
+type Session struct {
+	mux   *yamux.Session
+	alive context.Context // until the connection ends
+}
 
 // NewSession starts the host's or the guest's end of a connection.
 func NewSession(conn net.Conn, host bool) (*Session, error) {
@@ -28,7 +33,15 @@ func NewSession(conn net.Conn, host bool) (*Session, error) {
 		start = yamux.Client
 	}
 	mux, err := start(conn, config)
-	return &Session{mux}, err
+	if err != nil {
+		return nil, err
+	}
+	alive, end := context.WithCancel(context.Background())
+	go func() {
+		<-mux.CloseChan()
+		end()
+	}()
+	return &Session{mux, alive}, nil
 }
 
 // Open starts a stream with its first message.
@@ -37,7 +50,7 @@ func (s *Session) Open(first any) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream := &Stream{Conn: raw}
+	stream := s.stream(raw)
 	if err := Send(stream, first); err != nil {
 		_ = stream.Close()
 		return nil, err
@@ -51,7 +64,29 @@ func (s *Session) Accept() (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stream{Conn: raw}, nil
+	return s.stream(raw), nil
+}
+
+func (s *Session) stream(raw net.Conn) *Stream { return &Stream{Conn: prompt{raw, s.alive}} }
+
+// prompt is a stream whose Read returns when its session ends. The multiplexer's
+// spins until the session has closed every stream, which a thousand of them starve.
+type prompt struct {
+	net.Conn
+	alive context.Context
+}
+
+func (c prompt) Read(p []byte) (int, error) {
+	expire := func() { _ = c.SetReadDeadline(time.Unix(1, 0)) }
+	if c.alive.Err() != nil {
+		expire()
+	}
+	defer context.AfterFunc(c.alive, expire)()
+	n, err := c.Conn.Read(p)
+	if errors.Is(err, yamux.ErrTimeout) && c.alive.Err() != nil {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // Streams counts the streams that either end still holds.
