@@ -29,6 +29,9 @@ disabled_plugins = [
 address = "` + Address + `"
 [debug]
 level = "warn"
+# The collector wakes in proportion to its last pause, which here is almost nothing.
+[plugins."io.containerd.gc.v1.scheduler"]
+pause_threshold = 0.00001
 `
 
 // Main starts containerd and serves the host on descriptor 3 until it closes.
