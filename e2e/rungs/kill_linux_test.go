@@ -45,6 +45,10 @@ func newRelay(t *testing.T, forge *testapp.Forge) *relay {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	r := &relay{}
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/user/events" { // a stream, which would keep the relay busy for good
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
 		r.busy.RLock()
 		defer r.busy.RUnlock()
 		body, err := io.ReadAll(req.Body)
