@@ -33,7 +33,7 @@ func (b *Browser) Aim(ctx context.Context, a screen.Action) (screen.Aim, error) 
 		return screen.Aim{URL: b.dialogs[0].tab.main.url, Dialog: b.secrets.Mask(b.dialogs[0].text)}, nil
 	}
 	it, err := b.subject(ctx, a)
-	if err == nil && a.Verb == "press" && strings.HasSuffix(strings.ToLower(a.Key), "enter") {
+	if err == nil && a.PressesEnter() {
 		it.id, err = ask[int](ctx, b, it.doc, "keyTarget", it.id, true)
 	}
 	if err != nil {
@@ -133,7 +133,15 @@ func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (sc
 	}
 	pixelsChanged := b.watchPixels(ctx, a, it)
 	act := b.begin(a.Verb, it.doc)
-	delivery, err := do(ctx, a, it)
+	// Input overtakes calls, and what it changed before the page knew of the action
+	// would pass for the page's own doing. An element is asked for first anyway.
+	if act.begun != nil && (a.Node == nil || isDrawn(a.Node)) {
+		_, err = act.begun.wait(ctx, b)
+	}
+	var delivery screen.Delivery
+	if err == nil {
+		delivery, err = do(ctx, a, it)
+	}
 	if err != nil {
 		_ = b.end(ctx, act) // the first error is the one to report
 		return delivery, b.explain(err, a.Node)

@@ -30,7 +30,8 @@ type action struct {
 	doc    *document // where its input went; nil for a navigation
 	frames int       // to let the page draw first, for its scroll listeners
 	asked  map[string]int
-	early  *round // posed before Settle was called
+	early  *round              // posed before Settle was called
+	begun  *question[struct{}] // doc's answer to being told of it
 
 	effect     bool      // something has come of it, outside the tree
 	expected   time.Time // when a popup or download was announced that has not come
@@ -56,7 +57,9 @@ func (b *Browser) begin(verb string, doc *document) *action {
 	for _, f := range b.current.frames {
 		if d := f.doc; d != nil && !b.blocked(d) && (f.parent == nil || f.parent.doc != nil && f.parent.doc.tree.Has(f.owner)) {
 			d.acting, d.fresh, d.quieted = true, false, time.Time{}
-			pose[struct{}](b, d, nil, "begin")
+			if q := pose[struct{}](b, d, nil, "begin"); d == doc {
+				b.act.begun = q
+			}
 		}
 	}
 	return b.act

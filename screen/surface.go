@@ -3,6 +3,7 @@ package screen
 import (
 	"context"
 	"image"
+	"strings"
 
 	"github.com/belay-host/belay/tool"
 )
@@ -72,6 +73,12 @@ type Action struct {
 	Pages     float64 // how far to scroll
 	Files     []File
 	Accept    bool // the answer to a dialog
+}
+
+// PressesEnter reports whether the action's last key is Enter, which may send a form.
+func (a Action) PressesEnter() bool {
+	key := strings.ToLower(strings.TrimSpace(a.Key))
+	return a.Verb == "press" && (strings.HasSuffix(key, "enter") || strings.HasSuffix(key, "return"))
 }
 
 // File is an upload or a download.

@@ -42,6 +42,14 @@ var judging = map[string]func(*page){
 			p.click(`"Pin"`).Among(tool.Changed).Has("Pinned")
 		}
 	},
+	"keys and points on a page that is always busy": func(p *page) {
+		p.open(`<p id=out style='height:300px'>0</p><script>onkeydown = onclick = () => out.textContent++
+			setInterval(() => { for (const end = Date.now() + 20; Date.now() < end;); })</script>`)
+		for range 4 {
+			p.Do("press", "key", "F2").Among(tool.Changed)
+			p.click("@100,100").Among(tool.Changed)
+		}
+	},
 	"late results are in the reply": func(p *page) {
 		p.site.Set("/fare", slowly("318"))
 		p.open(`<p id=out></p><button onclick='setTimeout(() => out.textContent = "By timer", 400)'>Timer</button>
@@ -114,6 +122,7 @@ var judging = map[string]func(*page){
 		p.On("Post", "click", "expect", map[string]any{"text": "Nice route"}).Among(tool.Unverified).Has("only in the field")
 		p.open(`<form onsubmit='out.textContent = "Not sent"; return false'><input aria-label=Chat></form><p id=out></p>`)
 		p.On("Chat", "type", "text", "hello", "submit", true, "expect", map[string]any{"text": "hello"}).Among(tool.Unverified).Has("only in the field")
+		p.On("Chat", "press", "key", "Return", "expect", map[string]any{"text": "hello"}).Among(tool.Unverified).Has("only in the field")
 	},
 	"a change of style only": func(p *page) {
 		p.open(`<button onclick='this.classList.toggle("starred")'>Star</button>`)

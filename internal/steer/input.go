@@ -38,10 +38,6 @@ func (s *Service) input(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	if err != nil {
 		return tool.Reply{}, err
 	}
-	_, _, missing := a.desk.locate(a.before, args.Target)
-	if err := a.lookCloser(ctx, tool.Reason(missing) == "no_such_target"); err != nil {
-		return tool.Reply{}, err
-	}
 	m, err := a.plan(ctx, args)
 	if err == nil {
 		var deliver bool
@@ -94,7 +90,7 @@ func (a *attempt) submit(ctx context.Context, typed *move) error {
 
 // perform climbs the surface's rungs until one delivers the move.
 func (a *attempt) perform(ctx context.Context, m *move) error {
-	a.sending = m.Verb == "press" && strings.HasSuffix(strings.ToLower(m.Key), "enter")
+	a.sending = m.PressesEnter()
 	a.watch(m.Verb == "scroll" || m.Verb == "hover")
 	offered := a.pane.Rungs(m.Action)
 	var routes []ladder.Route

@@ -131,8 +131,11 @@ func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) 
 		_, err := screen.ParseTarget("")
 		return err
 	}
-	if m.To, m.ToPoint, err = a.desk.locate(a.before, args.To); err == nil {
-		m.Node, m.Point, err = a.desk.locate(a.before, args.Target)
+	if err = a.locate(m, args); tool.Reason(err) == "no_such_target" {
+		if err = a.lookCloser(ctx, true); err != nil {
+			return err
+		}
+		err = a.locate(m, args)
 	}
 	if paused := a.modal(m, err); paused != nil {
 		return paused
@@ -156,6 +159,13 @@ func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) 
 		return needsPerson("This is a check that a person is present. Please complete it")
 	}
 	return nil
+}
+
+func (a *attempt) locate(m *move, args inputArgs) (err error) {
+	if m.To, m.ToPoint, err = a.desk.locate(a.before, args.To); err == nil {
+		m.Node, m.Point, err = a.desk.locate(a.before, args.Target)
+	}
+	return err
 }
 
 // inPassword reports whether a move's keys start in a password field. Its aim
