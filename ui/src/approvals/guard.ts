@@ -38,6 +38,8 @@ export function useGuard(
       removeEventListener("focus", disturb);
     };
   }, [ref, content]);
+  // A card moves when another goes. Its buttons must not look ready until the next tick.
+  useLayoutEffect(() => void check.current());
   return { ready, check: () => check.current() };
 }
 
