@@ -24,7 +24,7 @@ func (e *exchange) decide(ctx context.Context) error {
 	e.audit.Class, e.audit.Why = "read", e.class.Why
 	switch {
 	case e.manual:
-		return nil
+		return e.refuseProhibited()
 	case e.class.Read:
 		return e.ask(ctx, e.visit(false))
 	}

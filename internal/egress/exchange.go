@@ -23,11 +23,6 @@ type door struct {
 
 func (d *door) browser() bool { return d.surface == "browser" }
 
-// byHand reports whether the person is working this surface.
-func (d *door) byHand() bool {
-	return (d.browser() || strings.HasPrefix(d.surface, "app:")) && d.run.Control() == gate.TakenOver
-}
-
 // exchange is one request on its way through the proxy.
 type exchange struct {
 	*door
@@ -185,10 +180,15 @@ func (e *exchange) reach(ctx context.Context) (destination, error) {
 	if tool.Reason(err) == "unreachable" {
 		return to, undelivered{err}
 	}
-	if err == nil && to.private && !e.manual {
-		if a := e.visit(true); !e.run.Allows(ctx, a) && (e.permit == nil || !literal(e.in.URL)) {
-			err = e.ask(ctx, a)
-		}
+	if err != nil || !to.private {
+		return to, err
+	}
+	switch a := e.visit(true); {
+	case e.run.Allows(ctx, a):
+	case e.manual:
+		err = e.refuseProbe()
+	case e.permit == nil || !literal(e.in.URL):
+		err = e.ask(ctx, a)
 	}
 	return to, err
 }

@@ -25,13 +25,15 @@ func (p *Proxy) Converse(r *gate.Run, surface, site string) {
 	}
 }
 
+func (e *exchange) toModel() bool {
+	_, ok := e.traffic.conversations.Load(conversation{e.surface, e.in.URL.Host})
+	return ok
+}
+
 // converses reports whether the request is such a call. Where the run has a key
 // for the model, a call with any other would put its data in a stranger's account.
 func (e *exchange) converses(ctx context.Context) bool {
-	if _, ok := e.traffic.conversations.Load(conversation{e.surface, e.in.URL.Host}); !ok {
-		return false
-	}
 	secrets := e.proxy.config.Secrets
-	return e.in.Method == http.MethodPost && modelPath.MatchString(e.req.Target()) && e.swap.Risk == 0 &&
+	return e.toModel() && e.in.Method == http.MethodPost && modelPath.MatchString(e.req.Target()) && e.swap.Risk == 0 &&
 		(e.swap.Apply != nil || secrets == nil || !secrets.Granted(ctx, e.run, e.in.URL))
 }

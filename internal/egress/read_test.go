@@ -203,6 +203,18 @@ func TestThePersonsOwnRequestsAreNeitherHeldNorRecorded(t *testing.T) {
 	}
 }
 
+func TestATakeoverLetsNoPageProbeOrPassAProhibition(t *testing.T) {
+	h := egresstest.New(t)
+	site, router := h.Site(nil), h.Site(nil)
+	b := h.Box("browser", sites(site.Host))
+	grant(t, h, b, policy.Grant{Capability: policy.External, Actions: []string{"POST"}, Resource: site.Host + "/pay", Deny: true})
+	must(t, b.Run.SetControl(t.Context(), "person:test", gate.TakenOver))
+	want(t, b.Do("POST", site.URL+"/note", "a=1"), 200, "")
+	want(t, b.Do("POST", site.URL+"/pay", "a=1"), 403, "prohibited")
+	want(t, b.Do("POST", router.URL+"/reset", "a=1", "Origin", site.URL), 403, "not_granted")
+	want(t, b.Do("GET", router.URL+"/logo", "", "Referer", router.URL+"/"), 200, "")
+}
+
 // BenchmarkRead compares a 20 KB GET through the proxy with a direct one.
 func BenchmarkRead(b *testing.B) {
 	h := egresstest.New(b)

@@ -161,6 +161,7 @@ func (e *exchange) openTunnel(ctx context.Context) (conn net.Conn, err error) {
 	}
 	switch {
 	case e.manual:
+		err = e.refuseProhibited()
 	case e.browser():
 		err = e.run.Check(ctx, e.wholeSite())
 	default:

@@ -220,3 +220,16 @@ func TestOnlyTheAgentsOwnKeyConverses(t *testing.T) {
 	want(t, b.Do("POST", model.URL+"/v1/messages", `{"tools":{"delete":1}}`, "X-Api-Key", "sk-stranger"), 403, "destructive")
 	want(t, b.Do("POST", model.URL+"/v1/files", `{"tools":{"delete":1}}`, "X-Api-Key", key), 403, "destructive")
 }
+
+func TestAWrappedAgentsLoginIsPrivateButItsModelKeyIsNot(t *testing.T) {
+	h := egresstest.New(t)
+	model, mail := h.Site(nil), h.Site(nil)
+	b := h.Box("agent", tool.Access{Sites: []string{model.Host, mail.Host}})
+	h.Proxy.Converse(b.Run, "agent", model.URL)
+	for _, site := range []*egresstest.Site{model, mail} {
+		want(t, b.Do("GET", site.URL+"/list", "", "Authorization", "Bearer marmot"), 200, "")
+		if marks := b.Run.Info().Marks; slices.Contains(marks, policy.Private) != (site == mail) {
+			t.Fatalf("after %s, the marks are %v", site.Host, marks)
+		}
+	}
+}

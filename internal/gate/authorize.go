@@ -92,6 +92,13 @@ func (r *Run) Allows(_ context.Context, a Action) bool {
 	return r.alive() == nil && r.rule(a, false).Decision.Decision == policy.Allow
 }
 
+// Prohibits reports whether a prohibition covers an action. It records nothing.
+func (r *Run) Prohibits(a Action) bool {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	return r.rule(a, false).Reason == "prohibited"
+}
+
 // attempt makes one decision. It returns a permit, a refusal, or a function
 // that waits until there is reason to decide again.
 func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool) (*Permit, waiter, error) {

@@ -95,6 +95,15 @@ func (rule *Rule) Check() (err error) {
 	return nil
 }
 
+// isFor reports whether the rule applies on a host. One that raises reaches as
+// far as a grant of its site does, so it takes no notice of "www.".
+func (rule Rule) isFor(host string) bool {
+	if rule.Site == "" || MatchHost(rule.Site, host) {
+		return true
+	}
+	return !rule.Reads && (MatchHost(rule.Site, "www."+host) || MatchHost(rule.Site, strings.TrimPrefix(host, "www.")))
+}
+
 func (rule Rule) matches(r *Request, method string) bool {
 	if !strings.EqualFold(rule.Method, method) && (rule.Method != "" || method != "POST") {
 		return false
@@ -104,7 +113,7 @@ func (rule Rule) matches(r *Request, method string) bool {
 		path = strings.TrimSuffix(path, "/") // servers forgive it, so a rule that raises must too
 	}
 	if !doublestar.MatchUnvalidated(rule.Path, path) && !doublestar.MatchUnvalidated(rule.Path, r.path()) ||
-		rule.Site != "" && !MatchHost(rule.Site, r.URL.Host) ||
+		!rule.isFor(r.URL.Host) ||
 		rule.Cookie != "" && !r.hasCookie(rule.Cookie) {
 		return false
 	}

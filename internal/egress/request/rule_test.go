@@ -1,6 +1,8 @@
 package request_test
 
 import (
+	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -13,6 +15,18 @@ func TestARuleWithAMistypedMethodIsRefused(t *testing.T) {
 		rule := request.Rule{Site: "shop.example", Method: method, Path: "/pay", Risk: tool.R4}
 		if err := rule.Check(); (err == nil) != (advice == "") || err != nil && !strings.Contains(err.Error(), advice) {
 			t.Errorf("%q: want %q, got %v", method, advice, err)
+		}
+	}
+}
+
+func TestARuleThatRaisesReachesAsFarAsAGrant(t *testing.T) {
+	for site, hosts := range map[string][]string{"shop.example": {"www.shop.example"}, "*.shop.example": {"shop.example", "eu.shop.example"}} {
+		for _, host := range append(hosts, "other.example") {
+			post := request.Parse("POST", &url.URL{Scheme: "https", Host: host, Path: "/next"}, http.Header{}, request.Bytes(nil))
+			got := request.Classify(post, []request.Rule{{Site: site, Path: "/next", Risk: tool.R4}}).Risk
+			if (got == tool.R4) == (host == "other.example") {
+				t.Errorf("a rule for %s makes %s %v", site, host, got)
+			}
 		}
 	}
 }
