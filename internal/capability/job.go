@@ -205,14 +205,9 @@ func replyWith(outcome tool.Outcome, rung tool.Rung, summary string, result conn
 
 // fields returns the arguments as a card shows them.
 func (j *job) fields() []gate.Field {
-	const most = 4000
 	var fields []gate.Field
 	for _, name := range slices.Sorted(maps.Keys(j.args)) {
-		value := connector.Plain(j.args[name])
-		if len(value) > most {
-			value = fmt.Sprintf("%s… and %d more bytes", strings.ToValidUTF8(value[:most], ""), len(value)-most)
-		}
-		fields = append(fields, gate.Field{Name: name, Value: value})
+		fields = append(fields, gate.Field{Name: name, Value: connector.Plain(j.args[name])})
 	}
 	return fields
 }
