@@ -2,7 +2,6 @@ package browser
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +86,15 @@ type networkEvent struct {
 	Canceled bool   `json:"canceled"`
 }
 
+func (e *networkEvent) header(wanted string) string {
+	for name, value := range e.Response.Headers {
+		if strings.EqualFold(name, wanted) {
+			return value
+		}
+	}
+	return ""
+}
+
 func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
 	var e networkEvent
 	if devtools.Decode(params, &e) != nil {
@@ -153,29 +161,21 @@ func (b *Browser) answered(t *tab, r *request, e *networkEvent) {
 	r.status = e.Response.Status
 	isPage := r.kind == "Document" && r.frame == t.main.id && t == b.current
 	caused := b.act != nil && (r.act == b.act || r.during == b.act && r.writes()) && b.act.verb != "open"
-	dropped := slices.ContainsFunc(slices.Collect(maps.Keys(e.Response.Headers)), func(name string) bool { return strings.EqualFold(name, refusalHeader) })
 	if r.status >= 400 {
 		b.record("request", r.String()+" answered "+strconv.Itoa(r.status))
 	}
 	text := fmt.Sprintf("%s answered %d.", b.quoted(r.String()), r.status)
 	switch {
 	case r.status >= 400 && (isPage || caused && r.kind != "Script" && r.kind != "Stylesheet"):
-		b.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && (b.isOwn(t, r) || !dropped) || isPage && r.status >= 500})
+		b.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && (b.isOwn(t, r) || e.header(refusalHeader) == "") || isPage && r.status >= 500})
 	case caused && r.act != nil && !r.polled && r.writes() && b.isOwn(t, r):
 		b.act.sent = text
 	}
-	length := -1
-	for name, value := range e.Response.Headers {
-		if strings.EqualFold(name, "Content-Encoding") {
-			length = -1
-			break
-		}
-		if strings.EqualFold(name, "Content-Length") {
-			length, _ = strconv.Atoi(value) // a bad one counts as empty
-		}
+	r.left = -1
+	if length := e.header("Content-Length"); length != "" && e.header("Content-Encoding") == "" {
+		r.left, _ = strconv.Atoi(length) // a bad one counts as empty
 	}
-	r.left = length
-	if length == 0 || r.status == 204 || r.kind == "Document" || e.Response.MimeType == "text/event-stream" {
+	if r.left == 0 || r.status == 204 || r.kind == "Document" || e.Response.MimeType == "text/event-stream" {
 		t.traffic.release(r)
 	}
 }

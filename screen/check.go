@@ -9,10 +9,11 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// Check returns nil if an expectation holds, and otherwise an error that says
-// what was found. Text is compared in any letter case and spacing, and may span
-// elements, but not start within a word or end within a number. What the agent itself typed into a field other than the target does
-// not count as text on the screen: a comment that was never sent is still in its box.
+// Check returns nil if an expectation holds, and otherwise an error that says what
+// was found. Text is compared in any letter case and spacing, and may span
+// elements, but not start within a word or end within a number. What the agent
+// itself typed into a field other than the target does not count as text on the
+// screen: a comment that was never sent is still in its box.
 func Check(s *Screen, e tool.Expect, target *Node) error {
 	var misses []string
 	miss := func(format string, args ...any) { misses = append(misses, fmt.Sprintf(format, args...)) }
@@ -130,29 +131,4 @@ func (s *Screen) shows(text string, counts func(*Node) bool) bool {
 	}
 	tail = tail[:0]
 	return search(s.Root, true)
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-// joins reports whether two bytes of folded text are in one word. Scripts that
-// are written without spaces have no such rule, so only ASCII counts.
-func joins(a, b byte) bool {
-	inWord := func(c byte) bool { return isDigit(c) || 'a' <= c && c <= 'z' }
-	return inWord(a) && inWord(b)
-}
-
-// hasPhrase finds "saved" in "saved!" but not in "unsaved", and "1" not in "10".
-func hasPhrase(text, want []byte) bool {
-	for from := 0; len(want) > 0; from++ {
-		at := bytes.Index(text[from:], want)
-		if at < 0 {
-			return false
-		}
-		from += at
-		end := from + len(want)
-		if (from == 0 || !joins(text[from-1], want[0])) && (end == len(text) || !isDigit(text[end]) || !isDigit(text[end-1])) {
-			return true
-		}
-	}
-	return true
 }

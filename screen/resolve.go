@@ -100,22 +100,6 @@ func prefer(nodes []*Node, test func(*Node) bool) []*Node {
 	return slices.DeleteFunc(nodes, func(n *Node) bool { return !test(n) })
 }
 
-// hasWords reports whether text holds words, and not as part of a longer word.
-func hasWords(text, words []byte) bool {
-	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) && ('a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
-	}
-	for from := 0; ; from++ {
-		at := bytes.Index(text[from:], words)
-		if at < 0 {
-			return false
-		}
-		if from += at; !inWord(from-1) && !inWord(from+len(words)) {
-			return true
-		}
-	}
-}
-
 // list names candidates, each with the words beside it.
 func (v *View) list(s *Screen, nodes []*Node) string {
 	var names []string

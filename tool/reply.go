@@ -36,6 +36,7 @@ type Reply struct {
 	Summary  string  `json:"summary,omitempty"`  // the rest of the first line
 	Body     string  `json:"body,omitempty"`     // the lines after it
 	Image    *Image  `json:"image,omitempty"`
+	Pages    int     `json:"-"` // of the text that was read, if Body is one page of it
 }
 
 // Image is a picture in a reply.

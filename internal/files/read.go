@@ -105,7 +105,7 @@ func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	if pages > 1 {
 		reply.Summary += fmt.Sprintf(", page %d of %d", args.Page, pages)
 	}
-	reply.Body = content
+	reply.Body, reply.Pages = content, pages
 	return reply, nil
 }
 

@@ -21,7 +21,7 @@ func (r *reading) reply(page int) (tool.Reply, error) {
 	}
 	page = max(page, 1)
 	reply := tool.Reply{
-		Outcome: tool.OK, Rung: r.Rung, Body: pages[page-1],
+		Outcome: tool.OK, Rung: r.Rung, Body: pages[page-1], Pages: len(pages),
 		Summary: strings.Join(strings.Fields(fmt.Sprintf("%.200q %.500s read at %s", r.Title, inert.Line(r.URL), r.Time.Format(time.RFC3339))), " "),
 	}
 	if reply.Body == "" {

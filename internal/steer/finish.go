@@ -2,8 +2,6 @@ package steer
 
 import (
 	"context"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/belay-host/belay/internal/run"
@@ -68,24 +66,11 @@ func (s *Service) readGoal(ctx context.Context, st *run.Step, target string, exp
 	return a.reply(a.judge(unmet, true), ""), nil
 }
 
-// How file_read ends its summary, and read its body, when there is more.
-var (
-	filePages = regexp.MustCompile(`, page 1 of (\d+)$`)
-	readPages = regexp.MustCompile(`\n\(page 1 of (\d+): ask for page 2\)$`)
-)
-
 // readWhole calls a tool that reads, for every page, and returns them as one.
 func readWhole(ctx context.Context, st *run.Step, name, argument, target string) tool.Reply {
 	const maxPages = 200
 	whole := st.Do(ctx, tool.Call{Tool: name, Args: map[string]any{argument: target}})
-	more := filePages.FindStringSubmatch(whole.Summary)
-	if name == "read" {
-		more = readPages.FindStringSubmatch(whole.Body)
-	}
-	if more == nil || !whole.Outcome.Worked() {
-		return whole
-	}
-	pages, _ := strconv.Atoi(more[1]) // it is digits
+	pages := whole.Pages
 	if pages > maxPages {
 		return tool.ReplyTo(tool.Fail("too_large", "%s has %d pages, and finish checks at most %d. Give a smaller target.", target, pages, maxPages))
 	}
