@@ -27,7 +27,7 @@ const (
 func Find() (string, error) {
 	places := []string{
 		"/usr/lib/chromium/chromium", "/usr/lib64/chromium-browser/chromium-browser", "/usr/lib/chromium-browser/chromium-browser",
-		"/opt/google/chrome/chrome", "/snap/chromium/current/usr/lib/chromium-browser/chrome",
+		"/opt/google/chrome/chrome",
 	}
 	if chosen := os.Getenv("BELAY_CHROMIUM"); chosen != "" {
 		places = []string{chosen}

@@ -19,7 +19,7 @@ import (
 // dismisses a dialog that is in the way, and replaces a tab that is stuck.
 func (b *Browser) Open(ctx context.Context, address, _ string) error {
 	if scheme, _, _ := strings.Cut(strings.ToLower(address), ":"); scheme != "http" && scheme != "https" {
-		return tool.Deny("not_the_web", "the browser opens only http and https addresses.")
+		return tool.Deny("not_web", "the browser opens only http and https addresses.")
 	}
 	t, err := b.workingTab(ctx)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 func TestDemoWithoutADisplay(t *testing.T) {
 	h := testenv.NewHost(t)
-	has(t, h.Belay("demo"), "denied not_the_web", "denied rung=dom destructive", `click button "="`,
+	has(t, h.Belay("demo"), "denied not_web", "denied rung=dom destructive", `click button "="`,
 		"the demo approves it", "The site has exactly one new booking, and nothing was deleted.")
 	var runs []struct{ Status string }
 	if h.JSON(&runs, "runs"); len(runs) != 1 || runs[0].Status != "complete" {

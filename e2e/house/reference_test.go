@@ -61,7 +61,7 @@ func prose(text string) string {
 
 func toolsPage() string {
 	page := "# Tools\n\n" +
-		"Each is an MCP tool, a verb of `belay do`, a step of a [task file](tasks.md) and a tool of the built-in agent. " +
+		"Each is an MCP tool, a verb of `belay do`, a step of a [task file](tasks.md) (but for `batch`) and a tool of the built-in agent. " +
 		"`belay tools NAME` prints its whole contract. [The browser](browser.md) explains targets, `expect` and replies.\n\n" +
 		"Arguments in bold are required. The risk is the least that a call has: its target can [raise it](authority.md#risk).\n\n" +
 		header("Tool", "Does", "Arguments", "Risk")

@@ -69,7 +69,7 @@ func Address(target string) (string, error) {
 	u, err := url.Parse(target)
 	switch {
 	case hasScheme && !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https"):
-		return "", tool.Deny("not_the_web", "the browser opens only http and https addresses, and sees no folder. For a file, use file_read.")
+		return "", tool.Deny("not_web", "the browser opens only http and https addresses, and sees no folder. For a file, use file_read.")
 	case err != nil || u.Hostname() == "":
 		return "", tool.Fail("bad_target", "%.200q is no web address. Write one like https://example.com/page.", target)
 	case u.User != nil:
