@@ -2,9 +2,11 @@ package rungs_test
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -22,8 +24,9 @@ import (
 // remoteServer is an MCP server that takes one bearer token.
 type remoteServer struct {
 	*testenv.Site
-	token atomic.Value
-	sent  atomic.Int32
+	handler http.Handler // with no check of the token
+	token   atomic.Value
+	sent    atomic.Int32
 }
 
 func newRemoteServer(t *testing.T) *remoteServer {
@@ -38,16 +41,43 @@ func newRemoteServer(t *testing.T) *remoteServer {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text()}}}, nil
 		})
 	}
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	s.handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
 	s.Set("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != fmt.Sprint("Bearer ", s.token.Load()) {
 			w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+s.URL+`/resource"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		handler.ServeHTTP(w, r)
+		s.handler.ServeHTTP(w, r)
 	})
 	return s
+}
+
+// busyAfterAWrite takes a write, pings its sender, turns the answers away with
+// 429, and hangs up.
+func (s *remoteServer) busyAfterAWrite() func(http.ResponseWriter, *http.Request) {
+	turnedAway := make(chan struct{}, 2)
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch r.Body = io.NopCloser(bytes.NewReader(body)); {
+		case bytes.Contains(body, []byte(`"result"`)):
+			w.WriteHeader(http.StatusTooManyRequests)
+			turnedAway <- struct{}{}
+		case bytes.Contains(body, []byte("tools/call")):
+			s.sent.Add(1)
+			w.Header().Set("Content-Type", "text/event-stream")
+			for id := range cap(turnedAway) {
+				fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":%d,\"method\":\"ping\"}\n\n", id+1)
+				_ = http.NewResponseController(w).Flush()
+				select {
+				case <-turnedAway:
+				case <-r.Context().Done():
+				}
+			}
+		default:
+			s.handler.ServeHTTP(w, r)
+		}
+	}
 }
 
 func reply(value any) func(http.ResponseWriter, *http.Request) {
@@ -105,6 +135,15 @@ func TestRemotePlugin(t *testing.T) {
 		equal(t, "prompts", prompts(h, a), 1)
 		h.Belay("secret", "revoke", "chat")
 		call(a, "chat.get_token", nil).Among(tool.Denied, tool.Error)
+	})
+
+	t.Run("a write that arrived is not undone by a later refusal", func(t *testing.T) {
+		h, s := host.In(t), newRemoteServer(t)
+		s.Set("/busy", s.busyAfterAWrite())
+		h.Belay("plugin", "add", "busy", "--yes", "--url", s.URL+"/busy")
+		a := h.Agent("--plugin", "busy", "--allow", "busy.send_message busy")
+		call(a, "busy.send_message", nil).Has("unverified", "unknown_fate")
+		equal(t, "writes", s.sent.Load(), 1)
 	})
 
 	t.Run("OAuth", func(t *testing.T) {

@@ -191,13 +191,19 @@ func (s *Service) Call(ctx context.Context, r *run.Run, c Call) (Result, error) 
 	defer cancel()
 	if conn.remote != nil {
 		conn.remote.note(nil)
+		conn.remote.reached.Store(false)
 	}
 	answer, err := conn.session.CallTool(bounded, &mcp.CallToolParams{Name: c.Tool, Arguments: c.Args})
 	if declined, ok := errors.AsType[*jsonrpc.Error](err); ok && answered(declined) {
 		return Result{Text: declined.Message, Failed: true}, nil
 	}
 	if err != nil {
-		err = s.failed(ctx, p.Name, conn.explain(p, errors.Join(err, bounded.Err())))
+		err = conn.explain(p, errors.Join(err, bounded.Err()))
+		if conn.remote != nil && conn.remote.reached.Load() && errors.Is(err, tool.ErrNotDelivered) {
+			// What was turned away came after the call: the answer to a ping, or a cancellation.
+			err = tool.Fail("plugin_failed", "%s was sent the call, and did not answer it. A later request failed with %s.", p.Name, tool.Reason(err))
+		}
+		err = s.failed(ctx, p.Name, err)
 		i.swap(nil)
 		return Result{}, errors.Join(p.Mark(ctx, r), err)
 	}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -26,6 +27,8 @@ type remote struct {
 
 	mu   sync.Mutex // guards last
 	last error      // why the latest request failed, which the SDK words anew
+
+	reached atomic.Bool // a request may have arrived since the latest call began
 }
 
 func (s *Service) openRemote(ctx context.Context, r *run.Run, p Plugin) (*connection, mcp.Transport, error) {
@@ -83,6 +86,9 @@ func (t *remote) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err = t.turnedAway(resp); err != nil {
 			_ = resp.Body.Close()
 		}
+	}
+	if req.Method == http.MethodPost && !errors.Is(err, tool.ErrNotDelivered) {
+		t.reached.Store(true)
 	}
 	if err != nil {
 		if tool.Reason(err) != "" && req.Method == http.MethodPost {
