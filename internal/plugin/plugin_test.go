@@ -135,11 +135,30 @@ func TestCredentialsAreNotStoredAsSettings(t *testing.T) {
 		{Command: []string{"srv"}, Env: map[string]string{"DATABASE_URL": "postgres://me:abcdef123@db.example/x"}},
 		{Command: []string{"srv", "--api-key=abcdef123"}},
 		{URL: "https://mcp.example/mcp?api_key=abcdef123"},
+		{Command: []string{"srv"}, Env: map[string]string{"PGPASSWORD": "abcdef123"}},
+		{Command: []string{"srv"}, Env: map[string]string{"MCP_HEADERS": `{"Authorization": "Bearer abcdef123"}`}},
+		{Command: []string{"srv", "--header", "Authorization: Bearer abcdef123"}},
+		{Command: []string{"srv", "--header=X-API-Key: abcdef123"}},
+		{Command: []string{"srv", "https://mcp.example/mcp?v=1&api_key=abcdef123"}},
+		{Command: []string{"env", "API_TOKEN=abcdef123", "srv"}},
 	} {
 		spec.Name = "p"
 		if err := spec.Check(); tool.Reason(err) != "bad_plugin" || strings.Contains(err.Error(), "abcdef123") {
 			t.Errorf("%+v: %v", spec, err)
 		}
+	}
+}
+
+func TestPlainSettingsAreNotTakenForCredentials(t *testing.T) {
+	spec := Spec{
+		Name: "p", Env: map[string]string{"AUTH_MODE": "bearer", "KEY_FILE": "keys.json", "HEADERS": `{"X-Team": "platform"}`},
+		Command: []string{
+			"npx", "@auth/server", "auth", "server", "--header", "X-Team: platform", "https://auth.example:8443/mcp?team=platform",
+			"/srv/auth:latest", "--header", "Authorization: Bearer ${TOKEN}", "--header", "Authorization:${AUTH_HEADER}",
+		},
+	}
+	if err := spec.Check(); err != nil {
+		t.Error(err)
 	}
 }
 
