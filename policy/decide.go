@@ -80,7 +80,8 @@ func (s Situation) weigh(f finding, a Action, risk tool.Risk) finding {
 	switch {
 	case risk == tool.R5:
 		f.verdict, f.reason, f.grant = Deny, "destructive", ""
-		if slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Capability == Destructive && !g.Deny }) {
+		_, prohibited := s.find(Action{Capability: Destructive}, func(g Grant) bool { return g.Deny })
+		if !prohibited && slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Capability == Destructive }) {
 			f.verdict = Ask
 		}
 	case risk == tool.R4:

@@ -148,6 +148,29 @@ func TestSwitchesInTheSituation(t *testing.T) {
 	}
 }
 
+func TestDenyWinsOverTheDestructiveSwitch(t *testing.T) {
+	grants := append(granted(t, "r", tool.Access{Destructive: "ask"}), policy.Grant{Capability: policy.Destructive, Deny: true})
+	if got := answer(shipped(t, "standard").Decide(policy.Situation{Grants: grants, Approved: true}, send("DELETE", "a.example/x"))); got != "deny:destructive" {
+		t.Errorf("with the switch prohibited: %s", got)
+	}
+}
+
+func TestAProhibitedRequestIsReadWidely(t *testing.T) {
+	for rule, prohibits := range map[string]bool{
+		"POST a.example/admin/*": true, "* https://a.example/admin/*": true, "* A.Example": true, "* a.example:8443": true,
+		"POST a.example:81": false, "* https://a.example/api/*": false, "PUT a.example": false, "* b.example": false,
+	} {
+		grant := granted(t, "", tool.Access{Allow: []string{rule}})[0]
+		request := send("POST", "a.example:8443/admin/x")
+		if grant.Covers(request) && rule != "* a.example:8443" {
+			t.Errorf("as a permission, %q covers another port", rule)
+		}
+		if grant.Deny = true; grant.Covers(request) != prohibits {
+			t.Errorf("%q prohibits it: %v", rule, !prohibits)
+		}
+	}
+}
+
 func TestBadGrantsAreRefused(t *testing.T) {
 	for _, access := range []tool.Access{
 		{Sites: []string{""}}, {Sites: []string{"a b"}}, {Sites: []string{"a.example:99999"}}, {Sites: []string{"ftp://a.example"}}, {Sites: []string{"a.*.example"}},

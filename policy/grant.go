@@ -92,7 +92,10 @@ func (g Grant) Covers(a Action) bool {
 		if a.Site() == "" {
 			return target.Glob(g.Resource, a.Target)
 		}
-		return target.MatchRequest(g.Resource, a.Target) && (g.Deny || g.named() || !a.internal())
+		if g.Deny {
+			return g.prohibitsRequest(a)
+		}
+		return target.MatchRequest(g.Resource, a.Target) && (g.named() || !a.internal())
 	case Folder:
 		rel, err := filepath.Rel(g.Resource, a.Target)
 		return err == nil && filepath.IsLocal(rel)
@@ -106,6 +109,19 @@ func (g Grant) Covers(a Action) bool {
 func (g Grant) coversSite(a Action) bool {
 	site := a.Site()
 	return target.MatchSite(g.Resource, site) || (g.Deny || g.Capability == Limit) && target.MatchAnyPort(g.Resource, site)
+}
+
+// prohibitsRequest reads a prohibition as widely. Under the action * its
+// resource is still as it was typed, perhaps as a URL.
+func (g Grant) prohibitsRequest(a Action) bool {
+	pattern, err := target.ParseRequest(g.Resource)
+	if err != nil {
+		pattern = g.Resource
+	}
+	if site, _, _ := strings.Cut(pattern, "/"); target.MatchAnyPort(site, a.Site()) {
+		pattern = a.Site() + pattern[len(site):]
+	}
+	return target.MatchRequest(pattern, a.Target)
 }
 
 // named reports whether the grant names its target, as opposed to any target.
