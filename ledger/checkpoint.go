@@ -66,6 +66,9 @@ func (l *Ledger) resume(ctx context.Context) error {
 	}
 
 	signed, err := l.readHead()
+	if _, unread := errors.AsType[*fs.PathError](err); unread && !errors.Is(err, fs.ErrNotExist) {
+		return err // it may be sound, and the record of a loss can never be taken back
+	}
 	if err != nil {
 		if _, err := l.Append(ctx, Event{Actor: "host", Kind: kindHeadLost}, nil); err != nil {
 			return err

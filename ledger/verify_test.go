@@ -65,3 +65,22 @@ func TestVerifyNamesTheFirstDamagedEntry(t *testing.T) {
 		})
 	}
 }
+
+func TestAHeadThatCannotBeReadIsNotTakenForLost(t *testing.T) {
+	dir := t.TempDir()
+	l, head := open(t, dir, nil), filepath.Join(dir, "head")
+	add(t, l, "a", "call", nil)
+	// A link to itself cannot be read even by root.
+	if err := errors.Join(l.Close(), os.Rename(head, head+".kept"), os.Symlink("head", head)); err != nil {
+		t.Fatal(err)
+	}
+	if l, err := ledger.Open(dir, nil); err == nil {
+		t.Errorf("it opened, and closed with %v", l.Close())
+	}
+	if err := os.Rename(head+".kept", head); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := open(t, dir, nil).Verify(t.Context(), nil); err != nil {
+		t.Errorf("once the head can be read again: %v", err)
+	}
+}
