@@ -75,7 +75,7 @@ func parse(name, text string) (*Node, error) {
 		}
 		top = document.Content[0]
 	}
-	return (&resolver{name: name}).resolve(top, 0)
+	return (&resolver{name: name, bangs: loneBangs(text)}).resolve(top, 0)
 }
 
 var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -105,6 +105,24 @@ func syntaxError(name, text string, err error) error {
 type resolver struct {
 	name  string
 	nodes int
+	bangs map[[2]int]bool
+}
+
+var ownTags = strings.Fields("!!str !!int !!float !!bool !!null !!seq !!map !!merge !!timestamp !!binary")
+
+// loneBangs returns the line and column of each ! that a space follows. Before
+// a value it is a tag, of which the parser leaves no trace.
+func loneBangs(text string) map[[2]int]bool {
+	bangs, line, column := map[[2]int]bool{}, 1, 0
+	for i, r := range text {
+		column++
+		if r == '\n' {
+			line, column = line+1, 0
+		} else if r == '!' && (i+1 == len(text) || strings.IndexByte(" \t\n", text[i+1]) >= 0) {
+			bangs[[2]int{line, column}] = true
+		}
+	}
+	return bangs
 }
 
 func (r *resolver) resolve(n *Node, depth int) (*Node, error) {
@@ -117,8 +135,12 @@ func (r *resolver) resolve(n *Node, depth int) (*Node, error) {
 	if n.Kind == yaml.AliasNode {
 		return r.resolve(n.Alias, depth+1)
 	}
-	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
-		return nil, Errorf(r.name, Line(n.Line), "%s would be read as a YAML tag and dropped. Put quotes around the value.", n.Tag)
+	const dropped = "%s would be read as a YAML tag and dropped. Put quotes around the value."
+	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(ownTags, n.Tag) {
+		return nil, Errorf(r.name, Line(n.Line), dropped, n.Tag)
+	}
+	if r.bangs[[2]int{n.Line, n.Column}] {
+		return nil, Errorf(r.name, Line(n.Line), dropped, "!")
 	}
 	out := &Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line, Column: n.Column}
 	if n.Kind == yaml.ScalarNode && n.Style == 0 {

@@ -50,7 +50,7 @@ func firstInvalid(text string) int {
 }
 
 var (
-	blockStart = regexp.MustCompile(`(^|:|-)[ \t]+[|>][-+0-9]{0,2}[ \t]*(#.*)?$`)
+	blockStart = regexp.MustCompile(`(^|:|-)[ \t]+(?:[&!]\S+[ \t]+)*[|>][-+0-9]{0,2}[ \t]*(#.*)?$`)
 	keyPrefix  = `^([ \t]*(?:-[ \t]+)*(?:[^\s:#"'“‘][^:#]*:[ \t]+)?)`
 	curlyValue = regexp.MustCompile(keyPrefix + `(?:[“„”]([^“”„]*)[”“]|‘([^‘]*)’)[ \t]*(#.*)?$`)
 	curlyWhole = regexp.MustCompile(`^(?:[“„”]([^“”„]*)[”“]|‘([^‘]*)’)$`)

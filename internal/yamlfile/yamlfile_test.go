@@ -76,6 +76,7 @@ func TestFormsThatMeanTheSame(t *testing.T) {
 		"curly quotes":    with("'Café: #1'", "“Café: #1”", "01234", "‘01234’"),
 		"key case":        with("name", "Name", "dry_run: true", "Dry-Run: Yes", "R3", "r3", "30s", "30 s"),
 		"lone value":      with("sites:\n  - ", "site:\n  "),
+		"YAML's own tag":  with("text: 007", "text: !!str 007"),
 		"document end":    sample + "---\n",
 		"merge key":       with("{zip: 01234,", "{<<: &base {zip: 01234, n: 9},"),
 	} {
@@ -88,6 +89,16 @@ func TestFormsThatMeanTheSame(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestABlockKeepsItsTextAfterAnAnchorOrTag(t *testing.T) {
+	for _, start := range []string{"|", "&body |", "!!str &body |"} {
+		var got file
+		err := yamlfile.Decode("f.yaml", []byte("name: "+start+"\n  “a”\n  ! b\n  # c\n"), &got)
+		if err != nil || got.Name != "“a”\n! b\n# c\n" {
+			t.Errorf("after %s: got %q, %v", start, got.Name, err)
+		}
 	}
 }
 
@@ -109,6 +120,9 @@ func TestRefusalsNameLineAndFix(t *testing.T) {
 		{"name: [a]", "must be one value"},
 		{"name:a", "space after the colon"},
 		{"name: !important thing", "Put quotes"},
+		{"name: !!! Do not merge", "Put quotes"},
+		{"name: !!urgent thing", "Put quotes"},
+		{"name: é ! a\nsites: [é, ! grep -q a b]", "f.yaml:2: ! would be read as a YAML tag"},
 		{"name: {{who}}", "Put quotes"},
 		{"sites: *.example.com", "starts with *"},
 		{`name: "C:\Users"`, "single quotes"},
