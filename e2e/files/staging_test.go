@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay-host/belay/internal/testenv"
 	"github.com/belay-host/belay/tool"
@@ -66,10 +67,77 @@ func readInTheShell(t *testing.T, h *testenv.Host) {
 	a.Do("shell", "command", "cat a; sleep 0.02").Has("one") // the file system's clock ticks slowly
 	check(t, os.WriteFile(work+"/a", []byte("person"), 0o644))
 	a.Do("file_write", "path", "a", "text", "agent").Has("changed_since_read")
-	a.Do("shell", "command", "cat a").Has("person")
+	a.Do("shell", "command", "true").Worked()
+	a.Do("file_write", "path", "a", "text", "agent").Has("changed_since_read")
+	a.Do("file_read", "path", "a").Has("person")
 	a.Do("file_write", "path", "a", "text", "both").Worked()
 	h.Belay("apply", a.Run, "--yes")
 	a.Do("file_write", "path", "a", "text", "more").Worked()
+}
+
+// Each case is a list of steps: a shell command, or one of the names below.
+func TestEditBetweenCommands(t *testing.T) {
+	const edit, read, write, amend, apply, discard, undo = "EDIT", "READ", "WRITE", "AMEND", "APPLY", "DISCARD", "UNDO"
+	const save, restore = "cp a /tmp/a", "cp /tmp/a a"
+	cases := map[string]func(*testing.T, *testenv.Host){}
+	for name, c := range map[string]struct {
+		steps []string
+		stale bool
+	}{
+		"copied":                     {[]string{save, edit, "true", restore}, true},
+		"deleted":                    {[]string{"cat a", edit, "rm a"}, true},
+		"read by a tool":             {[]string{read, edit, "echo agent > a"}, true},
+		"staged already":             {[]string{"echo 1 >> a", edit, "echo 2 >> a"}, true},
+		"staged unchanged":           {[]string{"touch a", edit, "echo 2 >> a"}, true},
+		"staged and discarded":       {[]string{"echo 1 >> a", save, edit, discard, restore}, true},
+		"staged and applied":         {[]string{"echo 1 >> a", save, apply, edit, restore}, true},
+		"staged and undone":          {[]string{"echo 1 >> a", save, apply, undo, restore}, true},
+		"another file is applied":    {[]string{save, "echo 1 > b", edit, apply, restore}, true},
+		"restored over a tool":       {[]string{save, edit, amend, restore}, true},
+		"restored between two tools": {[]string{save, edit, amend, restore, amend}, true},
+		"edited before the run":      {[]string{edit, "echo 1 >> a"}, false},
+		"another file is written":    {[]string{"cat a", edit, "echo 1 > b"}, false},
+		"read again":                 {[]string{save, edit, read, write, "cat a", amend}, false},
+		"a tool and then a command":  {[]string{amend, "echo 1 >> a"}, false},
+		"the run's own apply":        {[]string{"echo 1 >> a", apply, "echo 2 >> a", apply, write}, false},
+		"an edit that was applied":   {[]string{"cat a", edit, amend, apply, "echo 1 >> a"}, false},
+	} {
+		cases[name] = func(t *testing.T, h *testenv.Host) {
+			work := h.Folder("work", tree{"a": "title\n"})
+			a := h.Agent("--write", work, "--shell")
+			for _, step := range c.steps {
+				switch step {
+				case edit:
+					time.Sleep(20 * time.Millisecond) // the file system's clock ticks slowly
+					check(t, os.WriteFile(work+"/a", []byte("title\nperson\n"), 0o644))
+				case read:
+					a.Do("file_read", "path", "a").Worked()
+				case write:
+					a.Do("file_write", "path", "a", "text", "title\nboth\n").Worked()
+				case amend:
+					a.Do("file_edit", "path", "a", "old", "title", "new", "a title").Worked()
+				case apply:
+					h.Belay("apply", a.Run, "--yes")
+				case discard, undo:
+					h.Belay(strings.ToLower(step), a.Run)
+				default:
+					a.Do("shell", "command", step).Worked()
+				}
+			}
+			if !c.stale {
+				h.Belay("apply", a.Run, "--yes")
+				return
+			}
+			before, err := os.ReadFile(work + "/a")
+			check(t, err)
+			refused(t, h, work+"/a changed", "apply", a.Run, "--yes")
+			holds(t, work+"/a", string(before))
+			h.Belay("apply", a.Run, "--yes", "--overwrite")
+			a.Do("shell", "command", "echo settled > a").Worked()
+			h.Belay("apply", a.Run, "--yes")
+		}
+	}
+	each(t, testenv.NewHost(t), cases)
 }
 
 func wipesAndHooks(t *testing.T, h *testenv.Host) {

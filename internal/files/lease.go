@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-host/belay/internal/files/internal/scope"
 	"github.com/belay-host/belay/internal/files/internal/stage"
@@ -68,7 +67,6 @@ func (s *Service) Lease(ctx context.Context, r *run.Run) (*Lease, error) {
 		return nil, err
 	}
 	w.mu.Lock()
-	w.shellAt = time.Now().UnixNano()
 	l.Mounts, err = w.share(ctx)
 	w.mu.Unlock()
 	if err != nil {

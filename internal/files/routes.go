@@ -91,7 +91,6 @@ func (s *Service) alter(ctx context.Context, id string, do func(context.Context,
 	} else if w, ok := s.workspaces.Peek(r); ok {
 		w.mu.Lock()
 		clear(w.seen)
-		w.shellAt = 0
 		w.mu.Unlock()
 		_ = w.refresh(ctx) // the run's next call tries again
 	}

@@ -34,7 +34,6 @@ type workspace struct {
 	current  []sandbox.Mount        // and the mounts that showed it
 	lent     map[sandbox.Mount]bool // every mount that grants have given; a sandbox may have others of its own
 	seen     map[string]realFile    // the person's files, as file_read last found them
-	shellAt  int64                  // when the latest shell command began, if one has since the last apply
 	scanner  scope.Scanner
 	release  func() error // of the hold that apps and plugins have on the stage
 	expiry   *time.Timer

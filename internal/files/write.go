@@ -34,14 +34,12 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 	return s.change(ctx, step, args.Path, func(t *tree, path string) ([]byte, string, error) {
 		t.mu.Lock()
 		seen, wasRead := t.seen[path]
-		shellAt := t.shellAt
 		t.mu.Unlock()
-		// What a command read is not known, only that it did not see a later change.
-		switch real := realFileAt(path); {
-		case wasRead && seen != real:
+		switch {
+		case wasRead && seen != realFileAt(path):
 			return nil, "", tool.Fail("changed_since_read", "The person has changed %s since you read it. Read it again first.", path)
-		case !wasRead && shellAt != 0 && real.changed > shellAt && isFile(path):
-			return nil, "", tool.Fail("changed_since_read", "The person has changed %s since your last command began. Read it first.", path)
+		case !wasRead && t.stage.Edited(path): // which version a command read is not known
+			return nil, "", tool.Fail("changed_since_read", "The person has changed %s during this run. Read it with file_read first.", path)
 		}
 		return []byte(args.Text), "wrote", nil
 	})
@@ -129,7 +127,7 @@ func (s *Service) change(ctx context.Context, step *run.Step, name string, produ
 	if step.Run.DryRun {
 		return tool.Reply{Outcome: tool.OK, Rung: tool.Code, Summary: "dry run: did not write " + inert.Line(path)}, nil
 	}
-	if err := errors.Join(t.stage.Rebase(path), step.To(ctx, ladder.Acted, "")); err != nil {
+	if err := errors.Join(t.stage.Rebase(path, content), step.To(ctx, ladder.Acted, "")); err != nil {
 		return reply, explain(path, err)
 	}
 	if err := t.put(path, content); err != nil {

@@ -18,7 +18,7 @@ import (
 func (s *Stage) Discard() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state.Applied = len(s.holds) > 0 // folders that are in use stay for now
+	s.state.Applied = s.holds > 0 // folders that are in use stay for now
 	return s.clear(keeping(nil))
 }
 
@@ -52,18 +52,15 @@ func keeping(changes []Change) sieve {
 // dropped. So then the files stay, with what was applied as their base.
 func (s *Stage) settle(applied, leftOut []Change) error {
 	stays := keeping(leftOut)
-	if len(s.holds) == 0 && len(leftOut) == 0 {
-		return s.clear(stays)
-	}
 	for _, c := range applied {
 		e, err := s.inspectReal(c.Path, false)
 		if err != nil {
 			return err
 		}
 		e.Sum = c.After.Sum
-		s.state.Bases[c.Path] = base{Entry: e, Since: now()}
+		s.state.Bases[c.Path], s.own[c.Path] = base{Entry: e}, e.Stamp
 	}
-	if len(s.holds) > 0 {
+	if s.holds > 0 {
 		refused := stays.keep
 		stays.keep = func(path string, e Entry) bool { return e.Type != Absent || refused(path, e) }
 		s.state.Applied = true
@@ -138,7 +135,7 @@ func (s *Stage) clearFolder(upper *os.Root, dir string, stays sieve) error {
 
 // inUse reports whether a process may be in a folder, or a sandbox have it mounted.
 func (s *Stage) inUse(dir string) bool {
-	return len(s.holds) > 0 || slices.ContainsFunc(s.state.Scope.Grants, func(g scope.Grant) bool { return scope.Within(g.Path, dir) })
+	return s.holds > 0 || slices.ContainsFunc(s.state.Scope.Grants, func(g scope.Grant) bool { return scope.Within(g.Path, dir) })
 }
 
 func ignoreMissing(err error) error {

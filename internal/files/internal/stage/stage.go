@@ -6,13 +6,16 @@
 //
 // When a path first shows up in a layer, the stage notes what the real folder
 // held there: its base. A change is the layer against the base, and it is stale
-// if the real folder no longer matches the base. Applying goes through a journal
-// that holds both versions of every file, so that one procedure serves to roll
-// back after a failure or a crash, and to undo.
+// if the real folder no longer matches the base. What a program has read is not
+// known, so its change is also stale if the person edited the file at any time
+// after the stage began. Applying goes through a journal that holds both versions
+// of every file, so that one procedure serves to roll back after a failure or a
+// crash, and to undo.
 package stage
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -35,8 +38,10 @@ type Stage struct {
 
 	mu    sync.Mutex // guards the rest
 	state state
-	holds map[*int64]bool // when each program that may be writing started
+	holds int // how many programs and tools may be writing
 	sums  map[stamp]string
+	// own is the real files as applies left them, which are no edits of the person's.
+	own map[string]stamp
 	// surveyed is the last survey, or nil if the state has been changed since.
 	surveyed []Change
 }
@@ -46,15 +51,17 @@ type state struct {
 	Scope   scope.Scope // kept here because a run's grants end with it
 	Folders []string    // layer N is in the folder N
 	Bases   map[string]base
-	Since   int64 // what is not yet noted was written after this
+	Since   int64 // when the stage began: the run has read nothing before this
 	Applied bool  // some files in the layers were applied, and only wait to be dropped
 }
 
 // base is what the real folder held at a path when the run first changed it.
 type base struct {
 	Entry
-	Since int64 // the stage's, when this was noted
-	Raced bool  // the person changed it while the program that wrote it ran
+	Raced bool // the run may have written it from a version older than this
+	// Merged is the checksum of what a file tool wrote over an edit of the person's,
+	// having read it. Any other content is a program's, which may not have.
+	Merged string
 	// Allowed is the verb that a grant, since revoked, allowed here.
 	Allowed string
 }
@@ -62,7 +69,7 @@ type base struct {
 // Open returns the stage kept in dir, which need not exist yet. No change may
 // touch the folders named by own.
 func Open(dir string, own []string) (*Stage, error) {
-	s := &Stage{dir: dir, holds: map[*int64]bool{}, sums: map[stamp]string{}}
+	s := &Stage{dir: dir, sums: map[stamp]string{}, own: map[string]stamp{}}
 	if err := load(filepath.Join(dir, "state"), &s.state); errors.Is(err, fs.ErrNotExist) {
 		s.state.Since = now()
 	} else if err != nil {
@@ -123,48 +130,63 @@ func (s *Stage) Layer(folder string) (string, error) {
 
 func (s *Stage) layer(i int) string { return filepath.Join(s.dir, strconv.Itoa(i)) }
 
-// Hold says that something is about to read and write the staged view, until
-// release. If the person meanwhile changes a file that it writes, that is stale.
+// Hold says that something is about to write the staged view, until release.
 func (s *Stage) Hold() (release func() error, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.holds) == 0 {
-		if s.state.Since = now(); s.state.Applied {
-			if err := s.dropApplied(); err != nil {
-				return nil, err
-			}
+	if s.holds == 0 && s.state.Applied {
+		if err := s.dropApplied(); err != nil {
+			return nil, err
 		}
 	}
-	start := new(now())
-	s.holds[start] = true
+	s.holds++
 	return sync.OnceValue(func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		_, err := s.survey()
-		delete(s.holds, start)
-		s.state.Since = now()
-		for other := range s.holds {
-			s.state.Since = min(s.state.Since, *other)
-		}
+		s.holds--
 		return err
 	}), nil
 }
 
-// Rebase notes the base of a path that the caller, who has a hold, is about to
-// write: what the real folder has now, unless the path is staged already.
-func (s *Stage) Rebase(path string) error {
+// Edited reports whether the person has changed the real file at path since the
+// stage began, or since an apply last wrote it.
+func (s *Stage) Edited(path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.holds) > 1 { // another may have staged it since the last survey
-		if _, err := s.survey(); err != nil {
+	real, _ := s.inspectReal(path, false) // what cannot be seen cannot be written
+	return real.Type == File && s.edited(path, real)
+}
+
+func (s *Stage) edited(path string, real Entry) bool {
+	return real.Type != Folder && real.Stamp.Changed > s.state.Since && real.Stamp != s.own[path]
+}
+
+// Rebase notes the base of a path to which the caller is about to write content:
+// what the real folder has now, unless the path is staged already. The caller has
+// a hold, and has read the file if it is [Stage.Edited].
+func (s *Stage) Rebase(path string, content []byte) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var changes []Change
+	if s.holds > 1 || s.state.Bases[path].Merged != "" { // a program may have written it
+		if changes, err = s.survey(); err != nil {
 			return err
 		}
 	}
-	if _, staged := s.state.Bases[path]; staged {
+	b, staged := s.state.Bases[path]
+	if staged && b.Merged == "" {
 		return nil
 	}
-	e, err := s.inspectReal(path, true)
-	s.state.Bases[path] = base{Entry: e, Since: now()}
+	if staged {
+		b.Raced = b.Raced || slices.ContainsFunc(changes, func(c Change) bool { return c.Path == path && c.Stale })
+	} else {
+		b.Entry, err = s.inspectReal(path, true)
+	}
+	if staged || s.edited(path, b.Entry) {
+		b.Merged = fmt.Sprintf("%x", sha256.Sum256(content))
+	}
+	s.state.Bases[path] = b
 	return errors.Join(err, s.save())
 }
 

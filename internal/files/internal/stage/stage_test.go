@@ -72,9 +72,10 @@ type bench struct {
 
 func newBench(t *testing.T, rt *sandbox.Runtime, setUp string, hidden ...string) *bench {
 	t.Helper()
-	b := &bench{t: t, folder: must(filepath.EvalSymlinks(t.TempDir())), Stage: must(Open(t.TempDir()+"/stage", nil))}
-	t.Cleanup(func() { _ = removeAll(b.dir) })
+	b := &bench{t: t, folder: must(filepath.EvalSymlinks(t.TempDir()))}
 	sh(t, b.folder, setUp)
+	b.Stage = must(Open(t.TempDir()+"/stage", nil))
+	t.Cleanup(func() { _ = removeAll(b.dir) })
 	check(t, b.Allow(scope.Scope{Grants: []scope.Grant{{Path: b.folder, Writes: []string{"create", "modify", "delete"}}}}))
 	b.view = rt.View(b.folder, must(b.Layer(b.folder)))
 	check(t, b.view.Hide(t.Context(), hidden...))
@@ -159,6 +160,7 @@ func TestApplyGivesWhatTheRunSaw(t *testing.T) {
 			check(t, b.undo())
 			same(t, "the folder after undoing\n"+script, before, b.real())
 			same(t, "the view after undoing\n"+script, before, b.staged())
+			b.state.Since = now() // or the undo is an edit of the person's
 		}
 	}
 }
@@ -178,6 +180,7 @@ func TestStale(t *testing.T) {
 	} {
 		check(t, b.Discard())
 		sh(t, b.folder, "rm -rf ./*; mkdir d; echo 1 > a; echo 1 > d/b")
+		b.state.Since = now()
 		b.run(c.agent + "; echo z > other")
 		// The file system's clock ticks more slowly than the host's.
 		sh(t, b.folder, "sleep 0.02; "+c.person)
@@ -205,6 +208,7 @@ func TestStale(t *testing.T) {
 		}
 	})
 	t.Run("after the review", func(t *testing.T) {
+		b.state.Since = now()
 		b.run("echo shown > a")
 		digest := must(b.Review()).Digest
 		b.run("echo other > a")

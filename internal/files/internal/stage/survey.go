@@ -47,7 +47,7 @@ func (c Change) Write() scope.Write {
 func (s *Stage) Glance() ([]Change, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.holds) == 0 && s.surveyed != nil { // nothing can have written since
+	if s.holds == 0 && s.surveyed != nil { // nothing can have written since
 		return slices.Clone(s.surveyed), nil
 	}
 	return s.survey()
@@ -120,14 +120,14 @@ func (w *walk) top() error {
 	} else if !missing(err) {
 		return err
 	}
-	_, err = w.children(upper, lower, w.folder, false, w.state.Since)
+	_, err = w.children(upper, lower, w.folder, false)
 	return err
 }
 
 // children compares two folders, either of which may be nil. Where the lower one
 // is covered, what the upper one lacks is deleted. It reports whether something
 // that the run could not see stays in the lower one.
-func (w *walk) children(upper, lower *os.Root, dir string, covered bool, since int64) (keeps bool, err error) {
+func (w *walk) children(upper, lower *os.Root, dir string, covered bool) (keeps bool, err error) {
 	if strings.Count(dir[len(w.folder):], "/") > maxDepth {
 		return false, tool.Fail("too_deep", "Folders nest more than %d deep in the changes to %s. Remove them, or discard the changes.", maxDepth, w.folder)
 	}
@@ -150,7 +150,7 @@ func (w *walk) children(upper, lower *os.Root, dir string, covered bool, since i
 			keeps = true
 			continue
 		}
-		kept, err := w.child(upper, lower, path, covered, since)
+		kept, err := w.child(upper, lower, path, covered)
 		if err != nil {
 			return false, err
 		}
@@ -159,7 +159,7 @@ func (w *walk) children(upper, lower *os.Root, dir string, covered bool, since i
 	return keeps, nil
 }
 
-func (w *walk) child(upper, lower *os.Root, path string, covered bool, since int64) (keeps bool, err error) {
+func (w *walk) child(upper, lower *os.Root, path string, covered bool) (keeps bool, err error) {
 	name := filepath.Base(path)
 	after, err := describe(upper, name)
 	if err != nil {
@@ -192,16 +192,13 @@ func (w *walk) child(upper, lower *os.Root, path string, covered bool, since int
 		defer below[i].Close()
 	}
 	covered = covered || after.Type != Folder || isOpaque(below[0])
-	if !covered && real.Type == Folder && w.state.Bases[path].Since == 0 {
-		return w.children(below[0], below[1], path, false, since) // only on the way to changes
+	if _, known := w.state.Bases[path]; !known && !covered && real.Type == Folder {
+		return w.children(below[0], below[1], path, false) // only on the way to changes
 	}
 
-	b := w.base(lower, path, real, after, since)
+	b := w.base(lower, path, real, after)
 	if below[0] != nil || below[1] != nil {
-		if covered && real.Type == Folder {
-			since = min(since, b.Since) // the run has seen nothing in it since it deleted it
-		}
-		if keeps, err = w.children(below[0], below[1], path, covered, since); err != nil {
+		if keeps, err = w.children(below[0], below[1], path, covered); err != nil {
 			return false, err
 		}
 	}
@@ -211,23 +208,24 @@ func (w *walk) child(upper, lower *os.Root, path string, covered bool, since int
 
 // base returns a path's base, noting it if it is new. The checksum of a deleted
 // file can wait until someone asks.
-func (w *walk) base(lower *os.Root, path string, real, after Entry, since int64) base {
+func (w *walk) base(lower *os.Root, path string, real, after Entry) base {
 	b, known := w.state.Bases[path]
 	if !known {
 		if after.Type == File && w.state.Scope.Blocked(path, true) == nil {
 			_ = w.sum(lower, filepath.Base(path), &real) // without it, any difference is a change
 		}
-		b, w.noted = base{Entry: real, Since: since, Raced: real.Type != Folder && real.Stamp.Changed > since}, true
+		b, w.noted = base{Entry: real, Raced: w.edited(path, real)}, true
 	}
 	w.bases[path] = b
 	return b
 }
 
 func (w *walk) compare(upper *os.Root, path string, b base, after Entry, keeps bool) {
-	if b.Type == File && after.Type == File && b.Size() == after.Size() {
+	if b.Type == File && after.Type == File && (b.Size() == after.Size() || b.Merged != "") {
 		_ = w.sum(upper, filepath.Base(path), &after)
 	}
-	c := Change{Path: path, Folder: w.folder, Verb: "modify", Before: b.Entry, After: after, Stale: b.Raced, layer: w.layer}
+	stale := b.Raced || b.Merged != "" && b.Merged != after.Sum
+	c := Change{Path: path, Folder: w.folder, Verb: "modify", Before: b.Entry, After: after, Stale: stale, layer: w.layer}
 	switch {
 	case b.same(after), keeps && after.Type == Absent:
 		return
