@@ -9,7 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -115,14 +115,12 @@ func (c Client) Write(name string, server *Server) (changed bool, err error) {
 	return true, nil
 }
 
-// replace keeps the file's mode, and a link to it (from a dotfiles folder).
+// replace keeps the file's mode and owner, and a link to it (from a dotfiles folder).
 func replace(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
-	}
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
+	} else if target, err := os.Readlink(path); err == nil {
+		return fmt.Errorf("it is a link to %s, which does not exist", target)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -133,7 +131,10 @@ func replace(path string, data []byte) error {
 	}
 	defer func() { _ = os.Remove(f.Name()) }() // gone already, if all went well
 	_, err = f.Write(data)
-	if err := errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
+	if old, missing := os.Stat(path); missing == nil {
+		err = errors.Join(err, keepOwner(f, old), f.Chmod(old.Mode().Perm()))
+	}
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)

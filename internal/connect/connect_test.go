@@ -1,6 +1,7 @@
 package connect_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,6 +81,13 @@ func TestKeepsTheEntrysOtherSettings(t *testing.T) {
 	}
 }
 
+func TestRemovingLeavesStrictJSONStrict(t *testing.T) {
+	got, err := client(t, "claude-code").Edit([]byte("{\"mcpServers\":\n  { \"other\": {}\n  , \"belay\": {}\n  }\n}\n"), "belay", nil)
+	if err != nil || !json.Valid(got) || !strings.Contains(string(got), "other") {
+		t.Errorf("%v\n%s", err, got)
+	}
+}
+
 func TestLeavesWhatItCannotUnderstand(t *testing.T) {
 	for _, c := range []struct{ client, config, want string }{
 		{"cursor", "{\n\"a\": }", "line 2"},
@@ -114,6 +122,18 @@ func TestWritesThroughALinkAndKeepsTheMode(t *testing.T) {
 	data, _ := os.ReadFile(target)
 	if info, _ := os.Stat(target); info.Mode().Perm() != 0o400 || !strings.Contains(string(data), "/bin/belay") {
 		t.Errorf("mode %v, content %s", info.Mode(), data)
+	}
+}
+
+func TestKeepsALinkToAMissingFile(t *testing.T) {
+	link := filepath.Join(t.TempDir(), "link.json")
+	if err := os.Symlink("dotfiles/mcp.json", link); err != nil {
+		t.Fatal(err)
+	}
+	c, _ := connect.Find("cursor", link)
+	_, err := c.Write("belay", belay)
+	if target, _ := os.Readlink(link); target == "" || tool.Reason(err) != "bad_file" || !strings.Contains(err.Error(), target) {
+		t.Errorf("the link leads to %q, after %v", target, err)
 	}
 }
 

@@ -125,4 +125,9 @@ func remove(object *hujson.Object, name string) {
 		comments = slices.Concat(comments, []byte("\n"))
 	}
 	*next = slices.Concat(comments, *next)
+	if i > 0 && i == len(object.Members) {
+		// Anything after the last value would be written with a trailing comma.
+		last := &object.Members[i-1].Value
+		object.AfterExtra, last.AfterExtra = slices.Concat(last.AfterExtra, object.AfterExtra), nil
+	}
 }
