@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -200,6 +201,8 @@ func (v *View) mask(name string) error {
 			return err
 		}
 	}
+	// The whiteouts below it go, and must be made again if it comes back.
+	maps.DeleteFunc(v.hidden, func(other string, _ bool) bool { return strings.HasPrefix(other, name+"/") })
 	return errors.Join(os.RemoveAll(filepath.Join(layer, name)), engine.Whiteout(filepath.Join(layer, name)))
 }
 

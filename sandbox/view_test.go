@@ -70,6 +70,14 @@ func TestView(t *testing.T) {
 		}
 		prints(t, first, `cd /srv/work; find . -type f | sort`, "./a\n./deep/c")
 	})
+	t.Run("a hidden path stays hidden when the folder above it comes back", func(t *testing.T) {
+		for _, names := range [][]string{{"deep", "deep/key"}, {"deep/key"}} {
+			if err := view.Hide(ctx, append(names, "state", "later")...); err != nil {
+				t.Fatal(err)
+			}
+		}
+		prints(t, first, `ls /srv/work/deep`, "c")
+	})
 	t.Run("a refresh shows the person's edits", func(t *testing.T) {
 		for _, text := range []string{"first", "second"} {
 			put(t, work+"/theirs", text)
