@@ -106,7 +106,12 @@ func (b *Box) ask(ctx context.Context, r wire.Request) (*wire.Stream, wire.Reply
 }
 
 func (b *Box) answer(ctx context.Context, stream *wire.Stream) (reply wire.Reply, err error) {
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = stream.Close() })
+	defer func() {
+		if !stop() {
+			err = ctx.Err() // even if the reply came: its stream is closed
+		}
+	}()
 	_ = stream.SetReadDeadline(time.Now().Add(patience))
 	if err := wire.Receive(stream, wire.MaxReply, &reply); err != nil {
 		return reply, b.explain(ctx, err)

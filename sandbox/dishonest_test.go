@@ -146,6 +146,28 @@ func TestDishonestGuest(t *testing.T) {
 	})
 }
 
+func TestACancelledStartSparesTheBox(t *testing.T) {
+	cancels := make(chan func(), 1)
+	box, _ := pretend(t, func(s *wire.Stream, _ wire.Request) {
+		says(wire.Reply{ID: 1})(s, wire.Request{})
+		(<-cancels)()
+		says(wire.Event{})(s, wire.Request{})
+	})
+	for i := range 2000 {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancels <- cancel
+		p, err := box.Exec(ctx, Command{Argv: []string{"true"}, Quiet: true})
+		if errors.Is(err, context.Canceled) {
+			continue
+		} else if err == nil {
+			_, err = p.Wait(t.Context())
+		}
+		if err != nil {
+			t.Fatalf("command %d: %v", i, err)
+		}
+	}
+}
+
 // FuzzGuest sends the same bytes as the whole connection, as the start of a
 // stream, and as the answer to each request. The host must come through.
 func FuzzGuest(f *testing.F) {
