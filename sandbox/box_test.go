@@ -103,6 +103,12 @@ print(ctypes.CDLL(None).syscall(clone, 0x10000000 | 17, 0, 0, 0, 0))"`, "-1")
 			t.Errorf("got %q", got)
 		}
 	})
+	t.Run("a terminal has its size from the start", func(t *testing.T) {
+		p := must(box.Exec(ctx, sandbox.Command{Argv: []string{"sh", "-c", "echo $(stty size) $COLUMNS"}, Env: []string{"COLUMNS=111", "LINES=31"}, TTY: true}))
+		if got := string(must(io.ReadAll(p.Stdout))); got != "31 111\r\n" {
+			t.Errorf("got %q", got)
+		}
+	})
 	t.Run("kill takes the whole tree and no other", func(t *testing.T) {
 		bystander := must(box.Exec(ctx, sandbox.Command{Argv: []string{"tail", "-f", "/dev/null"}, Quiet: true}))
 		p := must(box.Exec(ctx, sandbox.Command{Argv: []string{"sh", "-c", "setsid env -i sleep 999 & sleep 999 &"}}))

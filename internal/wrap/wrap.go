@@ -97,9 +97,6 @@ func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Pr
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, tool.Fail("no_such_program", "%s, or what it runs on, is not in the sandbox. That has /usr and your granted folders: add its installation with --read DIR.", spec.Argv[0])
 	}
-	if err == nil && spec.Size != nil {
-		_ = process.Resize(spec.Size.Cols, spec.Size.Rows) // it may have exited already
-	}
 	return process, err
 }
 
@@ -112,6 +109,9 @@ func within(path string, folders ...string) bool {
 // furnish returns what the sandbox holds, and the command as it is run there.
 func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.Spec, sandbox.Command, error) {
 	command := sandbox.Command{Argv: slices.Clone(spec.Argv), TTY: spec.Size != nil}
+	if command.TTY {
+		command.Env = []string{fmt.Sprintf("COLUMNS=%d", spec.Size.Cols), fmt.Sprintf("LINES=%d", spec.Size.Rows)}
+	}
 	mounts, err := s.Mounts(ctx, r)
 	secrets, envErr := s.Env(ctx, r.Run)
 	self, selfErr := os.Executable()
