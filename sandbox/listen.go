@@ -14,8 +14,8 @@ import (
 // They wait until it is accepted from.
 func (b *Box) Egress() net.Listener { return b.egress }
 
-// Listen makes a unix socket in the box, below Home or /tmp, and returns the
-// connections made to it.
+// Listen makes a unix socket in the box, below Home, /tmp or $XDG_RUNTIME_DIR,
+// and returns the connections made to it.
 func (b *Box) Listen(guestPath string) (net.Listener, error) {
 	l, err := b.register(guestPath)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +52,16 @@ func TestAWrappedProgram(t *testing.T) {
 			t.Errorf("the write was not staged (%v), or the key went astray:\n%s", err, out)
 		}
 		has(t, fails(t, h, "wrap", "--", "no-such-program"), "no_such_program")
+	})
+	t.Run("is found anywhere in /usr", func(t *testing.T) {
+		h := host.In(t)
+		h.Env = append(slices.Clip(h.Env), "PATH=/usr/sbin:/usr/bin")
+		has(t, h.Belay("wrap", "--", "chroot", "--version"), "chroot")
+	})
+	t.Run("needs nothing in /tmp, which a grant may cover", func(t *testing.T) {
+		if out := host.In(t).Belay("wrap", "--", "ls", "-A", "/tmp"); out != "" {
+			t.Errorf("/tmp holds %q", out)
+		}
 	})
 	t.Run("cannot reach what is the person's", func(t *testing.T) {
 		h := host.In(t)

@@ -26,6 +26,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/launch"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/wire"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -36,7 +37,7 @@ const Surface = "agent"
 // Places in the sandbox.
 const (
 	binDir     = "/opt/belay/bin"
-	doorPath   = "/tmp/belay-agent.sock"
+	doorPath   = wire.RunDir + "/belay-agent.sock" // no grant can cover it
 	configPath = "/opt/belay/mcp.json"
 )
 
@@ -45,7 +46,7 @@ type Spec struct {
 	Argv       []string `json:"argv"`
 	Program    string   `json:"program,omitempty"` // where Argv[0] really is on the host, if it is there
 	Dir        string   `json:"dir,omitempty"`     // used if a granted folder holds it
-	Path       []string `json:"path,omitempty"`    // likewise, for PATH
+	Path       []string `json:"path,omitempty"`    // likewise, for PATH, or if /usr does
 	Env        []string `json:"env,omitempty"`
 	ModelHosts []string `json:"model_hosts,omitempty"`
 	Size       *Size    `json:"size,omitempty"` // of its terminal; nil for plain pipes
@@ -138,7 +139,7 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 	} else if program == self {
 		command.Argv[0] = binDir + "/belay"
 	}
-	path := slices.DeleteFunc(slices.Clone(spec.Path), func(dir string) bool { return !within(dir, granted...) })
+	path := slices.DeleteFunc(slices.Clone(spec.Path), func(dir string) bool { return !within(dir, granted...) && !within(dir, "/usr") })
 	env := slices.Concat([]string{
 		fmt.Sprintf("PATH=%s:/usr/local/bin:/usr/bin:/bin", strings.Join(slices.Insert(path, 0, binDir), ":")),
 	}, spec.Env, secrets, []string{
