@@ -104,7 +104,7 @@ print(ctypes.CDLL(None).syscall(clone, 0x10000000 | 17, 0, 0, 0, 0))"`, "-1")
 		}
 	})
 	t.Run("a terminal has its size from the start", func(t *testing.T) {
-		p := must(box.Exec(ctx, sandbox.Command{Argv: []string{"sh", "-c", "echo $(stty size) $COLUMNS"}, Env: []string{"COLUMNS=111", "LINES=31"}, TTY: true}))
+		p := must(box.Exec(ctx, sandbox.Command{Argv: []string{"stty", "size"}, TTY: true, Cols: 111, Rows: 31}))
 		if got := string(must(io.ReadAll(p.Stdout))); got != "31 111\r\n" {
 			t.Errorf("got %q", got)
 		}

@@ -1,11 +1,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,9 +15,6 @@ import (
 )
 
 // Command is a program to run in a box.
-//
-// A terminal starts at 80 by 24, or at the COLUMNS and LINES of Env. The program
-// does not get those two, which would hide a [Process.Resize] from it.
 type Command struct {
 	Argv  []string
 	Env   []string // added to the box's
@@ -25,20 +22,8 @@ type Command struct {
 	Pipe  bool     // descriptors 3 and 4 are the other end of [Process.Pipe]
 	TTY   bool     // it runs on a terminal, and all its output is on Stdout
 	Quiet bool     // it has no input and its output is dropped
-}
 
-func (c Command) request() wire.Request {
-	r := wire.Request{Op: wire.Exec, Argv: c.Argv, Path: c.Dir, Pipe: c.Pipe, TTY: c.TTY, Quiet: c.Quiet, Width: 80, Height: 24}
-	sizes := map[string]*int{"COLUMNS": &r.Width, "LINES": &r.Height}
-	for _, variable := range c.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		if n, err := strconv.Atoi(value); err == nil && c.TTY && sizes[name] != nil {
-			*sizes[name] = n
-		} else {
-			r.Env = append(r.Env, variable)
-		}
-	}
-	return r
+	Cols, Rows int // the terminal's first size; 80 by 24 if zero
 }
 
 // Process is a running [Command] with all that it starts. A process whose output
@@ -68,7 +53,10 @@ func (b *Box) Exec(ctx context.Context, c Command) (*Process, error) {
 	if size := len(strings.Join(c.Argv, " ")) + len(strings.Join(c.Env, " ")); size > wire.MaxRequest/8 {
 		return nil, tool.Fail("too_large", "The command line has %d bytes and the limit is %d. Put the data in a file.", size, wire.MaxRequest/8)
 	}
-	control, reply, err := b.ask(ctx, c.request())
+	control, reply, err := b.ask(ctx, wire.Request{
+		Op: wire.Exec, Argv: c.Argv, Env: c.Env, Path: c.Dir, Pipe: c.Pipe, TTY: c.TTY, Quiet: c.Quiet,
+		Width: cmp.Or(c.Cols, 80), Height: cmp.Or(c.Rows, 24),
+	})
 	if err != nil {
 		return nil, err
 	}

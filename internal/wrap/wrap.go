@@ -111,7 +111,7 @@ func within(path string, folders ...string) bool {
 func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.Spec, sandbox.Command, error) {
 	command := sandbox.Command{Argv: slices.Clone(spec.Argv), TTY: spec.Size != nil}
 	if command.TTY {
-		command.Env = []string{fmt.Sprintf("COLUMNS=%d", spec.Size.Cols), fmt.Sprintf("LINES=%d", spec.Size.Rows)}
+		command.Cols, command.Rows = spec.Size.Cols, spec.Size.Rows
 	}
 	mounts, err := s.Mounts(ctx, r)
 	secrets, envErr := s.Env(ctx, r.Run)
