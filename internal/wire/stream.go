@@ -107,11 +107,11 @@ type Stream struct {
 }
 
 func (s *Stream) Read(p []byte) (int, error) {
-	if s.closed.Load() {
-		return 0, net.ErrClosed
-	}
 	s.reading.Lock()
 	defer s.reading.Unlock()
+	if s.closed.Load() { // under the lock, or Close could lift its deadline in between
+		return 0, net.ErrClosed
+	}
 	n, err := s.Conn.Read(p)
 	if err != nil && s.closed.Load() {
 		err = net.ErrClosed
