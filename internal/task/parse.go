@@ -211,6 +211,9 @@ func (p *parser) step(n *node) (Step, error) {
 	if c.Name == "batch" {
 		return Step{}, p.errorf(head, "a task is a batch already. List its steps directly.")
 	}
+	if step.Optional && len(step.keep) > 0 {
+		return Step{}, p.errorf(head, "a step that may be skipped has no reply to keep from. Remove optional or keep.")
+	}
 	schema := *c.Input
 	if c.Name == "finish" {
 		schema.Required = nil // the task's name is its summary

@@ -101,6 +101,7 @@ func TestMistakesGetTheirLineAndASuggestion(t *testing.T) {
 		{"back", "bak", `t.yaml:21: action: "bak" is not known. Did you mean "back"?`},
 		{", values: 1.10", "", `t.yaml:19: select needs "values"`},
 		{"  allow:", "  alow:", `t.yaml:8: unknown key "alow". Did you mean "allow"?`},
+		{"- snapshot", "- {snapshot: , optional: true, keep: {id: .+}}", `t.yaml:23: a step that may be skipped has no reply to keep`},
 		{"- snapshot", "- finish", `t.yaml:23: finish ends the run`},
 		{"  site: shop.example", "  site:", `needs a value for site. Give it with --var site=VALUE`},
 		{sample, "", "has no steps"},
