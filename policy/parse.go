@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/tool"
@@ -60,7 +61,7 @@ func Parse(name string, data []byte) (*Policy, error) {
 	return &p, nil
 }
 
-var namePattern = regexp.MustCompile(`^[\pL][\pL\pN_.-]{0,63}$`)
+var namePattern = regexp.MustCompile(`^[\pL][\pL\pN_.-]*$`)
 
 func (p *Policy) wellFormed() error {
 	switch {
@@ -105,7 +106,7 @@ func (p *Policy) wellFormed() error {
 
 func distinct[S ~string](kind string, names []S) error {
 	for i, name := range names {
-		if !namePattern.MatchString(string(name)) {
+		if !namePattern.MatchString(string(name)) || utf8.RuneCountInString(string(name)) > 64 {
 			return fmt.Errorf("%q is no name for a %s: use a letter, then letters, digits and underscores", name, kind)
 		}
 		if slices.Contains(names[:i], name) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/yamlfile"
 	"github.com/belay-host/belay/policy"
@@ -23,11 +24,11 @@ type Spec struct {
 	DryRun bool // external writes are refused
 }
 
-var projectName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]{0,63}$`)
+var projectName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]*$`)
 
 // CheckProject refuses a name that no project can have.
 func CheckProject(name string) error {
-	if !projectName.MatchString(name) {
+	if !projectName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return tool.Fail("bad_project", "%q is no project name. Use up to 64 letters, digits, spaces, dots, dashes and underscores.", name)
 	}
 	return nil

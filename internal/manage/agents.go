@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/api"
 	"github.com/belay-host/belay/internal/gate"
@@ -45,10 +46,10 @@ type described struct {
 	Description string `json:"description"`
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@-]{0,63}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@-]*$`)
 
 func checkName(name string) error {
-	if !namePattern.MatchString(name) {
+	if !namePattern.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return tool.Fail("bad_name", "%q is no name. Use up to 64 letters, digits, dots, dashes and underscores, with no spaces.", name)
 	}
 	return nil

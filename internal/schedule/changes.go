@@ -9,13 +9,14 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/api"
 	"github.com/belay-host/belay/internal/manage"
 	"github.com/belay-host/belay/tool"
 )
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._-]{0,63}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._-]*$`)
 
 func (s *Service) register() {
 	manage.Register(s.Manage, manage.Operation{
@@ -94,7 +95,7 @@ func (s *Service) plan(ctx context.Context, name, summary string, after *Schedul
 
 func (s *Service) planAdd(ctx context.Context, who api.Person, spec Spec) (manage.Plan, error) {
 	sch := Schedule{Spec: spec, Person: who.Name, Since: s.Now()}
-	if !namePattern.MatchString(spec.Name) {
+	if !namePattern.MatchString(spec.Name) || utf8.RuneCountInString(spec.Name) > 64 {
 		return manage.Plan{}, tool.Fail("bad_name", "%.70q is no name. Use up to 64 letters, digits, dots, dashes and underscores.", spec.Name)
 	}
 	if spec.Job.File != "" && !filepath.IsAbs(spec.Job.File) {

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/egress/request"
 	"github.com/belay-host/belay/internal/gate"
@@ -61,7 +62,7 @@ type Secret struct {
 }
 
 var (
-	validName   = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,63}$`)
+	validName   = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]*$`)
 	validEnv    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	reservedEnv = regexp.MustCompile(`(?i)^(PATH|HOME|DISPLAY|LD_.*|.*_PROXY|SSL_CERT_.*|BELAY_.*)$`)
 	validHeader = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
@@ -79,7 +80,7 @@ func (s *Secret) check(now time.Time) error {
 	}
 	s.Kind, s.Header = cmp.Or(s.Kind, Password), http.CanonicalHeaderKey(s.Header)
 	switch {
-	case !validName.MatchString(s.Name) || strings.HasSuffix(s.Name, userSuffix):
+	case !validName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64 || strings.HasSuffix(s.Name, userSuffix):
 		return bad("%.80q cannot name a secret. Use up to 64 letters, digits, dots and dashes, not ending in %s.", s.Name, userSuffix)
 	case !slices.Contains([]string{Password, Token, Basic, TOTP}, s.Kind):
 		return bad("%.40q is no kind of secret. Use password, token, basic or totp.", s.Kind)
