@@ -80,3 +80,17 @@ func TestOnlyWhatKeepsChangingIsRestless(t *testing.T) {
 		t.Error("a clock that has stopped is restless")
 	}
 }
+
+func TestACaretIsNotRestlessWhileAClockTicks(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	tracker := NewTracker(func() time.Time { return now })
+	digit, caret := image.Rect(10, 10, 20, 20), image.Rect(150, 60, 152, 78)
+	tracker.Rest(drawing())
+	for _, shown := range [][]image.Rectangle{{digit, caret}, nil, {digit, caret}} {
+		now = now.Add(time.Second / 2)
+		tracker.Sample(drawing(shown...))
+	}
+	if moving := tracker.Moving(); !moving(digit.Min) || moving(caret.Min) {
+		t.Errorf("moving: the digit %v, the caret %v", moving(digit.Min), moving(caret.Min))
+	}
+}

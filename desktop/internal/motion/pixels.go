@@ -44,10 +44,37 @@ func Difference(a, b *image.RGBA, ignored func(image.Point) bool) (box image.Rec
 			box = box.Union(image.Rectangle{at, at.Add(image.Pt(1, 1))})
 		}
 	})
-	if box.Dx() <= caretWidth && box.Dy() > 2*box.Dx() {
+	if isCaret(box) {
 		return image.Rectangle{}
 	}
 	return box
+}
+
+func isCaret(box image.Rectangle) bool { return box.Dx() <= caretWidth && box.Dy() > 2*box.Dx() }
+
+// changedTiles returns the tiles in which two pictures differ, but for those of
+// a caret: the words beside one do not move.
+func changedTiles(a, b *image.RGBA) (tiles []image.Point) {
+	boxes := map[image.Point]image.Rectangle{}
+	differences(a, b, a.Rect, faint, func(at image.Point) {
+		boxes[at.Div(tile)] = boxes[at.Div(tile)].Union(image.Rectangle{at, at.Add(image.Pt(1, 1))})
+	})
+	for first, box := range boxes {
+		patch := []image.Point{first}
+		delete(boxes, first)
+		for i := 0; i < len(patch); i++ {
+			for near := range around(patch[i], 1) {
+				if part, changed := boxes[near]; changed {
+					patch, box = append(patch, near), box.Union(part)
+					delete(boxes, near)
+				}
+			}
+		}
+		if !isCaret(box) {
+			tiles = append(tiles, patch...)
+		}
+	}
+	return tiles
 }
 
 // Replaced reports whether what lies round a point in one picture is no longer

@@ -238,10 +238,9 @@ func (t *Tracker) Sample(img *image.RGBA) {
 		return
 	}
 	maps.DeleteFunc(t.tiles, func(_ image.Point, h habit) bool { return t.now().Sub(h.last) >= memory })
-	if !Difference(img, t.still, func(image.Point) bool { return false }).Empty() {
+	if tiles := changedTiles(img, t.still); len(tiles) > 0 {
 		now, changed := t.now(), map[image.Point]bool{}
-		differences(img, t.still, img.Rect, faint, func(at image.Point) { changed[at.Div(tile)] = false })
-		for at := range changed { // what moves is somewhere near where it was
+		for _, at := range tiles { // what moves is somewhere near where it was
 			for near := range around(at, 4) {
 				changed[at] = changed[at] || t.tiles.changedBetween(near, t.rested, now) || t.tiles.restless(near, now)
 			}
