@@ -56,6 +56,7 @@ type App struct {
 	dirty     bool     // changes were taken that no capture reflects
 	wait      patience // for the last action
 	typedIn   string   // the ref of a field that was filled without the focus
+	clicked   click    // the last one by pointer
 
 	mu      sync.Mutex // guards the rest
 	notices []screen.Notice

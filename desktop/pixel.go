@@ -150,7 +150,15 @@ func (a *App) ready(ctx context.Context, v *view, act screen.Action, d *screen.D
 	if act.Verb == "drag" {
 		return func() error { return a.drag(ctx, at, end) }, err
 	}
-	return func() error { return a.input.Click(ctx, button, min(max(act.Count, 1), 3), held) }, err
+	if err == nil {
+		err = a.outwait(ctx, v, at)
+	}
+	return func() error {
+		err := a.input.Click(ctx, button, min(max(act.Count, 1), 3), held)
+		a.display.Drain(ctx, time.Second) // the app's clock starts when it reads the click
+		a.clicked = click{at, time.Now()}
+		return err
+	}, err
 }
 
 func (a *App) drag(ctx context.Context, from, to image.Point) error {

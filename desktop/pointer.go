@@ -5,12 +5,39 @@ import (
 	"errors"
 	"image"
 	"slices"
+	"time"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/desktop/internal/x11"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
+
+// How long an app takes a second click for part of the first. GTK 4 goes by when
+// it handles them, not when they were made, so a busy app needs longer.
+const (
+	doubleClick     = 500 * time.Millisecond
+	gtk4DoubleClick = 2 * time.Second
+)
+
+// click is where and when the pointer was pressed.
+type click struct {
+	at   image.Point
+	when time.Time
+}
+
+// outwait keeps a click from making a double click with the last one.
+func (a *App) outwait(ctx context.Context, v *view, at image.Point) error {
+	const near = 8
+	if !at.In(image.Rectangle{a.clicked.at, a.clicked.at}.Inset(-near)) {
+		return nil
+	}
+	span := doubleClick
+	if w := v.top(); w != nil && w.tree != nil && w.tree.Owner.Toolkit == atspi.GTK4 {
+		span = gtk4DoubleClick
+	}
+	return sleep(ctx, span-time.Since(a.clicked.when), nil)
+}
 
 // moveTo puts the pointer on an element, or on a point of the last screenshot.
 func (a *App) moveTo(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {

@@ -2,6 +2,7 @@ package desktop
 
 import (
 	_ "embed"
+	"fmt"
 	"image"
 
 	"github.com/belay-host/belay/sandbox"
@@ -30,7 +31,7 @@ func Spec(name string) sandbox.Spec {
 		},
 		Files: map[string][]byte{
 			config + "gtk-3.0/settings.ini":                         gtkSettings,
-			config + "gtk-4.0/settings.ini":                         gtkSettings,
+			config + "gtk-4.0/settings.ini":                         fmt.Appendf(nil, "%sgtk-double-click-time=%d\n", gtkSettings, gtk4DoubleClick.Milliseconds()),
 			config + "glib-2.0/settings/keyfile":                    gnomeSettings,
 			config + "libreoffice/4/user/registrymodifications.xcu": officeSettings,
 		},

@@ -121,6 +121,9 @@ func everyTree() []promise {
 		{"a large table is paged", func(f *form) {
 			f.Do("snapshot").Has(`"Parcel 1"`).Lacks(`"Parcel 90"`)
 			f.Do("click", "target", `"Parcel 2"`, "count", 2, "expect", expect("text", "Opened Parcel 2")).Among(tool.Verified)
+			for range 2 { // which is no double click
+				f.Do("click", "target", `"Parcel 3"`).Lacks("Opened Parcel 3")
+			}
 			f.Do("scroll", "pages", 3).Worked().Has("Parcel").Lacks(`"Parcel 1"`)
 		}},
 	}

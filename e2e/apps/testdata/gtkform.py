@@ -1,5 +1,7 @@
 """The order form in GTK 3 or GTK 4, as the module that imports this has required."""
 
+import time
+
 from gi.repository import GLib, Gtk
 
 import order
@@ -74,6 +76,7 @@ for i, heading in enumerate(["Item", "Weight"]):
     column.set_sizing(Gtk.TreeViewColumnSizing.FIXED)
     column.set_fixed_width(200)
     table.append_column(column)
+table.get_selection().connect("changed", lambda _: time.sleep(0.5))  # longer than a double click
 table.connect("row-activated", lambda _, path, __: status.set_text("Opened " + store[path][0]))
 
 if V4:  # no action, and no place on the display: only a person can deal with it
