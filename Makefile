@@ -9,13 +9,15 @@ export PATH := $(PATH):$(BELAY_TOOLS)/bin
 # Tests spend most of their time waiting on sandboxes, so two packages run at once. `make lint` runs vet.
 TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -vet=off -count=1 -p 2 -timeout 20m $(TESTFLAGS)
 RACE ?=
+# SQLite, translated from C, keeps its memory where the detector cannot look, and would only be slowed.
+DETECT = $(if $(RACE),-race '-gcflags=modernc.org/...=-race=false -d=checkptr=0')
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
 .PHONY: build ui demo test safety lint bench package install uninstall clean
 
 build: ui
-	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(if $(RACE),-race) \
+	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
 		-ldflags '-s -w -X github.com/belay-host/belay/internal/cli.version=$(VERSION)' -o bin/ ./cmd/belay ./cmd/belay-model
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/belay-guest
 
@@ -34,7 +36,7 @@ demo:
 test:
 	scripts/deps test
 	$(MAKE) build
-	CGO_ENABLED=$(if $(RACE),1,0) $(TEST) $(if $(RACE),-race) ./...
+	CGO_ENABLED=$(if $(RACE),1,0) $(TEST) $(DETECT) ./...
 
 safety:
 	scripts/deps test
