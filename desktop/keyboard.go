@@ -171,7 +171,9 @@ func (a *App) readWords(before *view, target *screen.Node, text string) readBack
 		var fresh []string
 		for n := range s.Root.All() {
 			old, shown := before.screen.Find(n.Ref), n.Name+n.Value
-			if n.Ref == "" || n.States.Has(screen.Restless) || old != nil && old.Value == n.Value && (target == nil || n.Ref != target.Ref) {
+			// A slow app draws the text bit by bit after it has settled, as a clock would.
+			ticks := n.States.Has(screen.Restless) && (target == nil || !n.Box.Overlaps(target.Box))
+			if n.Ref == "" || ticks || old != nil && old.Value == n.Value && (target == nil || n.Ref != target.Ref) {
 				continue
 			}
 			if bare(shown) == bare(text) || len(text) > 2 && strings.Contains(bare(shown), bare(text)) {
@@ -181,12 +183,13 @@ func (a *App) readWords(before *view, target *screen.Node, text string) readBack
 		}
 		return strings.Join(fresh, " "), false
 	}
-	// An app with no tree cannot say when it has caught up with the keys.
+	// An app with no tree cannot say when it has caught up with the keys. One
+	// reading may outlast the patience, so the last begins after it.
 	return func(ctx context.Context) (string, bool) {
-		patience, cancel := context.WithTimeout(ctx, 2*time.Second)
+		patience, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
-		for {
-			if got, ok := read(ctx); ok || a.Changed(patience) != nil {
+		for last := false; ; last = a.Changed(patience) != nil {
+			if got, ok := read(ctx); ok || last {
 				return got, ok
 			}
 		}
