@@ -9,8 +9,9 @@ export PATH := $(PATH):$(BELAY_TOOLS)/bin
 # Tests spend most of their time waiting on sandboxes, so two packages run at once. `make lint` runs vet.
 TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -vet=off -count=1 -p 2 -timeout 20m $(TESTFLAGS)
 RACE ?=
-# SQLite, translated from C, keeps its memory where the detector cannot look, and would only be slowed.
-DETECT = $(if $(RACE),-race '-gcflags=modernc.org/...=-race=false -d=checkptr=0')
+# SQLite is translated from C, and checking its pointers would only slow it. Its race instrumentation must stay:
+# the linker may take generic code of package sync from it, and the detector would then report false races.
+DETECT = $(if $(RACE),-race '-gcflags=modernc.org/...=-d=checkptr=0')
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
