@@ -3,12 +3,14 @@ package desktop
 import (
 	_ "embed"
 	"fmt"
+	"image"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/x11"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/sandbox/sandboxtest"
 	"github.com/belay-host/belay/screen"
@@ -66,6 +68,28 @@ func TestKeysTypeAnyTextOnAnyLayout(t *testing.T) {
 		if got, ok := d.ReadBack(t.Context()); !ok || !d.Foreground {
 			t.Errorf("on the layout %s, typed %q", layout, got)
 		}
+	}
+}
+
+// GTK 4 now and then drops a click that no motion has just preceded.
+func TestAClickComesWithAMotion(t *testing.T) {
+	a, box := open(t, "python3", "-c", `
+import tkinter
+root, log = tkinter.Tk(), open("/tmp/events", "a", buffering=1)
+for name in "Motion", "ButtonPress", "ButtonRelease":
+    root.bind(f"<{name}>", lambda _, name=name: print(name, file=log))
+root.mainloop()`)
+	at := middle(a.view.Load().top().Box).Add(image.Pt(20, 20))
+	if err := a.input.Move(t.Context(), at); err != nil {
+		t.Fatal(err)
+	}
+	sandboxtest.Shell(t, box, "until grep -q Motion /tmp/events; do sleep 0.05; done; : >/tmp/events")
+	if err := a.input.Click(t.Context(), x11.Left, 1, nil); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := sandboxtest.Shell(t, box, "until grep -q Release /tmp/events; do sleep 0.05; done; cat /tmp/events")
+	if !slices.Equal(strings.Fields(got), []string{"Motion", "ButtonPress", "ButtonRelease"}) {
+		t.Errorf("the app saw %q", got)
 	}
 }
 

@@ -173,7 +173,7 @@ func (a *App) clickStep(ctx context.Context, v *view, n *screen.Node) error {
 	if n.Role == "combobox" { // its arrow, as its entry would only take the focus
 		at.X = max(at.X, n.Box.Max.X-12)
 	}
-	if err := a.approach(ctx, at); err != nil {
+	if err := errors.Join(a.input.Move(ctx, at), a.hush(ctx)); err != nil {
 		return err
 	}
 	a.motion.Act()

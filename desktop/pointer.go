@@ -45,16 +45,7 @@ func (a *App) moveTo(ctx context.Context, v *view, n *screen.Node, p *image.Poin
 	if err != nil {
 		return at, err
 	}
-	return at, a.approach(ctx, at)
-}
-
-// approach moves the pointer in two steps. After a popup has closed, GTK 4 loses
-// track of a pointer that jumps, and drops its next click.
-func (a *App) approach(ctx context.Context, at image.Point) error {
-	if err := errors.Join(a.input.Move(ctx, at.Add(image.Pt(1, 0))), a.hush(ctx)); err != nil {
-		return err
-	}
-	return a.input.Move(ctx, at)
+	return at, a.input.Move(ctx, at)
 }
 
 func (a *App) spot(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {

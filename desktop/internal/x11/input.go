@@ -58,6 +58,9 @@ func (d *Display) Click(ctx context.Context, b Button, count int, held []Key) er
 			return err
 		}
 		d.holding(l, held, func() {
+			// After a layout GTK 4 makes up a motion, unless a real one comes first. If it does so
+			// between reading the press and the release, it finds the button up and drops the click.
+			d.fake(xproto.MotionNotify, 0, l.pointer)
 			for range count {
 				d.fake(xproto.ButtonPress, byte(b), image.Point{})
 				d.fake(xproto.ButtonRelease, byte(b), image.Point{})
@@ -122,9 +125,10 @@ type place struct {
 	shifted bool
 }
 
-// layout says where each key is on the keyboard as it is mapped now.
+// layout says where each key is on the keyboard as it is mapped now, and where the pointer is.
 type layout struct {
-	places map[Key]place
+	places  map[Key]place
+	pointer image.Point
 }
 
 func (d *Display) layout() (*layout, error) {
@@ -141,7 +145,7 @@ func (d *Display) layout() (*layout, error) {
 	// In a layout's second group only keys that are the same in both can be trusted.
 	const groupBits = 3 << 13
 	otherGroup := state.Mask&groupBits != 0
-	l := &layout{places: map[Key]place{}}
+	l := &layout{places: map[Key]place{}, pointer: image.Pt(int(state.RootX), int(state.RootY))}
 	width := int(mapping.KeysymsPerKeycode)
 	for level := range min(width, 2) {
 		for i := 0; i+width <= len(mapping.Keysyms); i += width {
