@@ -84,6 +84,8 @@ func TestLocalPlugin(t *testing.T) {
 		call(a, "notes.send_note", page).Has("denied", "hidden_by_project")
 		h.Belay("plugin", "label", "notes", "read_file", "write")
 		call(a, "notes.read_file", args{"path": "/etc/passwd"}).Pending()
+		h.Belay("plugin", "label", "notes", "send_note", "read")
+		has(t, h.Belay(add("notes", "--yes")...), "notes.read_file write", "notes.send_note write")
 	})
 
 	t.Run("a changed tool is off until it is seen", func(t *testing.T) {

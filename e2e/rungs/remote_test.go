@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
+	"github.com/belay-host/belay/internal/store"
 	"github.com/belay-host/belay/internal/testenv"
 	"github.com/belay-host/belay/tool"
 )
@@ -162,7 +163,29 @@ func TestRemotePlugin(t *testing.T) {
 		}
 		equal(t, "the token after two renewals", s.token.Load(), any("access-token-3"))
 		signIn(t, h, []string{"plugin", "login", "tracker"})
+
+		equal(t, "stored sign-ins", storedSignIns(t, h), 1)
+		s.token.Store("tok-5be07a61c3")
+		h.Pipe("tok-5be07a61c3", "secret", "set", "tracker", "--site", s.Host, "--kind", "token")
+		h.Belay("plugin", "add", "tracker", "--yes", "--url", s.URL+"/mcp", "--secret", "tracker")
+		equal(t, "stored sign-ins once it is replaced", storedSignIns(t, h), 0)
 	})
+}
+
+// storedSignIns stops the host, and counts the OAuth grants that it has kept.
+func storedSignIns(t *testing.T, h *testenv.Host) int {
+	t.Helper()
+	h.Belay("quit")
+	state, err := store.Open(h.Home + "/state.db")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer state.Close()
+	grants, err := store.NewTable[[]byte](state, "plugin_tokens").List(t.Context(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return len(grants)
 }
 
 // signIn runs a command, and visits the address that it prints as the person's browser would.

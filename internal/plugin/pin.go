@@ -112,9 +112,7 @@ func compare(pinned, offered []Tool) []Change {
 		case !known:
 			changes = append(changes, Change{now.Name, "new", udiff.Unified("pinned", "now", "", now.text()), &now})
 		case old.text() != now.text():
-			if old.Corrected && old.Risk > now.Risk { // a stricter correction outlasts a change; a laxer one does not
-				now.Risk, now.Corrected = old.Risk, true
-			}
+			now.succeed(old)
 			changes = append(changes, Change{now.Name, "changed", udiff.Unified("pinned", "now", old.text(), now.text()), &now})
 		}
 	}
@@ -123,6 +121,13 @@ func compare(pinned, offered []Tool) []Change {
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
 	return changes
+}
+
+// succeed takes over the person's correction of an earlier version, if it is the stricter label.
+func (t *Tool) succeed(old Tool) {
+	if old.Corrected && old.Risk > t.Risk {
+		t.Risk, t.Corrected = old.Risk, true
+	}
 }
 
 // accept pins the changes.

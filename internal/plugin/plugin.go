@@ -12,6 +12,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -161,6 +162,11 @@ func (s *Service) install(ctx context.Context, who api.Person, r *run.Run, p Plu
 	p.accept()
 	var replaced Plugin
 	err = s.change(ctx, who, "add", p.Name, func(stored *Plugin) error {
+		for _, old := range stored.Tools {
+			if i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == old.Name }); i >= 0 {
+				p.Tools[i].succeed(old)
+			}
+		}
 		replaced, *stored = *stored, p
 		return nil
 	})
@@ -170,6 +176,11 @@ func (s *Service) install(ctx context.Context, who api.Person, r *run.Run, p Plu
 	s.stop(p.Name)
 	s.health.Worked(p.Name)
 	_ = replaced.removePackage() // what is left only takes up space
+	if replaced.OAuth && (!p.OAuth || replaced.tokenKey() != p.tokenKey()) {
+		if err := s.tokens.table.Delete(ctx, replaced.tokenKey()); err != nil {
+			return Card{}, fmt.Errorf("the plugin is added, but its earlier sign-in is still stored: %w", err)
+		}
+	}
 	return s.card(p), nil
 }
 
