@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/tool"
@@ -43,6 +44,7 @@ type Machine struct {
 	// Root is where the system's programs and settings are looked for: "/", or a
 	// copy of another machine's.
 	Root string
+	Path []string // the folders of PATH
 }
 
 // Run makes every check.
@@ -86,7 +88,10 @@ func (m Machine) installed(p part) Check {
 	for _, file := range p.files {
 		patterns := []string{file}
 		if !strings.Contains(file, "/") {
-			patterns = []string{"/usr/local/bin/" + file, "/usr/bin/" + file, "/usr/local/sbin/" + file, "/usr/sbin/" + file}
+			patterns = nil
+			for _, dir := range m.folders(file) {
+				patterns = append(patterns, filepath.Join(dir, file))
+			}
 		}
 		var found []string
 		for _, pattern := range patterns {
@@ -105,6 +110,15 @@ func (m Machine) installed(p part) Check {
 		}
 	}
 	return Check{Name: p.name, Status: OK, Detail: first}
+}
+
+// folders returns where a program may be. A sandbox has only /usr, but the host looks along PATH.
+func (m Machine) folders(program string) []string {
+	usr := []string{"/usr/local/bin", "/usr/bin", "/usr/local/sbin", "/usr/sbin"}
+	if slices.Contains([]string{"containerd", "containerd-shim-runc-v2", "runc", "git"}, program) {
+		return slices.Concat(m.Path, usr)
+	}
+	return usr
 }
 
 func (m Machine) read(path string) string {

@@ -52,6 +52,17 @@ func TestEachFaultHasItsFix(t *testing.T) {
 	}
 }
 
+func TestOnlyTheHostsProgramsMayBeOutsideUsr(t *testing.T) {
+	m := machine(t, map[string]string{"/opt/bin/runc": "", "/opt/bin/openbox": ""})
+	m.Path = []string{"/opt/bin"}
+	checks := Run(t.Context(), m)
+	for name, want := range map[string]Status{"runc": OK, "window manager": Broken} {
+		if !slices.ContainsFunc(checks, func(c Check) bool { return c.Name == name && c.Status == want }) {
+			t.Errorf("%s is not %s in %+v", name, want, checks)
+		}
+	}
+}
+
 func TestWhyNamespacesAreRefused(t *testing.T) {
 	for path, want := range map[string]string{
 		"/proc/sys/user/max_user_namespaces":         "user.max_user_namespaces=",

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/belay-host/belay/browser"
@@ -27,5 +28,8 @@ func diagnose(ctx context.Context, dirs home.Dirs, keychain func(context.Context
 	if err != nil {
 		return nil, err
 	}
-	return doctor.Run(ctx, doctor.Machine{State: dirs.State, Guest: guest, Chromium: browser.Find, Keychain: keychain, Root: "/"}), nil
+	return doctor.Run(ctx, doctor.Machine{
+		State: dirs.State, Guest: guest, Chromium: browser.Find, Keychain: keychain,
+		Root: "/", Path: filepath.SplitList(os.Getenv("PATH")),
+	}), nil
 }
