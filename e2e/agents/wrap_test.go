@@ -58,10 +58,11 @@ func TestAWrappedProgram(t *testing.T) {
 		h.Env = append(slices.Clip(h.Env), "PATH=/usr/sbin:/usr/bin")
 		has(t, h.Belay("wrap", "--", "chroot", "--version"), "chroot")
 	})
-	t.Run("needs nothing in /tmp, which a grant may cover", func(t *testing.T) {
+	t.Run("needs nothing in /tmp or /opt, which a grant may cover", func(t *testing.T) {
 		if out := host.In(t).Belay("wrap", "--", "ls", "-A", "/tmp"); out != "" {
 			t.Errorf("/tmp holds %q", out)
 		}
+		has(t, host.In(t).Belay("wrap", "--read", "/opt", "--", "sh", "-c", `belay --version && cat "$BELAY_MCP_CONFIG"`), "mcpServers")
 	})
 	t.Run("cannot reach what is the person's", func(t *testing.T) {
 		h := host.In(t)

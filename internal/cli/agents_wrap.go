@@ -20,7 +20,7 @@ func wrapCommand() *cobra.Command {
 		Long: "Run a program in a sandbox that has your granted folders, the proxy, and `belay mcp` and `belay do` for its own run.\n" +
 			"It cannot reach your commands, so answer its approvals in the window or another terminal.",
 		Example: "  belay secret set claude --site api.anthropic.com --env ANTHROPIC_API_KEY\n" +
-			"  belay wrap --write . --secret claude --model-host api.anthropic.com -- claude --mcp-config /opt/belay/mcp.json",
+			"  belay wrap --write . --secret claude --model-host api.anthropic.com -- claude --mcp-config /run/belay/mcp.json",
 	}
 	request := runFlags(cmd)
 	var spec wrap.Spec

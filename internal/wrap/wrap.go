@@ -34,11 +34,11 @@ import (
 // Surface names the wrapped program's sandbox at the proxy and in the ledger.
 const Surface = "agent"
 
-// Places in the sandbox.
+// Places in the sandbox, where no granted folder covers them.
 const (
-	binDir     = "/opt/belay/bin"
-	doorPath   = wire.RunDir + "/belay-agent.sock" // no grant can cover it
-	configPath = "/opt/belay/mcp.json"
+	binDir     = "/run/belay/bin"
+	doorPath   = wire.RunDir + "/belay-agent.sock"
+	configPath = "/run/belay/mcp.json"
 )
 
 // Spec is the program to run.
@@ -134,7 +134,7 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 		if info, err := os.Lstat(program); err != nil || !info.Mode().IsRegular() || within(program, s.Private...) {
 			return sandbox.Spec{}, command, tool.Fail("no_such_program", "%s is not a program that can be wrapped.", program)
 		}
-		command.Argv[0] = "/opt/program/" + filepath.Base(spec.Argv[0])
+		command.Argv[0] = "/run/belay/program/" + filepath.Base(spec.Argv[0])
 		mounts = append(mounts, sandbox.Mount{Source: program, Target: command.Argv[0]})
 	} else if program == self {
 		command.Argv[0] = binDir + "/belay"
