@@ -112,6 +112,14 @@ func TestAKilledHostLeavesNothing(t *testing.T) {
 			return err != nil || strings.Contains(string(stat), ") Z ")
 		})
 	}
+	for _, cgroup := range cgroups() { // as if a process were slow to end
+		straggler := exec.CommandContext(t.Context(), "sleep", "0.5")
+		if err := straggler.Start(); err != nil {
+			t.Fatal(err)
+		}
+		go func() { _ = straggler.Wait() }()
+		_ = os.WriteFile(cgroup+"/cgroup.procs", fmt.Append(nil, straggler.Process.Pid), 0) // it may have ended
+	}
 	rt := must(sandbox.Start(t.Context(), sandbox.Config{Dir: dir, Guest: sandboxtest.Guest(t)}))
 	defer rt.Close()
 	if left := cgroups(); len(left) > 0 {

@@ -2,9 +2,12 @@ package engine
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // Empty cgroups are all that a killed engine leaves: its processes, mounts and
@@ -30,6 +33,7 @@ func sweepCgroups(dir string) {
 	if !strings.HasPrefix(prefix, "belay-") {
 		return
 	}
+	deadline := time.Now().Add(5 * time.Second)
 	for line := range strings.Lines(lines) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(fields) < 3 {
@@ -45,9 +49,16 @@ func sweepCgroups(dir string) {
 			entries, _ := os.ReadDir(parent)
 			for _, entry := range entries {
 				if strings.HasPrefix(entry.Name(), prefix) {
-					_ = os.Remove(filepath.Join(parent, entry.Name()))
+					removeCgroup(filepath.Join(parent, entry.Name()), deadline)
 				}
 			}
 		}
+	}
+}
+
+// removeCgroup waits for a killed engine's processes, which may still be on their way out.
+func removeCgroup(path string, deadline time.Time) {
+	for errors.Is(os.Remove(path), syscall.EBUSY) && time.Now().Before(deadline) {
+		time.Sleep(10 * time.Millisecond)
 	}
 }
