@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"context"
-	"errors"
 	"io"
 	"net"
 	"sync"
@@ -17,8 +15,8 @@ const MaxStreams = 1024
 
 // Session is the streams of one connection.
 type Session struct {
-	mux   *yamux.Session
-	alive context.Context // until the connection ends
+	mux  *yamux.Session
+	link *link
 }
 
 // NewSession starts the host's or the guest's end of a connection.
@@ -32,16 +30,12 @@ func NewSession(conn net.Conn, host bool) (*Session, error) {
 	if host {
 		start = yamux.Client
 	}
-	mux, err := start(conn, config)
+	l := &link{Conn: conn, reading: map[net.Conn]bool{}}
+	mux, err := start(l, config)
 	if err != nil {
 		return nil, err
 	}
-	alive, end := context.WithCancel(context.Background())
-	go func() {
-		<-mux.CloseChan()
-		end()
-	}()
-	return &Session{mux, alive}, nil
+	return &Session{mux, l}, nil
 }
 
 // Open starts a stream with its first message.
@@ -67,27 +61,7 @@ func (s *Session) Accept() (*Stream, error) {
 	return s.stream(raw), nil
 }
 
-func (s *Session) stream(raw net.Conn) *Stream { return &Stream{Conn: prompt{raw, s.alive}} }
-
-// prompt is a stream whose Read returns when its session ends. The multiplexer's
-// spins until the session has closed every stream, which a thousand of them starve.
-type prompt struct {
-	net.Conn
-	alive context.Context
-}
-
-func (c prompt) Read(p []byte) (int, error) {
-	expire := func() { _ = c.SetReadDeadline(time.Unix(1, 0)) }
-	if c.alive.Err() != nil {
-		expire()
-	}
-	defer context.AfterFunc(c.alive, expire)()
-	n, err := c.Conn.Read(p)
-	if errors.Is(err, yamux.ErrTimeout) && c.alive.Err() != nil {
-		err = io.EOF
-	}
-	return n, err
-}
+func (s *Session) stream(raw net.Conn) *Stream { return &Stream{Conn: linked{raw, s.link}} }
 
 // Streams counts the streams that either end still holds.
 func (s *Session) Streams() int { return s.mux.NumStreams() }
@@ -96,7 +70,10 @@ func (s *Session) Streams() int { return s.mux.NumStreams() }
 func (s *Session) Done() <-chan struct{} { return s.mux.CloseChan() }
 
 // Close ends the connection and all its streams.
-func (s *Session) Close() error { return s.mux.Close() }
+func (s *Session) Close() error {
+	s.link.end()
+	return s.mux.Close()
+}
 
 // Stream closes as a socket does. The multiplexer's own Close only ends the
 // writing half.
@@ -127,7 +104,7 @@ func (s *Stream) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
-	_ = s.SetReadDeadline(time.Unix(1, 0))
+	_ = s.SetReadDeadline(past)
 	go func() {
 		_ = s.Conn.Close() // blocks if the other end has stopped reading
 		s.reading.Lock()
