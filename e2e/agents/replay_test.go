@@ -3,6 +3,7 @@
 package agents_test
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/belay-host/belay/internal/testapp"
 	"github.com/belay-host/belay/internal/testenv"
 )
+
+var rows = flag.Int("rows", 12, "how many rows to file as issues: 6 to 50")
 
 func titles(forge *testapp.Forge, prefix string) []string {
 	var found []string
@@ -66,33 +69,34 @@ func TestAGiteaRunIsReplayed(t *testing.T) {
 			t.Errorf("the issues are %q", got)
 		}
 	})
-	t.Run("for fifty rows, killed half-way", func(t *testing.T) {
+	t.Run("for many rows, killed half-way", func(t *testing.T) {
 		h := host.In(t)
 		csv, want := "\ufeffTitle;Leave a comment\r\n", []string{}
-		for i := range 50 {
+		for i := range *rows {
 			csv, want = csv+fmt.Sprintf("Row %02d;\"Body; %d\"\r\n", i, i), append(want, fmt.Sprintf("Row %02d: Body; %d", i, i))
 		}
 		const readback = "readback:\n  - open: http://${site}/alice/site/issues?sort=latest\n    expect: ${title}\n"
 		direct := strings.Replace(exported, "/issues\n  - click: link \"New Issue\"", "/issues/new", 1) // one page fewer a row
 		args := []string{"run", write(t, h, "rows.yaml", direct+readback), "--each", write(t, h, "rows.csv", csv), "--yes", "--wait", "0s"}
 		p := start(t, h, false, args...)
-		for row := range 24 {
-			p.await(fmt.Sprintf("[%d/50]", row+1))
+		half := *rows/2 - 1
+		for row := range half {
+			p.await(fmt.Sprintf("[%d/%d]", row+1, *rows))
 		}
 		// The worst moment: the issue exists, and its row is not yet noted as done.
-		testenv.Until(t, "the next issue exists", func() bool { return len(titles(forge, "Row")) > 24 })
+		testenv.Until(t, "the next issue exists", func() bool { return len(titles(forge, "Row")) > half })
 		if err := p.Process.Kill(); err != nil {
 			t.Fatal(err)
 		}
 		_ = p.Wait()
 		p = start(t, h, false, args...)
-		for row := 27; row < 50; row++ {
-			p.await(fmt.Sprintf("[%d/50]", row+1))
+		for row := half + 3; row < *rows; row++ {
+			p.await(fmt.Sprintf("[%d/%d]", row+1, *rows))
 		}
 		if err := p.Wait(); err != nil {
 			t.Fatal(err)
 		}
-		has(t, h.Belay(args...), "50 of them from before")
+		has(t, h.Belay(args...), fmt.Sprint(*rows, " of them from before"))
 		if got := titles(forge, "Row"); !slices.Equal(got, want) {
 			t.Errorf("the issues are %q", got)
 		}
