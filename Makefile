@@ -11,7 +11,8 @@ TEST = BELAY=$(CURDIR)/bin/belay go test -trimpath -vet=off -count=1 -p 2 -timeo
 RACE ?=
 # SQLite is translated from C, and checking its pointers would only slow it. Its race instrumentation must stay:
 # the linker may take generic code of package sync from it, and the detector would then report false races.
-DETECT = $(if $(RACE),-race '-gcflags=modernc.org/...=-d=checkptr=0')
+# scrypt shares nothing, and would take over a minute.
+DETECT = $(if $(RACE),-race '-gcflags=modernc.org/...=-d=checkptr=0' -gcflags=golang.org/x/crypto/scrypt=-race=false)
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
