@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/tool"
@@ -24,8 +25,14 @@ func Check(s *Screen, e tool.Expect, target *Node) error {
 			target = nil
 		}
 	}
-	if e.Text != "" && !s.shows(e.Text, func(n *Node) bool { return n == target || !n.States.Has(Typed) }) {
-		if s.shows(e.Text, func(*Node) bool { return true }) {
+	typed := false // whether any value was left out
+	counts := func(n *Node) bool {
+		own := n != target && n.States.Has(Typed)
+		typed = typed || own
+		return !own
+	}
+	if e.Text != "" && !s.shows(e.Text, counts) {
+		if typed && s.shows(e.Text, func(*Node) bool { return true }) {
 			miss("%s is only in the field where it was typed", quote(e.Text, maxName))
 		} else {
 			miss("%s is not on the screen", quote(e.Text, maxName))
@@ -109,26 +116,36 @@ func (s *Screen) shows(text string, counts func(*Node) bool) bool {
 	if len(tight) == 0 {
 		return true
 	}
-	var search func(n *Node, all bool) bool
-	search = func(n *Node, all bool) bool {
-		if !all && n.States.Has(Offscreen) || isListed(n) || n.States.Has(Unlisted) && n.Role == "option" {
-			tail = tail[:0]
-			return false
-		}
-		if holds(n.Name) || n.States.Has(Invalid) && holds(n.Hint) || !n.States.Has(Secret) && counts(n) && holds(n.Value) {
-			return true
-		}
-		for _, c := range n.Children {
-			if search(c, all) {
-				return true
-			}
-		}
+	if s.Root == nil {
 		return false
 	}
+	gap := func() { tail = tail[:0] }
 	// What was expected is mostly in view, and on a huge page that is little.
-	if s.Root == nil || search(s.Root, false) {
-		return s.Root != nil
+	if (reader{Offscreen, counts, holds, gap}).finds(s.Root) {
+		return true
 	}
-	tail = tail[:0]
-	return search(s.Root, true)
+	// Or it is nowhere, which is far quicker to see with no regard to words.
+	if !(reader{0, counts, sieve(tight), gap}).finds(s.Root) {
+		return false
+	}
+	gap()
+	return reader{0, counts, holds, gap}.finds(s.Root)
+}
+
+// reader gives a tree's text to holds, in order, until that returns true.
+type reader struct {
+	skip   State
+	counts func(*Node) bool // whether a field's value is text
+	holds  func(string) bool
+	gap    func() // something was left out here
+}
+
+func (r reader) finds(n *Node) bool {
+	if n.States&r.skip != 0 || isListed(n) || n.States.Has(Unlisted) && n.Role == "option" {
+		r.gap()
+		return false
+	}
+	return r.holds(n.Name) || n.States.Has(Invalid) && r.holds(n.Hint) ||
+		n.Value != "" && !n.States.Has(Secret) && r.counts(n) && r.holds(n.Value) ||
+		slices.ContainsFunc(n.Children, r.finds)
 }

@@ -1,6 +1,9 @@
 package screen
 
-import "bytes"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
@@ -41,4 +44,33 @@ func occurs(text, want []byte, fit func(before, after byte) bool) bool {
 		}
 	}
 	return false
+}
+
+// sieve returns a function that is given one text after another, and reports when
+// they have spelt the first 64 bytes of want, which is folded and has no spaces.
+func sieve(want []byte) func(string) bool {
+	want = want[:min(len(want), 64)]
+	var places [256]uint64 // where in want each byte is
+	for i, c := range want {
+		places[c] |= 1 << i
+	}
+	copy(places['A':'Z'+1], places['a':])
+	var matched uint64 // bit i is set if the last i+1 bytes began it
+	whole := uint64(1) << (len(want) - 1)
+	return func(text string) bool {
+		for i := range len(text) {
+			if text[i] >= utf8.RuneSelf {
+				text = fold(text)
+				break
+			}
+		}
+		for i := range len(text) {
+			if c := text[i]; c > ' ' {
+				if matched = (matched<<1 | 1) & places[c]; matched&whole != 0 {
+					return true
+				}
+			}
+		}
+		return false
+	}
 }
