@@ -75,7 +75,7 @@ func TestFullDisk(t *testing.T) {
 	testenv.Says(t, h.Refuses("approve", held), "disk_full", "free some space")
 	a.Do("wait", "approval", held).Among(tool.Denied, tool.Error)
 	// After a checkpoint the ledger's log has room, so it may be the request that is refused, and not the call.
-	a.Do("shell", "command", send("/last")).Has("is full", "free some space").Among(tool.Error)
+	a.Do("shell", "command", send("/last")).Has("disk_full", "free some space").Among(tool.Error)
 	a.Do("file_write", "path", "plan", "text", "lost").Has("disk_full").Among(tool.Error)
 	testenv.Says(t, h.Refuses("start"), "disk_full")
 	site.Wrote()

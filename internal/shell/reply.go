@@ -45,7 +45,7 @@ func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, 
 	}
 	reply.Body += all.swapNote(note)
 	for _, refusal := range s.Refusals(step.Run.Run) {
-		reply.Body += "[the proxy refused a request] " + tool.ReplyTo(refusal).Summary + "\n"
+		reply.Body += "[the proxy refused a request] " + refusal.Error() + "\n"
 	}
 	if code != 0 {
 		return reply, cmp.Or(err, problem, denial, tool.Fail("exit_status", "%s%s", exit(code), strings.TrimPrefix(reply.Summary, "exit 0")))
