@@ -67,19 +67,23 @@ type part struct {
 	name, debian string
 	files        []string // all must be there; a name with no slash is a program
 	without      string   // what is lost, if it is optional
+	onHost       bool     // the host runs it, and not a sandbox
 }
 
 func parts() []part {
 	return []part{
-		{"containerd", "containerd", []string{"containerd", "containerd-shim-runc-v2"}, ""},
-		{"runc", "runc", []string{"runc"}, ""},
-		{"Xvnc", "tigervnc-standalone-server x11-xkb-utils xkb-data", []string{"Xtigervnc", "xkbcomp"}, ""},
-		{"window manager", "openbox", []string{"openbox"}, ""},
-		{"fonts", "fonts-dejavu-core fonts-noto-color-emoji", []string{"/usr/share/fonts/*"}, ""},
-		{"accessibility", "dbus at-spi2-core", []string{"dbus-daemon", "/usr/share/defaults/at-spi2/accessibility.conf"}, "desktop apps cannot be opened"},
-		{"OCR", "tesseract-ocr tesseract-ocr-eng", []string{"tesseract"}, "text in pictures cannot be read"},
-		{"PDF text", "poppler-utils", []string{"pdftotext"}, "PDFs cannot be read"},
-		{"git", "git", []string{"git"}, "`belay apply --branch` does not work"},
+		{name: "containerd", debian: "containerd", files: []string{"containerd", "containerd-shim-runc-v2"}, onHost: true},
+		{name: "runc", debian: "runc", files: []string{"runc"}, onHost: true},
+		{name: "Xvnc", debian: "tigervnc-standalone-server x11-xkb-utils xkb-data", files: []string{"Xtigervnc", "xkbcomp"}},
+		{name: "window manager", debian: "openbox", files: []string{"openbox"}},
+		{name: "fonts", debian: "fonts-dejavu-core fonts-noto-color-emoji", files: []string{"/usr/share/fonts/*"}},
+		{
+			name: "accessibility", debian: "dbus at-spi2-core", without: "desktop apps cannot be opened",
+			files: []string{"dbus-daemon", "/usr/share/defaults/at-spi2/accessibility.conf"},
+		},
+		{name: "OCR", debian: "tesseract-ocr tesseract-ocr-eng", files: []string{"tesseract"}, without: "text in pictures cannot be read"},
+		{name: "PDF text", debian: "poppler-utils", files: []string{"pdftotext"}, without: "PDFs cannot be read"},
+		{name: "git", debian: "git", files: []string{"git"}, without: "`belay apply --branch` does not work", onHost: true},
 	}
 }
 
@@ -89,7 +93,7 @@ func (m Machine) installed(p part) Check {
 		patterns := []string{file}
 		if !strings.Contains(file, "/") {
 			patterns = nil
-			for _, dir := range m.folders(file) {
+			for _, dir := range m.folders(p) {
 				patterns = append(patterns, filepath.Join(dir, file))
 			}
 		}
@@ -112,11 +116,11 @@ func (m Machine) installed(p part) Check {
 	return Check{Name: p.name, Status: OK, Detail: first}
 }
 
-// folders returns where a program may be. A sandbox has only /usr, but the host looks along PATH.
-func (m Machine) folders(program string) []string {
+// folders returns where a part's programs may be. A sandbox has only /usr, but the host looks along PATH.
+func (m Machine) folders(p part) []string {
 	usr := []string{"/usr/local/bin", "/usr/bin", "/usr/local/sbin", "/usr/sbin"}
-	if slices.Contains([]string{"containerd", "containerd-shim-runc-v2", "runc", "git"}, program) {
-		return slices.Concat(m.Path, usr)
+	if p.onHost {
+		return slices.Concat(m.Path, usr, []string{"/sbin"})
 	}
 	return usr
 }
