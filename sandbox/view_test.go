@@ -104,7 +104,7 @@ func TestView(t *testing.T) {
 		prints(t, first, `ln -s /srv/work /tmp/bait; ln -s /etc /srv/work/out`, "")
 		for _, m := range []sandbox.Mount{
 			{Source: docs, Target: "/tmp/bait/x"}, {Source: work + "/out", View: view, Target: "/mnt"},
-			{Source: docs, Target: "/"}, {Source: docs, Target: "/proc/1"}, {Source: docs, Target: "/.belay"},
+			{Source: docs, Target: "/"}, {Source: docs, Target: "/proc/1"}, {Source: docs, Target: "/.belay"}, {Source: docs, Target: "/run"},
 		} {
 			if err := first.Mount(ctx, m); tool.Reason(err) != "cannot_mount" {
 				t.Errorf("mounting %s at %s gave %v", m.Source, m.Target, err)
