@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
@@ -17,10 +16,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/belay-host/belay/internal/disk"
+	"github.com/belay-host/belay/internal/migrate"
 )
 
 //go:embed migrations/*.sql
@@ -75,8 +74,8 @@ func (l *Ledger) open(ctx context.Context) (err error) {
 	if l.db, err = sql.Open("sqlite", dsn); err != nil {
 		return err
 	}
-	if err := migrate(ctx, l.db); err != nil {
-		return fmt.Errorf("migrate: %w", err)
+	if err := migrate.Up(ctx, l.db, migrations); err != nil {
+		return err
 	}
 	if l.writer, err = l.db.Conn(ctx); err != nil {
 		return err
@@ -93,19 +92,6 @@ func (l *Ledger) open(ctx context.Context) (err error) {
 func (l *Ledger) explain(err error) error {
 	remedy := fmt.Sprintf("Restore the folder %s from a backup, or move it away to begin a new ledger.", l.dir)
 	return disk.Files{Dir: l.dir, Name: "The ledger", Remedy: remedy}.Explain(err)
-}
-
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
-	}
-	_, err = provider.Up(ctx)
-	return err
 }
 
 // Append records e and returns its number. Unless data is nil, its JSON

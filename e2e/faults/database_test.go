@@ -3,9 +3,13 @@
 package faults
 
 import (
+	"bytes"
+	"database/sql"
 	"os"
 	"path/filepath"
 	"testing"
+
+	_ "modernc.org/sqlite" // the driver
 
 	"github.com/belay-host/belay/internal/testenv"
 )
@@ -90,4 +94,35 @@ func TestTruncatedLedger(t *testing.T) {
 		stillProhibited(h, site)
 		testenv.Says(t, h.Refuses("ledger", "verify"), "entry 1 was removed")
 	})
+}
+
+func TestDataOfANewerVersionIsLeftAlone(t *testing.T) {
+	for _, file := range []string{"state.db", "ledger/ledger.db"} {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			h, site := prohibited(t)
+			h.Belay("quit")
+			path := filepath.Join(h.Home, file)
+			change := func(statement string) {
+				db, err := sql.Open("sqlite", path)
+				testenv.Must(t, err)
+				_, err = db.ExecContext(t.Context(), statement)
+				testenv.Must(t, err)
+				testenv.Must(t, db.Close())
+			}
+			read := func() []byte {
+				data, err := os.ReadFile(path)
+				testenv.Must(t, err)
+				return data
+			}
+			change("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
+			before := read()
+			testenv.Says(t, h.Refuses("start"), filepath.Dir(path), "newer Belay", "upgrade")
+			if !bytes.Equal(before, read()) {
+				t.Error("the refused start changed the file")
+			}
+			change("DELETE FROM goose_db_version WHERE version_id = 9999")
+			stillProhibited(h, site)
+			h.Belay("ledger", "verify")
+		})
+	}
 }

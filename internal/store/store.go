@@ -12,16 +12,15 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 
-	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the database/sql driver
 
 	"github.com/belay-host/belay/internal/disk"
+	"github.com/belay-host/belay/internal/migrate"
 )
 
 //go:embed migrations/*.sql
@@ -67,29 +66,10 @@ func (s *Store) open(path string) (err error) {
 		return err
 	}
 	s.db.SetMaxOpenConns(1)
-	if err := migrate(s.db); err != nil {
+	if err := migrate.Up(context.Background(), s.db, migrations); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return s.checkTally()
-}
-
-func migrate(db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
-	}
-	if _, err := provider.Up(context.Background()); err != nil {
-		return err
-	}
-	have, known, err := provider.GetVersions(context.Background())
-	if err == nil && have > known {
-		return errors.New("it was written by a newer Belay; upgrade this one")
-	}
-	return err
 }
 
 // Close closes the database.
