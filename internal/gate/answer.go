@@ -25,7 +25,7 @@ type Answer struct {
 // Approve answers yes. Any rule that the answer makes is in force on return.
 func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) error {
 	g.mu.Lock()
-	defer g.unlock()
+	defer g.unlockHeard(ctx)
 	h, err := g.answerable(ctx, person, id)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) er
 // Deny answers no, and with stop also ends the run.
 func (g *Gate) Deny(ctx context.Context, person, id string, stop bool) error {
 	g.mu.Lock()
-	defer g.unlock()
+	defer g.unlockHeard(ctx)
 	h, err := g.answerable(ctx, person, id)
 	if err != nil {
 		return err

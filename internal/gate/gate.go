@@ -16,8 +16,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -70,18 +68,6 @@ type Gate struct {
 	delivering  bool
 }
 
-// Notice tells a subscriber that something changed.
-type Notice struct {
-	Run      string
-	Approval *Approval // opened, if its status is pending; else changed or closed
-	Grants   bool      // with no Run, those of any run may have changed
-	Control  bool      // control or status
-	Marks    bool
-	Excision *Excision
-
-	delivered chan struct{} // closed once every subscriber has had it
-}
-
 // New opens the gate, and closes what a host that died left open: its runs
 // end, its approvals go stale, and its writes in flight become unknown.
 func New(ctx context.Context, config Config) (*Gate, error) {
@@ -115,44 +101,6 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	}
 	return g, nil
 }
-
-// Subscribe calls notify on every change until cancel is called. Notices come
-// one at a time, in order and with no lock held; notify may call the gate, but
-// must not wait for another notice.
-func (g *Gate) Subscribe(notify func(Notice)) (cancel func()) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.subscribers[&notify] = true
-	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.subscribers, &notify)
-	}
-}
-
-// unlock releases mu and then delivers the notices queued under it. If another
-// goroutine is delivering, that one takes them, so that they keep their order.
-func (g *Gate) unlock() {
-	defer g.mu.Unlock()
-	if g.delivering {
-		return
-	}
-	for g.delivering = true; len(g.notices) > 0; {
-		notice, subscribers := g.notices[0], slices.Collect(maps.Keys(g.subscribers))
-		g.notices = g.notices[1:]
-		g.mu.Unlock()
-		for _, notify := range subscribers {
-			(*notify)(notice)
-		}
-		if notice.delivered != nil {
-			close(notice.delivered)
-		}
-		g.mu.Lock()
-	}
-	g.delivering = false
-}
-
-func (g *Gate) notify(n Notice) { g.notices = append(g.notices, n) }
 
 func (g *Gate) record(ctx context.Context, e ledger.Event, data any) (int64, error) {
 	seq, err := g.config.Ledger.Append(ctx, e, data)

@@ -122,7 +122,7 @@ func (g *Gate) GrantRevision(ctx context.Context, id string) (int64, error) {
 // that names a run is bound to that run's person and project.
 func (g *Gate) AddGrants(ctx context.Context, actor string, grants ...policy.Grant) ([]policy.Grant, error) {
 	g.mu.Lock()
-	defer g.unlock()
+	defer g.unlockHeard(ctx)
 	grants = slices.Clone(grants)
 	for i, grant := range grants {
 		if err := CheckScope(grant); err != nil {
@@ -192,16 +192,8 @@ func (g *Gate) addGrants(ctx context.Context, actor string, grants []policy.Gran
 // returns them.
 func (g *Gate) Revoke(ctx context.Context, actor string, match func(policy.Grant) bool) ([]policy.Grant, error) {
 	g.mu.Lock()
-	defer g.unlock()
+	defer g.unlockHeard(ctx)
 	return g.revoke(ctx, actor, "revoked", match)
-}
-
-// RevokeResource removes every permission to use one secret, plugin or the like.
-func (g *Gate) RevokeResource(ctx context.Context, actor string, capability policy.Capability, resource string) error {
-	_, err := g.Revoke(ctx, actor, func(grant policy.Grant) bool {
-		return !grant.Deny && grant.Capability == capability && grant.Resource == resource
-	})
-	return err
 }
 
 func (g *Gate) revoke(ctx context.Context, actor, change string, match func(policy.Grant) bool) ([]policy.Grant, error) {

@@ -163,7 +163,7 @@ func (r *Run) Control() Control {
 // SetControl pauses the run, hands it to the person, or gives it back.
 func (r *Run) SetControl(ctx context.Context, actor string, control Control) error {
 	r.gate.mu.Lock()
-	defer r.gate.unlock()
+	defer r.gate.unlockHeard(ctx)
 	return r.setControl(ctx, actor, control)
 }
 
