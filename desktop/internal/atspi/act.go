@@ -50,12 +50,6 @@ func (o *Object) Focus(ctx context.Context) error {
 	return o.change(ctx, prefix+"Component.GrabFocus")
 }
 
-// Reveal asks the app to scroll the object into view.
-func (o *Object) Reveal(ctx context.Context) error {
-	const anywhere = uint32(6)
-	return o.change(ctx, prefix+"Component.ScrollTo", anywhere)
-}
-
 // Select adds child to the object's selection. A combo box takes its choices
 // for children, though they lie deeper.
 func (o *Object) Select(ctx context.Context, child *Object) error {
