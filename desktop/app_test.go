@@ -93,6 +93,31 @@ root.mainloop()`)
 	}
 }
 
+// The window manager now and then swallows a click that comes on the heels of another.
+func TestEveryClickOfATripleClickArrives(t *testing.T) {
+	a, box := open(t, "python3", "-c", `
+import tkinter
+root, log = tkinter.Tk(), open("/tmp/events", "a", buffering=1)
+root.bind("<ButtonPress>", lambda e: print(e.num, file=log))
+root.mainloop()`)
+	if err := a.input.Move(t.Context(), middle(a.view.Load().top().Box)); err != nil {
+		t.Fatal(err)
+	}
+	const rounds = 100
+	for range rounds {
+		if err := a.input.Click(t.Context(), x11.Left, 3, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := a.input.Click(t.Context(), x11.Middle, 1, nil); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := sandboxtest.Shell(t, box, "timeout 20 sh -c 'until grep -q 2 /tmp/events; do sleep 0.05; done'; cat /tmp/events")
+	if n := strings.Count(got, "1"); n != 3*rounds {
+		t.Errorf("the app saw %d of %d clicks", n, 3*rounds)
+	}
+}
+
 // BenchmarkTree reads each widget factory's tree in turn with Belay and with
 // pyatspi. Both start each round from a new connection that knows nothing.
 func BenchmarkTree(b *testing.B) {

@@ -40,12 +40,14 @@ type Display struct {
 	raw   net.Conn
 	conn  *xgb.Conn
 	root  xproto.Window
+	probe xproto.Window
 	atoms map[string]xproto.Atom // read-only after Connect
 	pongs chan uint32
 
-	keys     sync.Mutex // guards the keyboard's mapping and the two below
+	keys     sync.Mutex // guards the keyboard's mapping and the three below
 	borrowed int        // how many spare keys have been mapped since they were last all free
 	pings    uint32
+	probes   uint32
 }
 
 // Connect speaks X over raw, which it closes when the display is closed.
@@ -69,7 +71,7 @@ func Connect(ctx context.Context, raw net.Conn, w Watcher) (*Display, error) {
 		if screen.RootDepth != 24 || d.Bounds.Dx()*d.Bounds.Dy()*4 > maxReply {
 			return fmt.Errorf("a display of %v at depth %d is not supported", d.Bounds.Size(), screen.RootDepth)
 		}
-		return errors.Join(xtest.Init(d.conn), d.intern(), d.watch(g))
+		return errors.Join(xtest.Init(d.conn), d.intern(), d.makeProbe(g), d.watch(g))
 	})
 	if err != nil {
 		_ = raw.Close()

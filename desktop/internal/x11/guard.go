@@ -24,6 +24,7 @@ type guard struct {
 	watcher     Watcher
 	pongs       chan<- uint32
 	damageEvent atomic.Uint32
+	probe       atomic.Uint32 // our own window, which is no news
 
 	greeted, welcomed bool
 	rest              int // of the message being passed on
@@ -93,6 +94,7 @@ func (g *guard) event(e []byte) {
 		case g.pongs <- xgb.Get32(e[16:]):
 		default:
 		}
+	case kind == xproto.ConfigureNotify && xgb.Get32(e[8:]) == g.probe.Load():
 	case kind == xproto.MapNotify, kind == xproto.UnmapNotify, kind == xproto.ConfigureNotify, kind == xproto.PropertyNotify:
 		g.watcher.WindowsChanged()
 	}

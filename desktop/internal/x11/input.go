@@ -2,6 +2,7 @@ package x11
 
 import (
 	"context"
+	"errors"
 	"image"
 	"slices"
 	"time"
@@ -58,15 +59,21 @@ func (d *Display) Click(ctx context.Context, b Button, count int, held []Key) er
 			return err
 		}
 		d.holding(l, held, func() {
-			// After a layout GTK 4 makes up a motion, unless a real one comes first. If it does so
-			// between reading the press and the release, it finds the button up and drops the click.
-			d.fake(xproto.MotionNotify, 0, l.pointer)
-			for range count {
+			for i := 0; i < count && err == nil; i++ {
+				// After a layout GTK 4 makes up a motion, unless a real one comes first. If it does so
+				// between reading the press and the release, it finds the button up and drops the click.
+				if i == 0 || b < WheelUp {
+					d.fake(xproto.MotionNotify, 0, l.pointer)
+				}
 				d.fake(xproto.ButtonPress, byte(b), image.Point{})
 				d.fake(xproto.ButtonRelease, byte(b), image.Point{})
+				// Openbox takes each press before the app does, and can swallow one that comes while it handles the last.
+				if b < WheelUp {
+					err = d.awaitManager()
+				}
 			}
 		})
-		return d.sync()
+		return errors.Join(err, d.sync())
 	})
 }
 
