@@ -120,11 +120,20 @@ func (p *page) clickAt(point json.RawMessage) {
 	p.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
-// click presses each named control in turn, with the real pointer.
+// click presses each named control in turn, with the real pointer. It aims again at one that moved.
 func (p *page) click(names ...string) *page {
 	p.t.Helper()
 	for _, name := range names {
-		p.clickAt(p.await(true, "aim", name))
+		for deadline := time.Now().Add(patience); ; {
+			p.clickAt(p.await(true, "arm", name))
+			// An error means that the click led to another document.
+			if missed, err := p.drive("missed"); err != nil || string(missed) == "false" {
+				break
+			}
+			if time.Now().After(deadline) {
+				p.t.Fatalf("no click reached %q", name)
+			}
+		}
 	}
 	return p
 }

@@ -15,14 +15,18 @@ function name(element: HTMLElement): string {
   return (element.ariaLabel ?? (label ?? element).textContent ?? "").trim();
 }
 
-/** The middle of the enabled control with this name, or failing that a part of it, once a click would reach it. */
-export function aim(wanted: string): number[] | undefined {
+/** The control with this name, or failing that a part of it. */
+function find(wanted: string): HTMLElement | undefined {
   const controls = [...scope().querySelectorAll<HTMLElement>("button, a, summary, input, textarea, select")].filter(
     (c) => c.checkVisibility(),
   );
-  const control = controls.find((c) => name(c) === wanted) ?? controls.find((c) => name(c).includes(wanted));
+  return controls.find((c) => name(c) === wanted) ?? controls.find((c) => name(c).includes(wanted));
+}
+
+/** The middle of the named control, once it is enabled and a click would reach it. */
+export function aim(wanted: string): number[] | undefined {
+  const control = find(wanted);
   if (!control || control.ariaDisabled === "true") return;
-  control.scrollIntoView({ block: "nearest" });
   for (const block of ["nearest", "center"] as const) {
     control.scrollIntoView({ block });
     const box = control.getBoundingClientRect();
@@ -30,6 +34,33 @@ export function aim(wanted: string): number[] | undefined {
     if (control.contains(document.elementFromPoint(x, y))) return [x, y];
   }
 }
+
+/** The control that the next click is meant for. */
+let meant: HTMLElement | undefined;
+
+// A redraw can move a control after it was aimed at. The press then reaches nothing else.
+for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
+  const filter = (e: Event) => {
+    if (!meant) return;
+    if (!meant.contains(e.target as Node) || meant.ariaDisabled === "true") {
+      e.preventDefault();
+      e.stopImmediatePropagation();
+    } else if (type === "click") {
+      meant = undefined;
+    }
+  };
+  addEventListener(type, filter, { capture: true });
+}
+
+/** Aims, and keeps the next click from every other control. */
+export function arm(wanted: string): number[] | undefined {
+  const point = aim(wanted);
+  meant = point && find(wanted);
+  return point;
+}
+
+/** Whether the armed click has yet to reach its control. */
+export const missed = () => meant !== undefined;
 
 export const shows = (text: string) => document.body?.innerText.includes(text) ?? false;
 
