@@ -190,6 +190,19 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 	return nil
 }
 
+// Frame records a stored picture of the run's screen, and reports whether it
+// did. None is recorded during a takeover, however narrowly, or after the end.
+func (r *Run) Frame(ctx context.Context, artifactID string) (bool, error) {
+	r.gate.mu.Lock()
+	defer r.gate.mu.Unlock()
+	if r.info.Status != Running || r.info.Control == TakenOver {
+		return false, nil
+	}
+	frame := ledger.Event{Run: r.id, Project: r.info.Project, Actor: "host", Kind: "frame", Artifacts: []string{artifactID}}
+	_, err := r.gate.record(ctx, frame, nil)
+	return err == nil, err
+}
+
 // awaitControl returns when the agent has control.
 func (r *Run) awaitControl(ctx context.Context) error {
 	r.gate.mu.Lock()

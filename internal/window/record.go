@@ -69,9 +69,10 @@ func (s *Service) setRecording(ctx context.Context, who api.Person, in *recordin
 func (s *Service) record(ctx context.Context, r *run.Run) {
 	for last := ""; ; {
 		if id := s.frame(ctx, r); id != "" && id != last {
-			last = id
-			if r.Record(ctx, "frame", nil, id) != nil {
+			if recorded, err := r.Frame(ctx, id); err != nil {
 				return
+			} else if recorded {
+				last = id
 			}
 		}
 		select {
