@@ -105,7 +105,7 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 			release.Type, release.Buttons = "mouseReleased", 0
 			events = append(events, press, release)
 		}
-		if err := send(ctx, b, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !b.missed(ctx, it.doc, a.Verb == "click") {
+		if err := send(ctx, b, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !b.missed(ctx, a, it.doc) {
 			return screen.Delivery{Box: at.rectangle()}, err
 		}
 	}
@@ -115,11 +115,12 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 // missed reports whether a guard kept the click from the page, in the target's
 // document or one around it. Only then may it be sent again. If the click is the
 // whole action, the wait for its effects starts meanwhile.
-func (b *Browser) missed(ctx context.Context, doc *document, whole bool) (missed bool) {
-	var asked []*question[bool]
+func (b *Browser) missed(ctx context.Context, a screen.Action, doc *document) (missed bool) {
+	whole := a.Verb == "click"
+	var asked []*question[string]
 	for at, framed := (item{doc: doc}), true; framed; at, framed = b.holder(at.doc) {
 		if !locked(b, func() bool { return b.blocked(at.doc) }) {
-			asked = append(asked, pose[bool](b, at.doc, nil, "missed"))
+			asked = append(asked, pose[string](b, at.doc, nil, "verdict"))
 		}
 	}
 	b.update(func() {
@@ -129,8 +130,16 @@ func (b *Browser) missed(ctx context.Context, doc *document, whole bool) (missed
 		}
 	})
 	for _, q := range asked {
-		stopped, err := q.wait(ctx, b)
-		missed = missed || stopped && err == nil
+		switch verdict, err := q.wait(ctx, b); {
+		case err != nil: // the click has led away from the document
+		case verdict == "missed":
+			missed = true
+		case verdict == "slipped" && whole:
+			b.update(func() {
+				b.notify(screen.Notice{Kind: "target_moved", Failure: true, Text: a.Node.Describe() +
+					" moved between the press and the release, so it got no click. If nothing happened, click it again."})
+			})
+		}
 	}
 	return missed
 }

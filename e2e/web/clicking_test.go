@@ -59,6 +59,35 @@ var clicking = map[string]func(*page){
 		p.click(p.On("Open", "click").Ref("Catch")).Worked()
 		p.saw("600")
 	},
+	"a target that the page is scrolling": func(p *page) {
+		script, fire := p.trigger(`const start = performance.now(); let frames = 0
+			const step = () => {
+				scrollTo(0, Math.min(300, (performance.now() - start) / 2))
+				if (++frames == 3) saw("rolling")
+				if (scrollY < 300 || frames < 3) requestAnimationFrame(step)
+			}; step()`)
+		ref := p.open(`<button style='margin:400px 0 2000px' onclick='saw(scrollY);this.remove()'>Save</button>` + script).Ref("Save")
+		fire()
+		p.saw("rolling")
+		p.click(ref).Worked()
+		p.saw("rolling", "300")
+	},
+	"a target that moves away between the press and the release": func(p *page) {
+		p.open(`<input aria-label=Name onblur='hint.hidden = false'><p id=hint hidden style='height:90px'>Looks good</p>
+			<p><button onclick='saw("sent");this.remove()'>Send</button>`)
+		p.Do("type", "target", `"Name"`, "text", "Ana").Worked()
+		p.click(`"Send"`).Among(tool.Unverified).Has("moved")
+		p.saw()
+		p.click(`"Send"`).Worked()
+		p.saw("sent")
+	},
+	"controls that act on the press": func(p *page) {
+		p.open(`<button onmousedown='menu.hidden = false'>Menu</button>
+			<div id=menu hidden style='position:fixed;inset:0'><button onmousedown='saw("cut");menu.hidden = true'>Cut</button></div>`)
+		p.click(`"Menu"`).Worked()
+		p.click(`"Cut"`).Worked()
+		p.saw("cut")
+	},
 	"disabled controls": func(p *page) {
 		p.open(`<fieldset disabled><button onclick='saw(1)'>Send</button><input aria-label=To></fieldset><div role=button aria-disabled=true onclick='saw(2)'>Next</div><input readonly aria-label=Id>`)
 		p.click(`"Send"`).Among(tool.Error).Has("disabled")

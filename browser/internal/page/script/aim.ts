@@ -135,7 +135,9 @@ async function stillness(item: Item, watcher: Watcher, deadline: number): Promis
       Promise.allSettled(running.map((animation) => animation.finished)),
       delay(deadline - performance.now()),
     ]);
-  if (!closest(item.element, (el) => performance.now() - (watcher.restyled.get(el) ?? -Infinity) < 60)) return;
+  const restless = (el: Element): boolean =>
+    watcher.scrolling.has(el) || performance.now() - (watcher.restyled.get(el) ?? -Infinity) < 60;
+  if (!closest(item.element, restless)) return;
   for (let [last, still] = [boxOf(item), 0]; still < 2 && performance.now() < deadline; ) {
     await nextFrame();
     const box = boxOf(item);
@@ -201,9 +203,12 @@ function describeCover(cover: Element, el: Element): string {
 
 const guarded = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
 
+/** A click that missed was kept from the page. In one that slipped, the press landed but the element then moved. */
+export type Verdict = "landed" | "missed" | "slipped";
+
 /** Checks a click as it arrives, and keeps it from the page if the page has changed under it. */
 export class Guard {
-  private armed: { el: Element; until: number; verdict?: "landed" | "missed" } | null = null;
+  private armed: { el: Element; until: number; verdict?: Verdict; pressed?: DOMRect } | null = null;
 
   constructor() {
     this.listen();
@@ -219,11 +224,10 @@ export class Guard {
     this.armed = { el, until: performance.now() + 5000 };
   }
 
-  /** Returns whether the click was stopped. */
-  disarm(): boolean {
-    const missed = this.armed?.verdict === "missed";
+  disarm(): Verdict {
+    const verdict = this.armed?.verdict ?? "landed";
     this.armed = null;
-    return missed;
+    return verdict;
   }
 
   /** The browser's own menu is not in the tree, and would take the input that follows. */
@@ -234,13 +238,25 @@ export class Guard {
   private readonly check = (event: Event): void => {
     const { armed } = this;
     if (!armed || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > armed.until) return;
-    // A click that is meant for a frame should not arrive here at all.
-    armed.verdict ??=
-      roleOf(armed.el) !== "iframe" && reaches(armed.el, elementAt(event.clientX, event.clientY)) ? "landed" : "missed";
-    if (armed.verdict === "landed") return;
+    const hits = (): boolean => reaches(armed.el, elementAt(event.clientX, event.clientY));
+    if (!armed.verdict) {
+      // A click that is meant for a frame should not arrive here at all.
+      armed.verdict = roleOf(armed.el) !== "iframe" && hits() ? "landed" : "missed";
+      if (armed.verdict === "landed") armed.pressed = armed.el.getBoundingClientRect();
+    } else if (event.type === "pointerup" && armed.pressed) {
+      if (shifted(armed.pressed, armed.el.getBoundingClientRect()) && !hits()) armed.verdict = "slipped";
+      armed.pressed = undefined;
+    }
+    if (armed.verdict !== "missed") return;
     event.preventDefault();
     event.stopImmediatePropagation();
   };
+}
+
+/** Reports whether a box is elsewhere but the same, unlike one that a press has closed or opened. */
+function shifted(from: DOMRect, to: DOMRect): boolean {
+  const same = (a: number, b: number): boolean => Math.abs(a - b) < 1;
+  return same(from.width, to.width) && same(from.height, to.height) && !(same(from.x, to.x) && same(from.y, to.y));
 }
 
 /** Maps between a frame's own coordinates and those of the document that holds it. */

@@ -1,7 +1,7 @@
 // Notices what changes in the page, and whether the agent's action caused it.
 
 import { type Builder, standIn } from "./build";
-import { listeners, nextTask, shadows } from "./dom";
+import { listeners, nextFrame, nextTask, shadows } from "./dom";
 import { fingerprint, isSecret, passwords } from "./facts";
 import type { Item } from "./mirror";
 import { Cause, on, Signal, send } from "./signal";
@@ -16,6 +16,8 @@ export class Watcher {
   acting = true;
   /** When each element's style was last set, as an animation by script does. */
   readonly restyled = new WeakMap<Node, number>();
+  /** What has scrolled in the last few frames, with the event that told of it. */
+  readonly scrolling = new WeakMap<EventTarget, Event>();
   /** Attributes that the click itself changed, with what they were. */
   readonly clickChanges = new Map<Element, Map<string, string | null>>();
   /** Called on each mutation that the action may have caused. */
@@ -35,7 +37,10 @@ export class Watcher {
 
   constructor(private readonly builder: Builder) {
     on(document, Signal.hello, (event) => this.connect(event.relatedTarget as Comment));
-    builder.onShadow = (root) => this.observe(root);
+    builder.onShadow = (root) => {
+      this.observe(root);
+      root.addEventListener("scroll", this.onScroll, true);
+    };
     new MutationObserver(notePasswords).observe(document, {
       subtree: true,
       attributeFilter: ["type"],
@@ -48,8 +53,20 @@ export class Watcher {
   listen(): void {
     for (const type of ["pointerdown", "pointerup", "click", "keydown", "keyup", "input", "change"])
       addEventListener(type, this.onInput, true);
+    addEventListener("scroll", this.onScroll, true);
     document.addEventListener("load", this.onLoad, true);
   }
+
+  /** Counts in frames, because on a busy machine any time may pass between two. */
+  private readonly onScroll = (event: Event): void => {
+    const pane = event.target === document ? document.documentElement : event.target;
+    if (!pane) return;
+    this.scrolling.set(pane, event);
+    void nextFrame()
+      .then(nextFrame)
+      .then(nextFrame)
+      .then(() => this.scrolling.get(pane) === event && this.scrolling.delete(pane));
+  };
 
   private readonly onInput = (event: Event): void => {
     const el = event.composedPath()[0];

@@ -1,7 +1,7 @@
 // Runs in an isolated world of each document, where the page's scripts cannot
 // reach it. The host calls the methods of Page through `belay`.
 
-import { frameSpace, Guard, locate, Refusal, type Spot, through } from "./aim";
+import { frameSpace, Guard, locate, Refusal, type Spot, through, type Verdict } from "./aim";
 import { Builder, standIn } from "./build";
 import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
 import { complained, isDisabled, isField, isSecret, State } from "./facts";
@@ -227,8 +227,8 @@ class Page {
     return outer;
   }
 
-  /** Reports whether the guard stopped the click. */
-  missed(): boolean {
+  /** Returns what became of the click. */
+  verdict(): Verdict {
     return this.guard.disarm();
   }
 
