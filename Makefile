@@ -50,6 +50,8 @@ lint: ui/node_modules/.package-lock.json
 	CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run ./...
 	npm --prefix ui run --silent lint
 	npm --prefix ui run --silent check
+	@sums() { cksum browser/internal/page/*.gen.js; }; before=$$(sums) && go generate ./browser/internal/page && \
+		[ "$$before" = "$$(sums)" ] || { echo "The page's scripts have changed: commit what go generate makes of them."; exit 1; }
 
 bench:
 	scripts/deps test
