@@ -56,7 +56,13 @@ func TestPrompts(t *testing.T) {
 
 func newSession(t *testing.T, h *testenv.Host, app testapp.Server, flags ...string) *session {
 	h.Pipe(testapp.Password, "secret", "set", "login", "--site", app.Host, "--user", testapp.User, "--env", "PASSWORD")
-	return &session{T: t, host: h, url: app.URL, agent: h.Agent(append(flags, "--site", app.Host, "--secret", "login")...)}
+	agent := h.Agent(append(flags, "--site", app.Host, "--secret", "login")...)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(agent.Transcript())
+		}
+	})
+	return &session{T: t, host: h, url: app.URL, agent: agent}
 }
 
 // run does the tasks. state returns all that a task that only reads must leave alone.
