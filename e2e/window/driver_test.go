@@ -20,3 +20,12 @@ func TestTheDriverFollowsAControlThatMoves(t *testing.T) {
 		t.Errorf("the first click that the page saw was not on the wanted control (%v)", err)
 	}
 }
+
+func TestTheDriverPassesOverRunsInTheSidebar(t *testing.T) {
+	site := testenv.NewSite(t, testenv.Pages{"/": `<nav class=side><a href="#/runs/1">add the plugin notes</a></nav>
+		<button>notes, 1 tool</button><p id=log>clicked:</p>
+		<script>onclick = e => log.textContent += " " + e.target.textContent</script>`})
+	if right, err := open(t, site.URL).click("notes").drive("shows", "clicked: notes"); err != nil || string(right) != "true" {
+		t.Errorf("the click was not on the page's own control (%v)", err)
+	}
+}

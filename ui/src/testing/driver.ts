@@ -15,10 +15,13 @@ function name(element: HTMLElement): string {
   return (element.ariaLabel ?? (label ?? element).textContent ?? "").trim();
 }
 
+/** The sidebar lists a run until a moment after it ends, under a name that may hold any word. */
+const passing = '.side a[href^="#/runs/"]';
+
 /** The control with this name, or failing that a part of it. */
 function find(wanted: string): HTMLElement | undefined {
   const controls = [...scope().querySelectorAll<HTMLElement>("button, a, summary, input, textarea, select")].filter(
-    (c) => c.checkVisibility(),
+    (c) => c.checkVisibility() && !c.matches(passing),
   );
   return controls.find((c) => name(c) === wanted) ?? controls.find((c) => name(c).includes(wanted));
 }
