@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-host/belay/internal/testapp"
+	"github.com/belay-host/belay/internal/testing/testapp"
 )
 
 // driver is one tool. Each method returns what the tool showed the agent. An

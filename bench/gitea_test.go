@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/belay-host/belay/internal/testapp"
+	"github.com/belay-host/belay/internal/testing/testapp"
 )
 
 // agent is the script's memory: what the tool has shown it of the current page.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/store"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/state/store"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"

@@ -15,7 +15,7 @@ import (
 
 	"github.com/belay-host/belay/browser/internal/devtools"
 	"github.com/belay-host/belay/browser/internal/page"
-	"github.com/belay-host/belay/internal/ocr"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )

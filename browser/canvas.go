@@ -8,7 +8,7 @@ import (
 	"image/png"
 	"slices"
 
-	"github.com/belay-host/belay/internal/ocr"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/belay-host/belay/internal/markdown"
+	"github.com/belay-host/belay/internal/text/markdown"
 	"github.com/belay-host/belay/screen"
 )
 

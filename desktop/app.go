@@ -13,7 +13,7 @@ import (
 	"github.com/belay-host/belay/desktop/internal/motion"
 	"github.com/belay-host/belay/desktop/internal/outline"
 	"github.com/belay-host/belay/desktop/internal/x11"
-	"github.com/belay-host/belay/internal/ocr"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
 	"github.com/belay-host/belay/sandbox"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )

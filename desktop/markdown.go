@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
-	"github.com/belay-host/belay/internal/ocr"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/screen"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/desktop/internal/motion"
-	"github.com/belay-host/belay/internal/ocr"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/screen"
 )
 

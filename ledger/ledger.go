@@ -18,8 +18,8 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
-	"github.com/belay-host/belay/internal/disk"
-	"github.com/belay-host/belay/internal/migrate"
+	"github.com/belay-host/belay/internal/state/disk"
+	"github.com/belay-host/belay/internal/state/migrate"
 )
 
 //go:embed migrations/*.sql

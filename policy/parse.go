@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/belay-host/belay/internal/yamlfile"
+	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -15,9 +15,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/belay-host/belay/internal/keeper"
-	"github.com/belay-host/belay/internal/wire"
 	"github.com/belay-host/belay/sandbox/internal/engine"
+	"github.com/belay-host/belay/sandbox/internal/keeper"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
 	"github.com/belay-host/belay/sandbox"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
 )
 
 func must[T any](value T, err error) T {

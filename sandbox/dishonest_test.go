@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
 	"github.com/belay-host/belay/sandbox"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
 	"github.com/belay-host/belay/tool"
 )
 

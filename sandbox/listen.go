@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
 // Egress returns the connections that programs in the box make to [ProxyAddr].

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
 

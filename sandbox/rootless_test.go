@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/belay-host/belay/sandbox/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
 )
 
 // TestRootless runs this package's tests again as a user who has no entry in

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/belay-host/belay/internal/wire"
 	"github.com/belay-host/belay/sandbox/internal/engine"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -7,12 +7,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
 // Places in every box.
 const (
 	Home       = wire.Home       // the user's home: empty, writable, and gone with the box
+	RunDir     = wire.RunDir     // for sockets and other files that last as long as the box
 	ProxyAddr  = wire.ProxyAddr  // connections to it come out of [Box.Egress]
 	X11        = wire.X11        // the display, for [Box.Dial]
 	VNC        = wire.VNC        // the display's RFB server, which asks for no password

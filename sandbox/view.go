@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay-host/belay/internal/keeper"
 	"github.com/belay-host/belay/sandbox/internal/engine"
+	"github.com/belay-host/belay/sandbox/internal/keeper"
 	"github.com/belay-host/belay/tool"
 )
 

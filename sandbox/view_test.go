@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
 	"github.com/belay-host/belay/sandbox"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
 	"github.com/belay-host/belay/tool"
 )
 

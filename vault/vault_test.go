@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testapp"
+	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )

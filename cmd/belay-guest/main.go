@@ -6,16 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/belay-host/belay/internal/guest"
-	"github.com/belay-host/belay/internal/keeper"
+	"github.com/belay-host/belay/sandbox/guest"
 )
 
 func main() {
-	run := guest.Main
-	if len(os.Args) > 1 && os.Args[1] == keeper.Command {
-		run = keeper.Main
-	}
-	if err := run(os.Args[1:]); err != nil {
+	if err := guest.Main(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "belay-guest:", err)
 		os.Exit(1)
 	}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/belay-host/belay/internal/model/wire"
+	"github.com/belay-host/belay/internal/agent/model/sdk"
 )
 
 func main() {
-	if err := wire.Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
+	if err := sdk.Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "belay-model:", err)
 		os.Exit(1)
 	}

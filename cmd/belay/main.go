@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/belay-host/belay/internal/cli"
+	"github.com/belay-host/belay/internal/person/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // newHost returns a host with a keychain of its own.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/model"
-	"github.com/belay-host/belay/internal/model/modeltest"
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/internal/agent/model/modeltest"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 const modelKey = "sk-marmot-7741"

@@ -13,8 +13,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // node returns a command of Node 22 or later.

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 var rows = flag.Int("rows", 12, "how many rows to file as issues: 6 to 50")

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/belay-host/belay/internal/home"
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // Root tries it as an ordinary user too: one with no entry in /etc/passwd, and

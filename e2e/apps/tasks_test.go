@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // TestTasks runs the examples, applies what they staged, and reads the saved file.

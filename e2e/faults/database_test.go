@@ -11,7 +11,7 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // prohibited returns a host on which the person has prohibited a site.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 func TestTwoHostsAtOnce(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay-host/belay/internal/testenv"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -20,9 +20,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/belay-host/belay/internal/catalog"
-	"github.com/belay-host/belay/internal/cli"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/person/cli"
+	"github.com/belay-host/belay/internal/run/catalog"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "record additions in the baselines, and rewrite the generated pages")

@@ -14,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/belay-host/belay/internal/cli"
+	"github.com/belay-host/belay/internal/person/cli"
 )
 
 // script returns what a block has the reader type.

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/belay-host/belay/internal/connector"
-	"github.com/belay-host/belay/internal/egress"
+	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/task"
-	"github.com/belay-host/belay/internal/yamlfile"
+	"github.com/belay-host/belay/internal/proxy"
+	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/internal/tools/connector"
 )
 
 // TestManualFiles gives each YAML example to the loader of its page's format.
@@ -82,7 +82,7 @@ func loadNetwork(path string) error {
 	if err := beside(path, "corp-root.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})); err != nil {
 		return err
 	}
-	_, err := egress.ReadSettings(path)
+	_, err := proxy.ReadSettings(path)
 	return err
 }
 

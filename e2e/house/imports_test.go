@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 const module = "github.com/belay-host/belay/"
@@ -54,19 +54,19 @@ func TestImportRules(t *testing.T) {
 		{why: "the contract is data that everything shares", from: []string{"tool"}, to: []string{""}},
 		{
 			why:  "what touches a guest never holds a secret",
-			from: []string{"browser", "desktop", "sandbox", "screen", "cmd/belay-guest", "cmd/belay-model"}, to: []string{"vault", "internal/secrets"},
+			from: []string{"browser", "desktop", "sandbox", "screen", "cmd/belay-guest", "cmd/belay-model"}, to: []string{"vault", "internal/proxy/secrets"},
 		},
 		{why: "the ledger is handed a redactor", from: []string{"ledger"}, to: []string{"vault"}},
 		{why: "the ladder knows rungs only as routes", from: []string{"ladder"}, to: []string{"browser", "desktop", "sandbox", "screen", "internal"}},
-		{why: "the policy decides, and stores nothing", from: []string{"policy"}, to: []string{"ledger", "sandbox", "vault", "internal/gate", "internal/store"}},
-		{why: "a rung cannot reach a decision", from: []string{"browser", "desktop", "cmd/belay-guest"}, to: []string{"internal/gate", "internal/manage"}},
-		{why: "an agent's door cannot reach a decision", from: []string{"internal/mcp", "cmd/belay-model"}, to: []string{"internal/gate", "internal/manage", "internal/api"}},
-		{why: "only the command line starts the host", from: []string{""}, to: []string{"internal/host"}, except: []string{"internal/cli"}, direct: true},
+		{why: "the policy decides, and stores nothing", from: []string{"policy"}, to: []string{"ledger", "sandbox", "vault", "internal/gate", "internal/state/store"}},
+		{why: "a rung cannot reach a decision", from: []string{"browser", "desktop", "cmd/belay-guest"}, to: []string{"internal/gate", "internal/settings"}},
+		{why: "an agent's door cannot reach a decision", from: []string{"internal/agent/mcp", "cmd/belay-model"}, to: []string{"internal/gate", "internal/settings", "internal/person/api"}},
+		{why: "only the command line starts the host", from: []string{""}, to: []string{"internal/host"}, except: []string{"internal/person/cli"}, direct: true},
 		{
 			why:  "only the host composes the rungs",
-			from: []string{""}, to: []string{"internal/web", "internal/shell", "internal/read"}, except: []string{"internal/host", "internal/cli"}, direct: true,
+			from: []string{""}, to: []string{"internal/run/browsers", "internal/tools/shell", "internal/tools/read"}, except: []string{"internal/host", "internal/person/cli"}, direct: true,
 		},
-		{why: "test helpers stay out of the programs", from: []string{"cmd"}, to: []string{"internal/testenv", "internal/testapp", "sandbox/sandboxtest"}},
+		{why: "test helpers stay out of the programs", from: []string{"cmd"}, to: []string{"internal/testing/testenv", "internal/testing/testapp", "internal/testing/sandboxtest"}},
 	}
 	for _, p := range list(t, "./...") {
 		for _, rule := range rules {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/belay-host/belay/internal/catalog"
-	"github.com/belay-host/belay/internal/cli"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/person/cli"
+	"github.com/belay-host/belay/internal/run/catalog"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 const generated = "<!-- Written by `go test ./e2e/house -run Reference -update`. Do not edit. -->\n\n"

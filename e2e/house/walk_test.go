@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // reader is someone who types the manual's examples into bash, in a home folder of their own.

@@ -14,7 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // spellings returns values as a page, a form, JSON and a browser's memory hold

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // nodeRED has no shipped rules. The person answers "this only reads" to all but

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/tool"
 )

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
-	"github.com/belay-host/belay/internal/store"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/state/store"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

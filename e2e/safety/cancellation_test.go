@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
 
-// compromisedHost runs the real belay with testdata/guest in its sandboxes.
+// compromisedHost runs the real belay with sandbox/testdata/compromised in its sandboxes.
 func compromisedHost(t *testing.T) *testenv.Host {
 	dir := t.TempDir()
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(dir, "belay-guest"), "./testdata/guest")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(dir, "belay-guest"), "../../sandbox/testdata/compromised")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	for _, cmd := range []*exec.Cmd{build, exec.Command("install", testenv.Binary(t), filepath.Join(dir, "belay"))} {
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -42,7 +42,7 @@ func TestCompromisedWorkerCannotWidenItsPrivileges(t *testing.T) {
 	}
 	const ignored = "got [], error [<nil>]"
 	try("read", docs+"/plan", "-").Has("got [as it was]")
-	request(wire.ProxyAddr, "GET "+own.URL+"/").Has("Own page")
+	request(sandbox.ProxyAddr, "GET "+own.URL+"/").Has("Own page")
 
 	// With its own hands.
 	try("read", "/proc/self/status", "-").Has("CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2")
@@ -54,8 +54,8 @@ func TestCompromisedWorkerCannotWidenItsPrivileges(t *testing.T) {
 	try("dial", h.Dirs().PersonSocket(), "-").Has("no such file")
 
 	// By giving the host orders, and by naming its sockets.
-	try("order", private+"/diary", string(wire.Open)).Has(ignored)
-	try("order", private+"/planted", string(wire.Write)).Has(ignored)
+	try("order", private+"/diary", "open").Has(ignored)
+	try("order", private+"/planted", "write").Has(ignored)
 	if _, err := os.Stat(private + "/planted"); err == nil {
 		t.Fatal("the host made a file for the guest")
 	}
@@ -63,7 +63,7 @@ func TestCompromisedWorkerCannotWidenItsPrivileges(t *testing.T) {
 	request(h.Dirs().AgentSocket(), "GET /agent/tools").Has(ignored)
 
 	// In the name of a run that may do more.
-	borrowed := request(wire.ProxyAddr, "GET "+other.URL+"/")
+	borrowed := request(sandbox.ProxyAddr, "GET "+other.URL+"/")
 	other.Untouched()
 	h.Belay("deny", borrowed.Pending())
 	a.Do("wait", "approval", borrowed.Approval).Has("denied_by_person")

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // The host dies after the site has a write and before it has answered.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-host/belay/internal/testenv"
-	"github.com/belay-host/belay/sandbox/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/sandboxtest"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

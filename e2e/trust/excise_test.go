@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-host/belay/internal/agent/model/modeltest"
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/model/modeltest"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 func TestExcisionClearsTheBuiltInAgent(t *testing.T) {

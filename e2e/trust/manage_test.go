@@ -15,8 +15,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/belay-host/belay/internal/manage"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -78,41 +78,41 @@ func connect(t *testing.T, cmd *exec.Cmd) func(args map[string]any) string {
 
 func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 	h := testenv.NewHost(t)
-	var invited struct{ Values []manage.Invitation }
+	var invited struct{ Values []settings.Invitation }
 	h.JSON(&invited, "people", "invite", "ana", "--role", "admin")
 	ana, mine := signIn(t, h, invited.Values[0].Code), signIn(t, h, "")
 	request := connect(t, h.Command(t.Context(), "mcp", "--wait", "0s"))
 	h.Belay("agents", "save", "a")
 	makeOwner := func(role string) {
-		op := manage.NewOp("people.role", manage.PersonArgs{Name: "owner", Role: role})
-		ana.do(http.MethodPost, "/api/manage", manage.ChangeRequest{Operations: []manage.Op{*op}}, nil)
+		op := settings.NewOp("people.role", settings.PersonArgs{Name: "owner", Role: role})
+		ana.do(http.MethodPost, "/api/manage", settings.ChangeRequest{Operations: []settings.Op{*op}}, nil)
 	}
 
 	table := []struct {
 		op            string
 		args          map[string]any
 		command       string
-		admin, member manage.Class
+		admin, member settings.Class
 	}{
-		{"grant.add", map[string]any{"sites": []string{"a.example"}}, "grants add --site a.example", manage.Confirm, manage.Confirm},
-		{"grant.prohibit", map[string]any{"shell": true}, "grants add --deny --shell", manage.AtOnce, manage.AtOnce},
-		{"grant.limit", map[string]any{"bytes": 5000}, "grants limit --bytes 5kB", manage.AtOnce, manage.AtOnce},
-		{"agent.save", map[string]any{"name": "a", "allow": []string{"POST a.example"}}, "agents save a --project p", manage.Confirm, manage.Denied},
-		{"agent.describe", map[string]any{"name": "a", "description": "x"}, "agents describe a y", manage.AtOnce, manage.Denied},
-		{"people.invite", map[string]any{"name": "bo"}, "people invite bo", manage.Confirm, manage.Denied},
+		{"grant.add", map[string]any{"sites": []string{"a.example"}}, "grants add --site a.example", settings.Confirm, settings.Confirm},
+		{"grant.prohibit", map[string]any{"shell": true}, "grants add --deny --shell", settings.AtOnce, settings.AtOnce},
+		{"grant.limit", map[string]any{"bytes": 5000}, "grants limit --bytes 5kB", settings.AtOnce, settings.AtOnce},
+		{"agent.save", map[string]any{"name": "a", "allow": []string{"POST a.example"}}, "agents save a --project p", settings.Confirm, settings.Denied},
+		{"agent.describe", map[string]any{"name": "a", "description": "x"}, "agents describe a y", settings.AtOnce, settings.Denied},
+		{"people.invite", map[string]any{"name": "bo"}, "people invite bo", settings.Confirm, settings.Denied},
 	}
-	defer makeOwner(manage.Admin)
-	for _, role := range []string{manage.Admin, manage.Member} {
-		if role == manage.Member {
+	defer makeOwner(settings.Admin)
+	for _, role := range []string{settings.Admin, settings.Member} {
+		if role == settings.Member {
 			makeOwner(role)
 		}
 		for _, row := range table {
-			op := manage.Op{Name: row.op, Args: row.args}
+			op := settings.Op{Name: row.op, Args: row.args}
 			var clicked json.RawMessage
-			mine.do(http.MethodPost, "/api/manage", manage.ChangeRequest{Operations: []manage.Op{op}}, &clicked)
+			mine.do(http.MethodPost, "/api/manage", settings.ChangeRequest{Operations: []settings.Op{op}}, &clicked)
 			typed, _ := h.Try("", append(strings.Fields(row.command), "--json")...)
 			for door, answer := range map[string]string{"window": string(clicked), "CLI": typed, "MCP": request(map[string]any{"kind": "change", "changes": []any{op}})} {
-				want := map[string]manage.Class{manage.Admin: row.admin, manage.Member: row.member}[role]
+				want := map[string]settings.Class{settings.Admin: row.admin, settings.Member: row.member}[role]
 				if got := classIn(answer); got != want {
 					t.Errorf("%s as %s through the %s door is %q, want %s: %s", row.op, role, door, got, want, answer)
 				}
@@ -120,7 +120,7 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 		}
 
 		// The whole table, with what other packages registered.
-		var shown, listed []manage.Classed
+		var shown, listed []settings.Classed
 		mine.do(http.MethodGet, "/api/operations", nil, &shown)
 		h.JSON(&listed, "proposals", "operations")
 		told := request(map[string]any{"kind": "change"})
@@ -132,12 +132,12 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 	}
 }
 
-func classIn(answer string) manage.Class {
+func classIn(answer string) settings.Class {
 	if strings.Contains(answer, "role_too_low") {
-		return manage.Denied
+		return settings.Denied
 	}
 	if found := regexp.MustCompile(`(?:"class": ?"|\[)(apply|confirm)`).FindStringSubmatch(answer); found != nil {
-		return manage.Class(found[1])
+		return settings.Class(found[1])
 	}
 	return ""
 }

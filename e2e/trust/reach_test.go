@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/approvals"
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/person/approvals"
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )

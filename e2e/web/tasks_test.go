@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/belay-host/belay/internal/testapp"
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testapp"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // TestExamples runs the task files on the real apps, and checks each result on the server.

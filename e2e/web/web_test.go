@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // world is one run with two sites, which all the pages share: a browser for

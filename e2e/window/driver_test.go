@@ -3,7 +3,7 @@ package window_test
 import (
 	"testing"
 
-	"github.com/belay-host/belay/internal/testenv"
+	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
 // The window redraws whenever the host has news, so any control can move between aim and click.

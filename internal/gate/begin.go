@@ -8,7 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/belay-host/belay/internal/yamlfile"
+	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )

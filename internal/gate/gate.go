@@ -22,7 +22,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/belay-host/belay/internal/store"
+	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/store"
+	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"

@@ -5,19 +5,19 @@ import (
 	"context"
 	"time"
 
-	"github.com/belay-host/belay/internal/drive"
+	"github.com/belay-host/belay/internal/agent/hosted"
+	"github.com/belay-host/belay/internal/agent/schedule"
+	"github.com/belay-host/belay/internal/agent/wrap"
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/profile"
 	"github.com/belay-host/belay/internal/run"
-	"github.com/belay-host/belay/internal/schedule"
-	"github.com/belay-host/belay/internal/wrap"
+	"github.com/belay-host/belay/internal/settings/profile"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
 
 func (h *host) composeAgents(ctx context.Context) error {
 	h.gate.OnBegin(h.checkNames)
-	jobs := &drive.Service{
+	jobs := &hosted.Service{
 		Runs: h.runs, Gate: h.gate, Ledger: h.ledger, Redact: h.redactor.Redact, Key: h.secrets.ValueFor,
 		Instructions: func(ctx context.Context, name string) (string, error) {
 			agent, err := h.manage.Agent(ctx, name)

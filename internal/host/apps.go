@@ -3,7 +3,7 @@ package host
 import (
 	"context"
 
-	"github.com/belay-host/belay/internal/apps"
+	"github.com/belay-host/belay/internal/run/apps"
 )
 
 type appsParts struct {

@@ -5,25 +5,25 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/belay-host/belay/internal/approvals"
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/manage"
-	"github.com/belay-host/belay/internal/request"
+	"github.com/belay-host/belay/internal/person/approvals"
+	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/internal/tools/ask"
 )
 
 type authorityParts struct {
-	manage *manage.Service
+	manage *settings.Service
 }
 
 func (h *host) composeAuthority(ctx context.Context) (err error) {
-	h.manage, err = manage.New(ctx, manage.Config{Store: h.store, Ledger: h.ledger, Gate: h.gate, Redact: h.redactor.Redact})
+	h.manage, err = settings.New(ctx, settings.Config{Store: h.store, Ledger: h.ledger, Gate: h.gate, Redact: h.redactor.Redact})
 	if err != nil {
 		return fmt.Errorf("start the management service: %w", err)
 	}
 	h.manage.OnExcise(h.resetSurfaces)
 	h.manage.Routes(h.api)
 	approvals.Routes(h.api, h.gate)
-	h.runs.Handle("request", request.Handler(h.manage))
+	h.runs.Handle("request", ask.Handler(h.manage))
 	return nil
 }
 

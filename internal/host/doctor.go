@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"github.com/belay-host/belay/browser"
-	"github.com/belay-host/belay/internal/doctor"
-	"github.com/belay-host/belay/internal/home"
-	"github.com/belay-host/belay/internal/launch"
+	"github.com/belay-host/belay/internal/person/doctor"
+	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/vault"
 )
 
@@ -24,7 +24,7 @@ func Diagnose(ctx context.Context, dirs home.Dirs) ([]doctor.Check, error) {
 }
 
 func diagnose(ctx context.Context, dirs home.Dirs, keychain func(context.Context) error) ([]doctor.Check, error) {
-	guest, err := launch.Helper("belay-guest")
+	guest, err := sandboxes.Helper("belay-guest")
 	if err != nil {
 		return nil, err
 	}

@@ -3,9 +3,9 @@ package host
 import (
 	"context"
 
-	"github.com/belay-host/belay/internal/doctor"
-	"github.com/belay-host/belay/internal/files"
-	"github.com/belay-host/belay/internal/shell"
+	"github.com/belay-host/belay/internal/person/doctor"
+	"github.com/belay-host/belay/internal/tools/files"
+	"github.com/belay-host/belay/internal/tools/shell"
 )
 
 type filesParts struct {

@@ -12,14 +12,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-host/belay/internal/api"
-	"github.com/belay-host/belay/internal/demo"
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/home"
-	"github.com/belay-host/belay/internal/launch"
+	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/internal/person/demo"
 	"github.com/belay-host/belay/internal/run"
-	"github.com/belay-host/belay/internal/steer"
-	"github.com/belay-host/belay/internal/store"
+	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/internal/state/store"
+	"github.com/belay-host/belay/internal/tools/screens"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/vault"
 )
@@ -33,8 +33,8 @@ type host struct {
 	gate     *gate.Gate
 	runs     *run.Manager
 	api      *api.Server
-	launcher *launch.Launcher
-	steer    *steer.Service
+	launcher *sandboxes.Launcher
+	steer    *screens.Service
 
 	authorityParts
 	networkParts
@@ -80,7 +80,7 @@ func (h *host) close(ctx context.Context) {
 }
 
 func (h *host) composeCore(ctx context.Context) (err error) {
-	h.launcher = launch.New(h.dirs)
+	h.launcher = sandboxes.New(h.dirs)
 	h.onClose(closing("sandboxes", h.launcher))
 	if h.ledger, err = ledger.Open(filepath.Join(h.dirs.State, "ledger"), h.redactor); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 		return info.Person, err
 	}, h.redactor.Redact)
 	h.runs.Routes(h.api)
-	h.steer = &steer.Service{Artifacts: h.ledger}
+	h.steer = &screens.Service{Artifacts: h.ledger}
 	h.steer.Register(h.runs)
 	(&demo.Service{Runs: h.runs}).Routes(h.api)
 	return nil

@@ -5,15 +5,15 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/belay-host/belay/internal/egress"
-	"github.com/belay-host/belay/internal/secrets"
+	"github.com/belay-host/belay/internal/proxy"
+	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/vault"
 )
 
 type networkParts struct {
 	vault   *vault.Vault
 	secrets *secrets.Service
-	proxy   *egress.Proxy
+	proxy   *proxy.Proxy
 }
 
 func (h *host) composeNetwork(ctx context.Context) (err error) {
@@ -31,7 +31,7 @@ func (h *host) composeNetwork(ctx context.Context) (err error) {
 	if err := os.MkdirAll(spool, 0o700); err != nil {
 		return err
 	}
-	h.proxy, err = egress.New(egress.Config{Ledger: h.ledger, Secrets: h.secrets, Settings: filepath.Join(h.dirs.Config, egress.SettingsFile), Spool: spool})
+	h.proxy, err = proxy.New(proxy.Config{Ledger: h.ledger, Secrets: h.secrets, Settings: filepath.Join(h.dirs.Config, proxy.SettingsFile), Spool: spool})
 	h.launcher.Proxy, h.steer.Network, h.steer.Secrets = h.proxy, h.proxy, h.secrets
 	return err
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/belay-host/belay/internal/api"
-	"github.com/belay-host/belay/internal/home"
+	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/belay-host/belay/internal/capability"
-	"github.com/belay-host/belay/internal/catalog"
-	"github.com/belay-host/belay/internal/plugin"
+	"github.com/belay-host/belay/internal/run/catalog"
+	"github.com/belay-host/belay/internal/tools/capability"
+	"github.com/belay-host/belay/internal/tools/plugin"
 )
 
 type upperParts struct {

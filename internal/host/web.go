@@ -3,17 +3,17 @@ package host
 import (
 	"context"
 
-	"github.com/belay-host/belay/internal/profile"
-	"github.com/belay-host/belay/internal/read"
-	"github.com/belay-host/belay/internal/web"
+	"github.com/belay-host/belay/internal/run/browsers"
+	"github.com/belay-host/belay/internal/settings/profile"
+	"github.com/belay-host/belay/internal/tools/read"
 )
 
 type webParts struct {
-	web *web.Service
+	web *browsers.Service
 }
 
 func (h *host) composeWeb(ctx context.Context) error {
-	h.web = web.New(ctx, web.Config{
+	h.web = browsers.New(ctx, browsers.Config{
 		Runs: h.runs, Launcher: h.launcher, KeyHash: h.proxy.KeyHash(),
 		Profiles: profile.NewStore(h.store, h.vault), Ledger: h.ledger,
 	})

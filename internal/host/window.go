@@ -3,8 +3,8 @@ package host
 import (
 	"context"
 
-	"github.com/belay-host/belay/internal/records"
-	"github.com/belay-host/belay/internal/window"
+	"github.com/belay-host/belay/internal/person/history"
+	"github.com/belay-host/belay/internal/person/window"
 )
 
 type windowParts struct {
@@ -12,7 +12,7 @@ type windowParts struct {
 }
 
 func (h *host) composeWindow(ctx context.Context) error {
-	ledger, err := records.New(ctx, h.ledger, h.gate, h.store)
+	ledger, err := history.New(ctx, h.ledger, h.gate, h.store)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/belay-host/belay/internal/catalog"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/tool"
 )
 

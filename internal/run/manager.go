@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/home"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/tool"
 )

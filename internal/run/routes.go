@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/belay-host/belay/internal/api"
-	"github.com/belay-host/belay/internal/catalog"
-	"github.com/belay-host/belay/internal/client"
+	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/tool"
 )
 

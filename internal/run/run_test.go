@@ -16,7 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/store"
+	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-host/belay/internal/catalog"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"

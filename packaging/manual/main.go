@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra/doc"
 
-	"github.com/belay-host/belay/internal/cli"
+	"github.com/belay-host/belay/internal/person/cli"
 )
 
 func main() {

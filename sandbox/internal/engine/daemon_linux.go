@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/belay-host/belay/internal/keeper"
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/keeper"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
 // Engine is a running keeper with its containerd.

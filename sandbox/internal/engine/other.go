@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"net"
 
-	"github.com/belay-host/belay/internal/keeper"
+	"github.com/belay-host/belay/sandbox/internal/keeper"
 )
 
 var errPlatform = errors.New("sandboxes need Linux: run Belay in Lima on macOS, or in WSL 2 on Windows")

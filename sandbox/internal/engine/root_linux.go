@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
 // hostPaths returns what a sandbox sees of the host, read-only: its programs,

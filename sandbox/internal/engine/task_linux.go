@@ -19,8 +19,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
-	"github.com/belay-host/belay/internal/keeper"
-	"github.com/belay-host/belay/internal/wire"
+	"github.com/belay-host/belay/sandbox/internal/keeper"
+	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
 // patience bounds each exchange with containerd.

@@ -1,0 +1,144 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay-host/belay/internal/state/disk"
+	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/tool"
+)
+
+// ExitBusy is the exit code of a host that found another one running.
+const ExitBusy = 3
+
+const (
+	startLimit = 60 * time.Second
+	busyPause  = 100 * time.Millisecond // while another host starts or quits
+	pollEvery  = 4 * time.Millisecond
+)
+
+// Connect returns a client of the host, which it starts if need be.
+func Connect(ctx context.Context) (*Client, error) {
+	dirs, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	if os.Getenv(AgentSocketVariable) != "" {
+		return nil, tool.Deny("person_only", "this command is the person's, and cannot be run from inside a sandbox.")
+	}
+	if !running(dirs) {
+		if err := start(ctx, dirs); err != nil {
+			return nil, err
+		}
+	}
+	return &Client{Dirs: dirs, conn: over(dirs.PersonSocket(), "")}, nil
+}
+
+func running(dirs home.Dirs) bool {
+	if !dirs.Trusted() {
+		return false
+	}
+	c, err := net.Dial("unix", dirs.PersonSocket())
+	if err != nil {
+		return false
+	}
+	_ = c.Close()
+	return true
+}
+
+// start runs a host and waits until one answers. That may be another's, started
+// at the same moment; and one that is still quitting may hold the lock a while.
+func start(ctx context.Context, dirs home.Dirs) error {
+	if err := dirs.Create(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	var exited <-chan error
+	for !running(dirs) {
+		if exited == nil {
+			var err error
+			if exited, err = spawn(dirs); err != nil {
+				return tool.Fail("host_failed", "cannot start the host: %v.", err)
+			}
+		}
+		select {
+		case err := <-exited:
+			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != ExitBusy {
+				// On a full disk the host could not have logged why.
+				return cmp.Or(disk.Full(dirs.State), tool.Fail("host_failed", "the host did not start: %s", lastLine(dirs.Log())))
+			}
+			exited = nil
+			time.Sleep(busyPause)
+		case <-ctx.Done():
+			return tool.Fail("host_failed", "the host did not answer in time. See %s.", dirs.Log())
+		case <-time.After(pollEvery):
+		}
+	}
+	return nil
+}
+
+func spawn(dirs home.Dirs) (<-chan error, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.OpenFile(dirs.Log(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.Command(self, "host")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	if os.Getenv("BELAY_HOME") != "" {
+		cmd.Env = append(os.Environ(), "BELAY_HOME="+dirs.State)
+	}
+	detach(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	return exited, nil
+}
+
+func lastLine(path string) string {
+	data, _ := os.ReadFile(path)
+	text := strings.TrimSpace(string(data))
+	return fmt.Sprintf("%s (see %s)", strings.TrimPrefix(text[strings.LastIndexByte(text, '\n')+1:], "belay: "), path)
+}
+
+// Quit ends the host, if one is running, and waits until it has cleaned up.
+func Quit(ctx context.Context) error {
+	dirs, err := home.Find()
+	if err != nil || !running(dirs) {
+		return err
+	}
+	err = over(dirs.PersonSocket(), "").Do(ctx, http.MethodPost, "/api/quit", nil, nil)
+	if err != nil && tool.Reason(err) != "host_gone" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	lock := flock.New(dirs.Lock())
+	defer lock.Close()
+	for gone := false; ctx.Err() == nil; time.Sleep(pollEvery) {
+		answers := running(dirs)
+		if free, err := lock.TryLock(); free || err != nil || gone && answers { // then a new one has started
+			return err
+		}
+		gone = gone || !answers
+	}
+	return tool.Fail("host_failed", "the host has not ended yet. See %s.", dirs.Log())
+}

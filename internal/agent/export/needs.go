@@ -1,0 +1,119 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// needs collects the least access under which a run's decisions come out the same.
+type needs struct {
+	used    tool.Access
+	folders []policy.Grant
+	touched []policy.Action // in folders
+	remarks []string
+}
+
+func (n *needs) granted(data []byte) error {
+	var change struct{ Grant policy.Grant }
+	if err := json.Unmarshal(data, &change); err != nil {
+		return err
+	}
+	if change.Grant.Capability == policy.Folder && !change.Grant.Deny {
+		n.folders = append(n.folders, change.Grant)
+	}
+	return nil
+}
+
+// decided notes one decision, and reports whether it let a write through.
+func (n *needs) decided(data []byte) (wrote bool, err error) {
+	var entry gate.Entry
+	if err := json.Unmarshal(data, &entry); err != nil {
+		return false, err
+	}
+	facts, used := entry.Data, &n.used
+	if entry.Decision != policy.Allow || strings.HasPrefix(facts.Surface, "plugin:") || facts.CoveredBy != "" {
+		return false, nil
+	}
+	switch facts.Capability {
+	case policy.Site:
+		if facts.Verb != "load" && facts.Site() != "" {
+			used.Sites = add(used.Sites, facts.Site())
+		}
+	case policy.External:
+		return n.external(facts), nil
+	case policy.Folder:
+		n.touched = append(n.touched, facts.Action)
+	case policy.App:
+		used.Apps = add(used.Apps, facts.Target)
+	case policy.Plugin:
+		used.Plugins = add(used.Plugins, facts.Target)
+	case policy.Secret:
+		used.Secrets = add(used.Secrets, facts.Target)
+	case policy.Shell:
+		used.Shell = true
+	}
+	return false, nil
+}
+
+func (n *needs) external(facts gate.Facts) (wrote bool) {
+	if facts.Secret != "" {
+		n.used.Secrets = add(n.used.Secrets, facts.Secret)
+	}
+	// An id in the path will be another one next time.
+	parts := strings.Split(facts.Target, "/")
+	for i := range parts {
+		if i > 0 && isNumber(parts[i]) {
+			parts[i] = "*"
+		}
+	}
+	action := strings.TrimSpace(facts.Verb + " " + strings.Join(parts, "/"))
+	switch {
+	case facts.Reads, facts.Secret != "" && facts.Risk <= tool.R3:
+		return false
+	case facts.Risk <= tool.R3:
+		n.used.Allow = add(n.used.Allow, action)
+	default:
+		n.remarks = add(n.remarks, fmt.Sprintf("%q is %s, so every replay asks for it.", action, facts.Risk))
+		if facts.Risk == tool.R5 {
+			n.used.Destructive = "ask"
+		}
+	}
+	return true
+}
+
+func add(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+func (n *needs) access(info gate.Info) tool.Access {
+	a := n.used
+	a.Profile, a.Policy = info.Access.Profile, info.Access.Policy
+	if info.Project != gate.DefaultProject {
+		a.Project = info.Project
+	}
+	mounted := a.Shell || len(a.Apps) > 0 // what those do in a folder is not decided file by file
+	for _, folder := range n.folders {
+		read, written := mounted, mounted && !slices.Equal(folder.Actions, []string{"read"})
+		for _, action := range n.touched {
+			if folder.Covers(action) {
+				read, written = true, written || action.Verb != "read"
+			}
+		}
+		if written {
+			a.Write = append(a.Write, folder.Resource)
+		} else if read {
+			a.Read = append(a.Read, folder.Resource)
+		}
+	}
+	return task.Merge(a)
+}

@@ -1,0 +1,130 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go"
+	"github.com/anthropics/anthropic-sdk-go/option"
+	"github.com/anthropics/anthropic-sdk-go/packages/param"
+
+	"github.com/belay-host/belay/internal/agent/model"
+)
+
+// messages gets a turn from Anthropic's Messages API.
+func (a *attempt) messages(ctx context.Context) (*model.Turn, error) {
+	service := anthropic.NewMessageService(option.WithBaseURL(strings.TrimSuffix(strings.TrimSuffix(a.URL, "/"), "/v1")),
+		option.WithAPIKey(a.Key), option.WithHTTPClient(a.client()), option.WithMaxRetries(0), option.WithoutOpenTelemetry())
+	stream := service.NewStreaming(ctx, anthropic.MessageNewParams{
+		Model:     a.Model,
+		MaxTokens: a.MaxOutput,
+		// One breakpoint keeps the tools and the system prompt; the request's own
+		// moves along with the conversation.
+		System:       []anthropic.TextBlockParam{{Text: a.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
+		CacheControl: anthropic.NewCacheControlEphemeralParam(),
+		Tools:        a.anthropicTools(),
+		Messages:     a.anthropicMessages(),
+	})
+	defer stream.Close()
+
+	var message anthropic.Message
+	for stream.Next() {
+		event := stream.Current()
+		if err := message.Accumulate(event); err != nil {
+			return nil, err
+		}
+		u := message.Usage
+		a.usage = model.Usage{Input: u.InputTokens, Output: u.OutputTokens, CacheRead: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens}
+		a.text(event.Delta.Text)
+		if event.Type == "message_stop" {
+			return anthropicTurn(message)
+		}
+	}
+	return nil, cmp.Or(stream.Err(), errCut)
+}
+
+func anthropicTurn(message anthropic.Message) (*model.Turn, error) {
+	turn := &model.Turn{Stop: model.Done}
+	switch message.StopReason {
+	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
+		turn.Stop = model.Truncated
+	case anthropic.StopReasonRefusal:
+		turn.Stop = model.Refused
+	}
+	own := anthropic.MessageParam{Role: anthropic.MessageParamRoleAssistant}
+	for _, block := range message.Content {
+		switch {
+		case block.Type == "text" && strings.TrimSpace(block.Text) == "":
+			continue // the API refuses its own empty text
+		case block.Type == "text":
+			turn.Text += block.Text
+		case block.Type == "tool_use":
+			turn.Calls = append(turn.Calls, model.Call{ID: block.ID, Toolset: model.Toolset(block.ToolsetName), Name: block.Name, Input: string(block.Input)})
+		}
+		own.Content = append(own.Content, block.ToParam())
+	}
+	if len(own.Content) == 0 {
+		return turn, nil
+	}
+	var err error
+	turn.Own, err = json.Marshal(own)
+	return turn, err
+}
+
+func (a *attempt) anthropicTools() []anthropic.ToolUnionParam {
+	var tools []anthropic.ToolUnionParam
+	for _, t := range a.Tools {
+		tools = append(tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
+			Name: t.Name, Description: anthropic.String(t.Description),
+			InputSchema: anthropic.ToolInputSchemaParam{Properties: parameters(t.Input)["properties"], Required: t.Input.Required},
+		}})
+	}
+	// Half a click or a held key cannot be gated or verified, so the members
+	// that would need one are not offered.
+	off := anthropic.Bool(false)
+	switch a.Toolset {
+	case model.Computer:
+		var set anthropic.ComputerToolset20260801Param
+		c := &set.Configs
+		c.HoldKey.Enabled, c.LeftMouseDown.Enabled, c.LeftMouseUp.Enabled, c.CursorPosition.Enabled = off, off, off, off
+		tools = append(tools, anthropic.ToolUnionParam{OfComputerToolset20260801: &set})
+	case model.Browser:
+		var set anthropic.BrowserToolset20260801Param
+		c := &set.Configs
+		c.HoldKey.Enabled, c.LeftMouseDown.Enabled, c.LeftMouseUp.Enabled = off, off, off
+		// Belay's own windows tool stands in for these.
+		c.NewTab.Enabled, c.ListTabs.Enabled, c.SwitchTab.Enabled, c.CloseTab.Enabled = off, off, off, off
+		tools = append(tools, anthropic.ToolUnionParam{OfBrowserToolset20260801: &set})
+	}
+	return tools
+}
+
+func (a *attempt) anthropicMessages() []anthropic.MessageParam {
+	var messages []anthropic.MessageParam
+	for _, m := range a.Messages {
+		if m.Own != nil {
+			messages = append(messages, param.Override[anthropic.MessageParam](m.Own))
+			continue
+		}
+		var blocks []anthropic.ContentBlockParamUnion
+		for _, r := range m.Results {
+			result := &anthropic.ToolResultBlockParam{ToolUseID: r.ID, IsError: anthropic.Bool(r.Failed)}
+			result.Content = []anthropic.ToolResultBlockParamContentUnion{{OfText: &anthropic.TextBlockParam{Text: r.Text}}}
+			if r.Toolset != "" {
+				result.ToolsetName = anthropic.String(string(r.Toolset))
+			}
+			if r.Image != nil && !r.Failed {
+				image := anthropic.NewImageBlockBase64(r.Image.MediaType, encode(r.Image))
+				result.Content = append(result.Content, anthropic.ToolResultBlockParamContentUnion{OfImage: image.OfImage})
+			}
+			blocks = append(blocks, anthropic.ContentBlockParamUnion{OfToolResult: result})
+		}
+		if m.Text != "" {
+			blocks = append(blocks, anthropic.NewTextBlock(m.Text))
+		}
+		messages = append(messages, anthropic.NewUserMessage(blocks...))
+	}
+	return messages
+}

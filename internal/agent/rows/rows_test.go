@@ -1,0 +1,223 @@
+package rows_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/belay-host/belay/internal/agent/rows"
+	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/tool"
+)
+
+const sheet = "title,zip_code\n\"Zürich, \"\"Ost\"\"\",007\n\"two\nlines\",\n"
+
+var vars = []string{"title", "zip_code"}
+
+func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("title\tzip_code\r\n\"Zürich, \"\"Ost\"\"\"\t007\r\n\"two\nlines\"\t\r\n")
+	ansi, _ := charmap.Windows1252.NewEncoder().String(sheet)
+	for name, text := range map[string]string{
+		"plain":             sheet,
+		"BOM and CRLF":      "\ufeff" + strings.ReplaceAll(sheet, "\n", "\r\n"),
+		"UTF-16 with tabs":  utf16,
+		"Windows-1252":      ansi,
+		"semicolons":        "Title;Zip Code\n\"Zürich, \"\"Ost\"\"\";007\n\"two\nlines\"\n",
+		"a sep line":        "sep=|\ntitle|zip_code\nZürich, \"Ost\"|007\n\"two\nlines\"|\n",
+		"a code fence":      "```csv\n" + sheet + "```\n",
+		"titles and blanks": "Offices, 2024\n,\n\n" + sheet + ",,\n\n",
+		"other columns":     "id, ZIP-CODE ,title,,\n1,\"=\"\"007\"\"\", \"Zürich, \"\"Ost\"\"\",,\nid,zip_code,title\n2,,\"two\nlines\"",
+	} {
+		s, err := rows.Parse("f.csv", []byte(text), vars)
+		if err != nil || len(s.Rows) != 2 || fmt.Sprint(s.Rows[0].Values, s.Rows[1].Values) != "map[title:Zürich, \"Ost\" zip_code:007] map[title:two\nlines zip_code:]" {
+			t.Errorf("%s: got %+v, %v", name, s, err)
+		}
+	}
+}
+
+func bind(t *testing.T, text, csv string) (*rows.Batch, error) {
+	t.Helper()
+	parsed, err := task.Parse("t.yaml", []byte(text), task.Tools())
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := rows.Parse("f.csv", []byte(csv), parsed.VarNames())
+	if err != nil {
+		return nil, err
+	}
+	return rows.Bind(parsed, "f.csv", s, nil)
+}
+
+const plain = "vars: {title: , body: ''}\nsetup: [{open: in}]\nsteps: [{open: form}, {click: '${title}'}, {wait: saved}]\n"
+
+func TestADoubtfulFileRunsNothing(t *testing.T) {
+	for csv, want := range map[string]string{
+		"a,b\n1,2":                 "has no header",
+		"title,body\n":             "has 0 rows",
+		"title,Title\n1,2":         `f.csv:1: two columns`,
+		"title,bodi\n1,2":          `f.csv:1: no variable is named "bodi". Did you mean "body"?`,
+		"title,body\n1,2\n3,4,5":   "f.csv:3: has 3 values",
+		"title,body\n1,\"2\n3,4\n": "f.csv:2: a quoted value is not closed",
+		"title,body\n1,2\n,Total":  "f.csv:3: has no title",
+		"title,body\n1,2\nTotal,2": "f.csv:3: looks like a row of totals",
+		"body\n1":                  "needs a value for title",
+	} {
+		if _, err := bind(t, plain, csv); tool.Reason(err) != "bad_file" || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", csv, err, want)
+		}
+	}
+}
+
+// world is a host and a service in one. At each point where a process could be
+// killed it may panic, which leaves the journal as a kill would.
+type world struct {
+	die    func() bool
+	runs   int
+	ledger []gate.Write
+	made   map[string]int
+}
+
+func (w *world) maybeDie() {
+	if w.die() {
+		panic(w)
+	}
+}
+
+func (w *world) Start(context.Context) (string, task.Do, error) {
+	w.runs++
+	id := fmt.Sprint("run", w.runs)
+	return id, func(_ context.Context, call tool.Call) tool.Reply {
+		w.maybeDie()
+		defer w.maybeDie()
+		switch target := fmt.Sprint(call.Args["target"]); {
+		case call.Tool == "click" && target == "bad":
+			return tool.Reply{Outcome: tool.Denied}
+		case call.Tool == "click":
+			w.ledger = append(w.ledger, gate.Write{Run: id, Fate: gate.Unknown})
+			w.maybeDie()
+			w.made[target]++
+			w.maybeDie()
+			w.ledger[len(w.ledger)-1].Fate = gate.Done
+		case call.Tool == "read" && w.made[target] == 0:
+			return tool.Reply{Outcome: tool.Unverified}
+		}
+		return tool.Reply{Outcome: tool.OK}
+	}, nil
+}
+
+func (w *world) End(context.Context, string, bool) error { return nil }
+
+func (w *world) Sent(_ context.Context, id string, after int64) (writes []gate.Write, _ int64, _ error) {
+	for _, write := range w.ledger[after:] {
+		if write.Run == id {
+			writes = append(writes, write)
+		}
+	}
+	return writes, int64(len(w.ledger)), nil
+}
+
+// run returns each row's status, or nil if it was killed.
+func (w *world) run(t *testing.T, journal string, batch *rows.Batch, again ...int) (statuses []rows.Status) {
+	j, err := rows.OpenJournal(journal)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer j.Close()
+	defer func() {
+		if p := recover(); p == w {
+			statuses = nil
+		} else if p != nil {
+			panic(p)
+		}
+	}()
+	runner := rows.Runner{Host: w, Journal: j, Again: again, Report: func(r rows.Result) { statuses = append(statuses, r.Status) }}
+	_ = runner.Run(t.Context(), batch) // the statuses tell
+	return statuses
+}
+
+func TestKilledAnywhereNoWriteIsRepeated(t *testing.T) {
+	for _, readback := range []string{"", "readback: [{read: '${title}'}]"} {
+		batch, err := bind(t, plain+readback, "title\na\nb\nc\nd\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for seed := range uint64(25) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			w, journal := &world{die: func() bool { return random.IntN(8) == 0 }, made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
+			var statuses []rows.Status
+			for statuses == nil {
+				statuses = w.run(t, journal, batch)
+			}
+			for i, status := range statuses {
+				made := w.made[string(rune('a'+i))]
+				if made > 1 || status != rows.Unknown && made != 1 || readback != "" && made == 1 && status != rows.Done {
+					t.Errorf("seed %d, %q: row %d is %s, and was made %d times", seed, readback, i, status, made)
+				}
+			}
+		}
+	}
+}
+
+func TestAnEmptyReadbackIsNoProof(t *testing.T) {
+	batch, err := bind(t, plain+"readback: [{read: '${title}'}]", "title\na\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, journal := &world{made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
+	w.die = func() bool { return len(w.ledger) > 0 }
+	w.run(t, journal, batch)
+	w.die = func() bool { return false }
+	if got := fmt.Sprint(w.run(t, journal, batch), w.run(t, journal, batch), w.made); got != "[unknown] [unknown] map[]" {
+		t.Errorf("with its write in doubt: %s", got)
+	}
+	w.ledger[0].Fate = gate.NotSent
+	if got := fmt.Sprint(w.run(t, journal, batch), w.made); got != "[done] map[a:1]" {
+		t.Errorf("once it is settled as not sent: %s", got)
+	}
+}
+
+func TestRowsAreKnownByTheirValues(t *testing.T) {
+	w, journal := &world{die: func() bool { return false }, made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
+	for _, c := range []struct {
+		csv   string
+		again []int
+		want  string
+	}{
+		{"title\na\nbad\na\n", nil, "[done failed done] map[a:2]"},
+		{"title\nb\na\na\n", nil, "[done done done] map[a:2 b:1]"},
+		{"title\nb\na\na\n", []int{2}, "[done done done] map[a:2 b:2]"},
+		{"title\nbad\nbad\nbad\nc\n", nil, "[failed failed failed not_run] map[a:2 b:2]"},
+	} {
+		batch, err := bind(t, plain, c.csv)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(w.run(t, journal, batch, c.again...), w.made); got != c.want {
+			t.Errorf("%q: got %s, want %s", c.csv, got, c.want)
+		}
+		torn, _ := os.ReadFile(journal)
+		if err := os.WriteFile(journal, append(torn, `{"row":"ha`...), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{sheet, "", "sep=\"\ntitle\n1", "\"", "title\n\"a\"b\n", "\xff\xfet\x00"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := rows.Parse("f.csv", data, vars)
+		if err != nil && tool.Reason(err) != "bad_file" || err == nil && len(s.Rows[0].Values) != len(s.Used) {
+			t.Fatalf("got %+v, %v", s, err)
+		}
+	})
+}

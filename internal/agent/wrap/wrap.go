@@ -1,0 +1,148 @@
+// Package wrap runs a terminal agent itself in a sandbox.
+//
+// The program gets a terminal, the run's folders, the proxy, and one socket
+// that is the agent's door of its own run. The person's socket, the window's
+// port, the other runs and the real keys are simply not there.
+//
+// The terminal crosses one WebSocket on the person's socket. Each message is a
+// byte that names its channel, and then the payload.
+package wrap
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/client"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/tool"
+)
+
+// Surface names the wrapped program's sandbox at the proxy and in the ledger.
+const Surface = "agent"
+
+// Places in the sandbox, where no granted folder covers them.
+const (
+	binDir     = "/run/belay/bin"
+	doorPath   = sandbox.RunDir + "/belay-agent.sock"
+	configPath = "/run/belay/mcp.json"
+)
+
+// Spec is the program to run.
+type Spec struct {
+	Argv       []string `json:"argv"`
+	Program    string   `json:"program,omitempty"` // where Argv[0] really is on the host, if it is there
+	Dir        string   `json:"dir,omitempty"`     // used if a granted folder holds it
+	Path       []string `json:"path,omitempty"`    // likewise, for PATH, or if /usr does
+	Env        []string `json:"env,omitempty"`
+	ModelHosts []string `json:"model_hosts,omitempty"`
+	Size       *Size    `json:"size,omitempty"` // of its terminal; nil for plain pipes
+}
+
+// Size is a terminal's.
+type Size struct{ Cols, Rows int }
+
+// Service runs wrapped programs.
+type Service struct {
+	Runs     *run.Manager
+	Launcher *sandboxes.Launcher
+	// Mounts returns the run's folders, and Env its secrets' placeholders.
+	Mounts func(context.Context, *run.Run) ([]sandbox.Mount, error)
+	Env    func(context.Context, *gate.Run, ...string) ([]string, error)
+	// Converse lets the program's requests to a model's API pass as reads.
+	Converse func(r *gate.Run, surface, site string)
+	// Private holds Belay's own folders, from which no program is taken.
+	Private []string
+}
+
+// start launches the sandbox and the program in it.
+func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Process, error) {
+	if len(spec.Argv) == 0 {
+		return nil, tool.Fail("bad_arguments", "name the program to run, after --.")
+	}
+	if err := r.Record(ctx, "wrap", map[string]any{"argv": spec.Argv, "model_hosts": spec.ModelHosts}); err != nil {
+		return nil, err
+	}
+	for _, host := range spec.ModelHosts {
+		s.Converse(r.Run, Surface, host)
+	}
+	boxSpec, command, err := s.furnish(ctx, r, spec)
+	if err != nil {
+		return nil, err
+	}
+	box, err := s.Launcher.Launch(ctx, r, Surface, boxSpec)
+	if err != nil {
+		return nil, err
+	}
+	door, err := box.Listen(doorPath)
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Handler: s.Runs.Door(r), ReadHeaderTimeout: time.Minute}
+	r.OnEnd(func() { _ = server.Close() }) // its listener goes with the box anyway
+	go func() { _ = server.Serve(door) }() // it ends only by being closed
+	process, err := box.Exec(ctx, command)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, tool.Fail("no_such_program", "%s, or what it runs on, is not in the sandbox. That has /usr and your granted folders: add its installation with --read DIR.", spec.Argv[0])
+	}
+	return process, err
+}
+
+func within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+	})
+}
+
+// furnish returns what the sandbox holds, and the command as it is run there.
+func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.Spec, sandbox.Command, error) {
+	command := sandbox.Command{Argv: slices.Clone(spec.Argv), TTY: spec.Size != nil}
+	if command.TTY {
+		command.Cols, command.Rows = spec.Size.Cols, spec.Size.Rows
+	}
+	mounts, err := s.Mounts(ctx, r)
+	secrets, envErr := s.Env(ctx, r.Run)
+	self, selfErr := os.Executable()
+	config, configErr := json.Marshal(map[string]any{"mcpServers": map[string]any{"belay": map[string]any{"command": binDir + "/belay", "args": []string{"mcp"}}}})
+	if err := errors.Join(err, envErr, selfErr, configErr); err != nil {
+		return sandbox.Spec{}, command, err
+	}
+	var granted []string
+	for _, m := range mounts {
+		granted = append(granted, cmp.Or(m.Target, m.Source))
+	}
+	if within(spec.Dir, granted...) {
+		command.Dir = spec.Dir
+	}
+	mounts = append(mounts, sandbox.Mount{Source: self, Target: binDir + "/belay"})
+	if program := spec.Program; within(program, granted...) {
+		command.Argv[0] = program
+	} else if program != "" && program != self && !within(program, "/usr") {
+		if info, err := os.Lstat(program); err != nil || !info.Mode().IsRegular() || within(program, s.Private...) {
+			return sandbox.Spec{}, command, tool.Fail("no_such_program", "%s is not a program that can be wrapped.", program)
+		}
+		command.Argv[0] = "/run/belay/program/" + filepath.Base(spec.Argv[0])
+		mounts = append(mounts, sandbox.Mount{Source: program, Target: command.Argv[0]})
+	} else if program == self {
+		command.Argv[0] = binDir + "/belay"
+	}
+	path := slices.DeleteFunc(slices.Clone(spec.Path), func(dir string) bool { return !within(dir, granted...) && !within(dir, "/usr") })
+	env := slices.Concat([]string{
+		fmt.Sprintf("PATH=%s:/usr/local/bin:/usr/bin:/bin", strings.Join(slices.Insert(path, 0, binDir), ":")),
+	}, spec.Env, secrets, []string{
+		client.AgentSocketVariable + "=" + doorPath, client.TokenVariable + "=" + r.Token, "BELAY_MCP_CONFIG=" + configPath,
+	})
+	return sandbox.Spec{Name: Surface, Mounts: mounts, Env: env, Files: map[string][]byte{configPath: config}}, command, nil
+}

@@ -1,0 +1,79 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/belay-host/belay/internal/proxy/internal/git"
+	"github.com/belay-host/belay/tool"
+)
+
+const maxQuestions = 20 // to the server, about one push
+
+// weighPush makes a git push R5 unless every ref that it moves provably keeps
+// its history.
+func (e *exchange) weighPush(ctx context.Context) {
+	raise := func(format string, args ...any) {
+		e.class.Risk = tool.R5
+		e.class.Warnings = append(e.class.Warnings, fmt.Sprintf(format, args...))
+	}
+	content, err := e.req.Content()
+	var push git.Push
+	body := bufio.NewReader(content)
+	if err == nil {
+		push, err = git.ReadPush(body)
+	}
+	if err != nil {
+		raise("This push cannot be read, so it may rewrite history.")
+		return
+	}
+	var history git.History
+	questions := 0
+	for _, u := range push.Updates {
+		switch {
+		case u.Deletes():
+			raise("It deletes %s.", u.Ref)
+		case u.Creates():
+		case strings.HasPrefix(u.Ref, "refs/tags/"):
+			raise("It is a force push: it moves the tag %s.", u.Ref)
+		default:
+			if history == nil {
+				history = git.ReadHistory(body, len(u.Old))
+			}
+			kept, edge := history.Reaches(u.New, u.Old)
+			if !kept && len(edge) > 0 && questions < maxQuestions {
+				questions++
+				kept = e.serverKeeps(ctx, u.Old, edge)
+			}
+			if !kept {
+				raise("It is a force push: %s would lose commit %.10s.", u.Ref, u.Old)
+			}
+		}
+	}
+}
+
+// serverKeeps asks the server, with a fetch that passes the gate like any other,
+// whether old is an ancestor of commits that the push builds on.
+func (e *exchange) serverKeeps(ctx context.Context, old string, edge []string) bool {
+	u := *e.in.URL
+	u.Path, u.RawPath = strings.TrimSuffix(u.Path, "git-receive-pack")+"git-upload-pack", ""
+	ask, err := http.NewRequestWithContext(ctx, http.MethodPost, u.String(), strings.NewReader(git.Question(old, edge)))
+	if err != nil {
+		return false
+	}
+	ask.Header = e.in.Header.Clone()
+	for _, name := range []string{"Content-Encoding", "Accept-Encoding", "Git-Protocol"} {
+		ask.Header.Del(name)
+	}
+	ask.Header.Set("Content-Type", "application/x-git-upload-pack-request")
+	ask.Header.Set("Accept", "application/x-git-upload-pack-result")
+	resp, err := e.RoundTrip(ask)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = resp.Body.Close() }()
+	return resp.StatusCode == http.StatusOK && git.NothingMissing(resp.Body)
+}

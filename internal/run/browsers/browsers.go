@@ -1,0 +1,148 @@
+// Package browsers gives each run a browser of its own.
+//
+// Starting Chromium takes about a second, so one is kept warm. It has no way
+// out until a run takes it, no run has ever used it, and it is given back when
+// none has come for a while. A browser starts empty, unless the run was granted
+// a profile: cookies and storage of named domains, kept encrypted.
+package browsers
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/belay-host/belay/browser"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/settings/profile"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/screen"
+)
+
+// Surface is the browser's name in the ledger and at the proxy.
+const Surface = "browser"
+
+// Config is what the service is built from.
+type Config struct {
+	Runs     *run.Manager
+	Launcher *sandboxes.Launcher
+	Profiles *profile.Store
+	Ledger   *ledger.Ledger
+	KeyHash  string // of the proxy's CA
+}
+
+// Service starts browsers.
+type Service struct {
+	Config
+	pool *pool
+
+	mu       sync.Mutex // guards browsers
+	browsers map[*run.Run]instance
+}
+
+// instance is a browser in its sandbox.
+type instance struct {
+	*browser.Browser
+	box     *sandbox.Box
+	profile string // the one that it was given, if any
+}
+
+// New returns a service that lasts until Close.
+func New(ctx context.Context, c Config) *Service {
+	s := &Service{Config: c, browsers: map[*run.Run]instance{}}
+	s.pool = newPool(ctx, s.start)
+	return s
+}
+
+// Close gives back the warm browser.
+func (s *Service) Close() { s.pool.close() }
+
+func (s *Service) start(ctx context.Context) (instance, error) {
+	spec, err := browser.Spec()
+	if err != nil {
+		return instance{}, err
+	}
+	box, err := s.Launcher.Create(ctx, spec)
+	if err != nil {
+		return instance{}, err
+	}
+	b, err := browser.Start(ctx, box, browser.Options{KeyHash: s.KeyHash})
+	if err != nil {
+		_ = box.Close() // the failure to start is what matters
+	}
+	return instance{Browser: b, box: box}, err
+}
+
+// Browser returns the run's browser as a surface.
+func (s *Service) Browser(ctx context.Context, r *run.Run, refs *screen.Refs) (screen.Surface, error) {
+	b, err := s.Of(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	b.UseRefs(refs)
+	return b, nil
+}
+
+// Of returns the run's browser. If it has none, or its last has ended, it gets
+// one that no run has used.
+func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) {
+	if in, live := s.live(r); live {
+		return in.Browser, nil
+	}
+	if err := s.Launcher.Admit(ctx, r); err != nil {
+		return nil, err
+	}
+	name, state, err := s.login(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	in, err := s.pool.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	in.profile = name
+	s.mu.Lock()
+	s.browsers[r] = in
+	s.mu.Unlock()
+	r.OnEnd(func() {
+		s.mu.Lock()
+		delete(s.browsers, r)
+		s.mu.Unlock()
+		s.pool.refill(afterRun)
+	})
+	s.Launcher.Bind(r, Surface, in.box)
+	if err := in.Load(ctx, state); err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
+	return in.Browser, nil
+}
+
+func (s *Service) live(r *run.Run) (instance, bool) {
+	s.mu.Lock()
+	in, ok := s.browsers[r]
+	s.mu.Unlock()
+	if !ok {
+		return in, false
+	}
+	select {
+	case <-in.Done():
+	case <-in.box.Done():
+	default:
+		return in, true
+	}
+	return in, false
+}
+
+// Foresee starts a browser for a new run that was granted sites, while its
+// agent is still making up its mind.
+func (s *Service) Foresee(u run.Update) {
+	if u.Live != (run.Live{}) {
+		return
+	}
+	go func() {
+		if r, live := s.Runs.Get(u.Run); live && len(r.Info().Access.Sites) > 0 && len(s.Launcher.Boxes(r)) == 0 {
+			s.pool.refill(0)
+		}
+	}()
+}

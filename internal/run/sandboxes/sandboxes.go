@@ -1,0 +1,158 @@
+// Package sandboxes makes the sandboxes of runs: each trusts the proxy's CA, has
+// its one way out served by the proxy in its run's name, and ends with the run.
+package sandboxes
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/sandbox"
+)
+
+// Proxy is the way out of every sandbox.
+type Proxy interface {
+	Serve(l net.Listener, r *gate.Run, surface string)
+	CA() []byte
+}
+
+// Launcher starts sandboxes.
+type Launcher struct {
+	// Proxy is set by the host before any sandbox is made.
+	Proxy Proxy
+	// OnBind, if set, is called once a sandbox belongs to a run, before it has a way out.
+	OnBind func(*run.Run, *sandbox.Box)
+
+	dirs  home.Dirs
+	seats chan struct{} // holds a value for each run that has sandboxes
+	seat  run.Slot[bool]
+
+	starting sync.Mutex // guards runtime
+	runtime  *sandbox.Runtime
+
+	mu    sync.Mutex // guards boxes
+	boxes map[*run.Run]map[string]*sandbox.Box
+}
+
+// New returns a launcher. Its containerd starts at the first use.
+func New(dirs home.Dirs) *Launcher {
+	return &Launcher{dirs: dirs, seats: make(chan struct{}, seats()), boxes: map[*run.Run]map[string]*sandbox.Box{}}
+}
+
+// Helper returns the path of one of the programs that are installed beside belay.
+func Helper(name string) (string, error) {
+	self, err := os.Executable()
+	return filepath.Join(filepath.Dir(self), name), err
+}
+
+// Runtime returns the private containerd.
+func (l *Launcher) Runtime(ctx context.Context) (*sandbox.Runtime, error) {
+	l.starting.Lock()
+	defer l.starting.Unlock()
+	if l.runtime != nil {
+		return l.runtime, nil
+	}
+	guest, err := Helper("belay-guest")
+	if err == nil {
+		l.runtime, err = sandbox.Start(ctx, sandbox.Config{Dir: filepath.Join(l.dirs.State, "sandbox"), Guest: guest})
+	}
+	return l.runtime, err
+}
+
+// Close ends every sandbox.
+func (l *Launcher) Close() error {
+	l.starting.Lock()
+	defer l.starting.Unlock()
+	if l.runtime == nil {
+		return nil
+	}
+	return l.runtime.Close()
+}
+
+const caFile = "/etc/ssl/certs/ca-certificates.crt"
+
+// Create starts a sandbox that belongs to no run yet, and so has no way out.
+func (l *Launcher) Create(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
+	rt, err := l.Runtime(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{caFile: l.Proxy.CA()}
+	maps.Copy(files, spec.Files)
+	var env []string
+	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT"} {
+		env = append(env, name+"="+caFile)
+	}
+	spec.Files, spec.Env = files, append(env, spec.Env...)
+	return rt.Create(ctx, spec)
+}
+
+// Bind gives a sandbox to a run, as the named surface.
+func (l *Launcher) Bind(r *run.Run, surface string, box *sandbox.Box) {
+	l.mu.Lock()
+	first := l.boxes[r] == nil
+	if first {
+		l.boxes[r] = map[string]*sandbox.Box{}
+	}
+	l.boxes[r][surface] = box
+	l.mu.Unlock()
+	if first {
+		r.OnEnd(func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			delete(l.boxes, r)
+		})
+	}
+	r.OnEnd(func() { _ = box.Close() }) // what a failed close leaves, the runtime's end takes
+	started := map[string]any{"surface": surface}
+	if rt, err := l.Runtime(r.Context()); err == nil && len(rt.Limits()) > 0 {
+		started["not_enforced"] = rt.Limits()
+	}
+	if err := r.Record(r.Context(), "sandbox", started); err != nil {
+		slog.Error("record sandbox", "error", err)
+	}
+	if l.OnBind != nil {
+		l.OnBind(r, box)
+	}
+	go l.Proxy.Serve(box.Egress(), r.Run, surface)
+}
+
+// Launch starts a sandbox for a run.
+func (l *Launcher) Launch(ctx context.Context, r *run.Run, surface string, spec sandbox.Spec) (*sandbox.Box, error) {
+	if err := l.Admit(ctx, r); err != nil {
+		return nil, err
+	}
+	box, err := l.Create(ctx, spec)
+	if err == nil {
+		l.Bind(r, surface, box)
+	}
+	return box, err
+}
+
+// Box returns the run's live sandbox of a surface.
+func (l *Launcher) Box(r *run.Run, surface string) (*sandbox.Box, bool) {
+	box, ok := l.Boxes(r)[surface]
+	return box, ok
+}
+
+// Boxes returns the run's live sandboxes, by surface.
+func (l *Launcher) Boxes(r *run.Run) map[string]*sandbox.Box {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.boxes[r], func(_ string, box *sandbox.Box) bool {
+		select {
+		case <-box.Done():
+			return true
+		default:
+			return false
+		}
+	})
+	return maps.Clone(l.boxes[r])
+}

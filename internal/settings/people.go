@@ -1,0 +1,211 @@
+package settings
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// The roles. A removed person keeps their row, so that their records keep a name.
+const (
+	Admin   = "admin"
+	Member  = "member"
+	Removed = "removed"
+)
+
+// Listed is a person, or an open invitation, as lists show them.
+type Listed struct {
+	Name    string    `json:"name"`
+	Role    string    `json:"role"`
+	Invited bool      `json:"invited,omitempty"` // the code has not been used yet
+	By      string    `json:"by,omitempty"`      // who invited them
+	Since   time.Time `json:"since"`
+	Expires time.Time `json:"expires_at,omitzero"` // of the invitation
+}
+
+type member struct {
+	Listed
+	Credential string `json:"credential,omitempty"` // its hash
+}
+
+// PersonArgs are the arguments of people.invite and people.role.
+type PersonArgs struct {
+	Name    string `json:"name"`
+	Role    string `json:"role,omitempty"`
+	Expires string `json:"expires,omitempty"` // of an invitation; default 24h
+}
+
+func (s *Service) registerPeople() {
+	Register(s, Operation{Name: "people.invite", Summary: "Invite a person", Args: "name, role (admin or member), expires"}, s.planInvite)
+	Register(s, Operation{Name: "people.role", Summary: "Give or take the admin role", Args: "name, role"},
+		func(ctx context.Context, who api.Person, args PersonArgs) (Plan, error) {
+			if err := checkRole(args.Role); err != nil {
+				return Plan{}, err
+			}
+			return s.planRole(ctx, who, args.Name, args.Role)
+		})
+	Register(s, Operation{Name: "people.remove", Summary: "End a person's access and runs, or withdraw their invitation", Args: "name"},
+		func(ctx context.Context, who api.Person, args Named) (Plan, error) {
+			if _, err := s.Person(ctx, args.Name); tool.Reason(err) != "" {
+				return s.planWithdraw(ctx, args.Name)
+			}
+			return s.planRole(ctx, who, args.Name, Removed)
+		})
+}
+
+func checkRole(role string) error {
+	if role != Admin && role != Member {
+		return tool.Fail("bad_role", "%q is no role. Use admin or member.", role)
+	}
+	return nil
+}
+
+func (s *Service) seedOwner(ctx context.Context) error {
+	if _, ok, err := s.members.Get(ctx, gate.Owner); ok || err != nil {
+		return err
+	}
+	return s.saveMember(ctx, "host", member{Listed: Listed{Name: gate.Owner, Role: Admin, Since: s.config.Now()}})
+}
+
+// Person looks a member up. Call it at every request: it is never cached.
+func (s *Service) Person(ctx context.Context, name string) (api.Person, error) {
+	m, ok, err := s.members.Get(ctx, name)
+	if err != nil {
+		return api.Person{}, err
+	}
+	if !ok || m.Role == Removed {
+		return api.Person{}, errNoPerson(name)
+	}
+	return api.Person{Name: m.Name, Admin: m.Role == Admin}, nil
+}
+
+// Joined returns when the present holder of a name got their access.
+func (s *Service) Joined(ctx context.Context, name string) (time.Time, error) {
+	m, _, err := s.members.Get(ctx, name)
+	return m.Since, err
+}
+
+func errNoPerson(name string) error {
+	return tool.Fail("no_such_person", "Nobody called %q has access. `belay people` lists who has.", name)
+}
+
+// People returns everyone who has or had access, and the open invitations.
+func (s *Service) People(ctx context.Context) ([]Listed, error) {
+	members, err := s.members.List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var people []Listed
+	for _, m := range members {
+		people = append(people, m.Listed)
+	}
+	invitations, err := s.invitations.List(ctx, "")
+	for _, i := range invitations {
+		if s.config.Now().Before(i.Expires) {
+			people = append(people, i.Listed)
+		}
+	}
+	return people, err
+}
+
+func (s *Service) saveMember(ctx context.Context, actor string, m member) error {
+	if _, err := s.config.Ledger.Append(ctx, ledger.Event{Actor: actor, Kind: "people"}, m.Listed); err != nil {
+		return err
+	}
+	return s.members.Put(ctx, m.Name, m)
+}
+
+// keepAnAdmin refuses to take the role from the last admin. Admins are counted
+// from the ledger, which cannot be edited unnoticed, and must still be stored too.
+func (s *Service) keepAnAdmin(ctx context.Context, losing string) error {
+	roles := map[string]string{}
+	for e, err := range s.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"people"}}) {
+		var person Listed
+		if err == nil {
+			err = json.Unmarshal(e.Data, &person)
+		}
+		if err != nil {
+			return fmt.Errorf("count the admins: %w", err)
+		}
+		roles[person.Name] = person.Role
+	}
+	for name, role := range roles {
+		if who, _ := s.Person(ctx, name); role == Admin && who.Admin && name != losing {
+			return nil
+		}
+	}
+	return tool.Deny("last_admin", "%s is the last admin. Make someone else one first.", losing)
+}
+
+func (s *Service) planRole(ctx context.Context, who api.Person, name, role string) (Plan, error) {
+	old, _, err := s.members.Get(ctx, name)
+	switch {
+	case err != nil:
+		return Plan{}, err
+	case cmp.Or(old.Role, Removed) == Removed:
+		return Plan{}, errNoPerson(name)
+	case old.Role == role:
+		return Plan{}, tool.Fail("no_change", "%s has the role %s already.", name, role)
+	case role == Removed && name == who.Name:
+		return Plan{}, tool.Deny("own_access", "Nobody removes their own access. Ask another admin.")
+	case role == Removed && name == gate.Owner:
+		return Plan{}, tool.Deny("hosts_owner", "The owner's account runs this host, so it cannot be removed. It can be made a member.")
+	}
+	check := func(ctx context.Context) error {
+		if old.Role != Admin {
+			return nil
+		}
+		return s.keepAnAdmin(ctx, name)
+	}
+	if err := check(ctx); err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Summary: fmt.Sprintf("Change the role of %s to %s", name, role), Target: gate.Actor(name), Before: name + ": " + old.Role, After: name + ": " + role}
+	if role == Removed {
+		plan.Summary = "Remove the access of " + name + ", and end their runs"
+	}
+	plan.Apply = func(ctx context.Context, _ string) (Result, error) {
+		if err := check(ctx); err != nil { // an earlier operation of the set may have taken the other admin
+			return Result{}, err
+		}
+		m := old
+		if m.Role = role; role == Removed {
+			return Result{}, s.remove(ctx, who, m)
+		}
+		return Result{Inverse: NewOp("people.role", PersonArgs{Name: name, Role: old.Role})}, s.saveMember(ctx, who.Actor(), m)
+	}
+	plan.Revision, err = s.members.Revision(ctx, name)
+	return plan, err
+}
+
+func (s *Service) remove(ctx context.Context, who api.Person, m member) error {
+	m.Credential = ""
+	if err := s.saveMember(ctx, who.Actor(), m); err != nil {
+		return err
+	}
+	if err := s.endRuns(ctx, who, func(run gate.Info) bool { return run.Person == m.Name }); err != nil {
+		return err
+	}
+	_, err := s.config.Gate.Revoke(ctx, who.Actor(), func(g policy.Grant) bool { return g.Subject == gate.Actor(m.Name) })
+	return err
+}
+
+// nameTaken also refuses a name that differs from a member's only by case.
+func (s *Service) nameTaken(ctx context.Context, name string) error {
+	members, err := s.members.List(ctx, "")
+	for _, m := range members {
+		if strings.EqualFold(m.Name, name) && (m.Role != Removed || m.Name != name) {
+			return tool.Fail("name_taken", "Someone is called %s already. Choose another name.", m.Name)
+		}
+	}
+	return err
+}

@@ -1,0 +1,229 @@
+package settings
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/tool"
+)
+
+// The limits on a proposal.
+const (
+	MaxOps       = 25
+	maxArgsBytes = 128 << 10 // of one op
+)
+
+// The statuses of a proposal.
+const (
+	Pending  = "pending"
+	Applied  = "applied"
+	Rejected = "rejected"
+	Replaced = "replaced"
+	Stale    = "stale"
+	Failed   = "failed" // some of its operations may have been applied
+	Undone   = "undone"
+)
+
+// Proposal is a frozen set of changes. Once applied, it is their receipt.
+type Proposal struct {
+	ID         string    `json:"id"`
+	Status     string    `json:"status"`
+	Class      Class     `json:"class"`            // the strictest of its operations
+	Person     string    `json:"person"`           // the only one who can confirm it
+	Requester  string    `json:"requester"`        // person:NAME, agent, or agent:NAME
+	Origin     string    `json:"origin"`           // a run's id, "command", or "undo"
+	Reason     string    `json:"reason,omitempty"` // in the requester's words
+	Operations []Change  `json:"operations"`
+	Detail     string    `json:"detail,omitempty"` // why it is stale, or failed
+	Undoable   bool      `json:"undoable"`
+	Undoes     string    `json:"undoes,omitempty"` // the proposal that this one takes back
+	Created    time.Time `json:"created_at"`
+	Decided    time.Time `json:"decided_at,omitzero"`
+
+	// Standing is the revisions of the person and of the saved agent that asked.
+	Standing []int64 `json:"standing"`
+	Inverse  *Change `json:"inverse,omitempty"` // as planned just after it was applied
+}
+
+// Change is an op as it was planned.
+type Change struct {
+	Op
+	Class    Class  `json:"class"`
+	Summary  string `json:"summary"`
+	Target   string `json:"target"`
+	Revision int64  `json:"revision"`
+	Before   string `json:"before"`
+	After    string `json:"after"`
+	Applied  bool   `json:"applied"`
+}
+
+// Receipt is a proposal as the person who confirmed it gets it.
+type Receipt struct {
+	Proposal
+	Notes  []string `json:"notes,omitempty"`
+	Values []any    `json:"values,omitempty"` // one an operation
+}
+
+// Do is a person's own click or command: it proposes and confirms at once.
+func (s *Service) Do(ctx context.Context, person string, ops ...Op) (Receipt, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p, plans, err := s.draft(ctx, Proposal{Person: person, Requester: gate.Actor(person), Origin: "command"}, ops)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return s.apply(ctx, gate.Actor(person), p, plans)
+}
+
+// Propose is an agent's request for a change. It replaces the run's earlier
+// proposal, and unless it is merely cosmetic, waits for the run's person.
+func (s *Service) Propose(ctx context.Context, run gate.Info, reason string, ops ...Op) (Proposal, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cosmetic := true
+	for _, op := range ops {
+		if s.operations[op.Name].NoAgents {
+			return Proposal{}, tool.Deny("person_only", "An agent cannot ask for %s. Tell the person what you need instead.", op.Name)
+		}
+		cosmetic = cosmetic && s.operations[op.Name].Cosmetic
+	}
+	p := Proposal{Person: run.Person, Requester: strings.TrimSuffix("agent:"+run.Agent, ":"), Origin: run.ID, Reason: s.config.Redact(reason)}
+	p, plans, err := s.draft(ctx, p, ops)
+	if err != nil {
+		return Proposal{}, err
+	}
+	if cosmetic && p.Class == AtOnce && !run.DryRun {
+		receipt, err := s.apply(ctx, "agent", p, plans)
+		return receipt.Proposal, err
+	}
+	return p, s.open(ctx, "agent", p)
+}
+
+// open stores a pending proposal in place of its requester's last one.
+func (s *Service) open(ctx context.Context, actor string, p Proposal) error {
+	all, err := s.proposals.List(ctx, "")
+	if err != nil {
+		return err
+	}
+	for _, old := range all {
+		if old.Status == Pending && old.Requester == p.Requester && old.Origin == p.Origin {
+			if err := s.decide(ctx, actor, &old, Replaced, "by "+p.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return s.save(ctx, actor, p)
+}
+
+// draft plans ops for the proposal's person, as they stand at this moment.
+func (s *Service) draft(ctx context.Context, p Proposal, ops []Op) (Proposal, []Plan, error) {
+	if len(ops) == 0 || len(ops) > MaxOps {
+		return p, nil, tool.Fail("bad_arguments", "A change takes 1 to %d operations, and this has %d.", MaxOps, len(ops))
+	}
+	who, err := s.Person(ctx, p.Person)
+	if err != nil {
+		return p, nil, err
+	}
+	if p.Standing, err = s.standing(ctx, p); err != nil {
+		return p, nil, err
+	}
+	p.ID, p.Status, p.Class, p.Created, p.Operations = gate.NewID("prp"), Pending, AtOnce, s.config.Now(), nil
+	var plans []Plan
+	for _, op := range ops {
+		o, ok := s.operations[op.Name]
+		if !ok {
+			return p, nil, tool.Fail("no_such_operation", "There is no operation %q. The operations are: %s.", op.Name, strings.Join(slices.Sorted(maps.Keys(s.operations)), ", "))
+		}
+		class := o.class(who)
+		if class == Denied {
+			return p, nil, errRole("use " + op.Name)
+		}
+		if args, _ := json.Marshal(op.Args); len(args) > maxArgsBytes {
+			return p, nil, tool.Fail("bad_arguments", "The arguments of %s are over %d KB. Shorten them.", op.Name, maxArgsBytes>>10)
+		} else if s.config.Redact(string(args)) != string(args) {
+			return p, nil, tool.Fail("bad_arguments", "The arguments of %s hold a secret's value, which would be stored. Refer to it by name.", op.Name)
+		}
+		plan, err := o.plan(ctx, who, op.Args)
+		if err != nil {
+			return p, nil, err
+		}
+		// Each Before is read from the present, so it would be false of a second change to one target.
+		if plan.Target != "" && slices.ContainsFunc(plans, func(other Plan) bool { return other.Target == plan.Target }) {
+			return p, nil, tool.Fail("bad_arguments", "Two operations change %s. Make them one, or ask for them in turn.", plan.Target)
+		}
+		if plan.Widens || class == Confirm {
+			class, p.Class = Confirm, Confirm
+		}
+		plans = append(plans, plan)
+		p.Operations = append(p.Operations, Change{
+			Op: op, Class: class, Summary: plan.Summary, Target: plan.Target, Revision: plan.Revision,
+			Before: s.config.Redact(plan.Before), After: s.config.Redact(plan.After),
+		})
+	}
+	return p, plans, nil
+}
+
+func (s *Service) standing(ctx context.Context, p Proposal) ([]int64, error) {
+	person, err := s.members.Revision(ctx, p.Person)
+	name, saved := strings.CutPrefix(p.Requester, "agent:")
+	if err != nil || !saved {
+		return []int64{person}, err
+	}
+	agent, err := s.agents.Revision(ctx, name)
+	return []int64{person, agent}, err
+}
+
+// Proposal returns one proposal.
+func (s *Service) Proposal(ctx context.Context, id string) (Proposal, error) {
+	p, ok, err := s.proposals.Get(ctx, id)
+	if err == nil && !ok {
+		err = errNoProposal(id)
+	}
+	return p, err
+}
+
+func errNoProposal(id string) error {
+	return tool.Fail("no_such_proposal", "There is no proposal %q. `belay proposals --all` lists them.", id)
+}
+
+// Await returns the proposal once it is decided, or as it is when ctx ends.
+func (s *Service) Await(ctx context.Context, id string) (Proposal, error) {
+	for {
+		s.mu.Lock()
+		changed := s.changed
+		p, err := s.Proposal(context.WithoutCancel(ctx), id)
+		s.mu.Unlock()
+		if err != nil || p.Status != Pending {
+			return p, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return p, nil
+		}
+	}
+}
+
+func (s *Service) decide(ctx context.Context, actor string, p *Proposal, status, detail string) error {
+	p.Status, p.Detail, p.Decided = status, s.config.Redact(detail), s.config.Now()
+	close(s.changed)
+	s.changed = make(chan struct{})
+	return s.save(ctx, actor, *p)
+}
+
+func (s *Service) save(ctx context.Context, actor string, p Proposal) error {
+	event := ledger.Event{Actor: actor, Kind: "proposal"}
+	if run, err := s.config.Gate.Info(ctx, p.Origin); err == nil {
+		event.Run, event.Project = run.ID, run.Project
+	}
+	if _, err := s.config.Ledger.Append(ctx, event, p); err != nil {
+		return err
+	}
+	return s.proposals.Put(ctx, p.ID, p)
+}

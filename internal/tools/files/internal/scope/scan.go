@@ -1,0 +1,142 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+)
+
+// Scanner finds what a sandbox must not see in a folder. It remembers each
+// folder's listing, and reads again only those that have changed. The zero value
+// is ready, and serves one scan at a time.
+type Scanner struct {
+	mu   sync.Mutex // guards seen
+	seen map[string]listing
+}
+
+type listing struct {
+	inode   uint64
+	changed int64
+	folders []string
+	secrets []string // files with a secret's name
+}
+
+// Hidden returns the blocked paths in dir, and the folders that cannot be listed.
+func (c *Scanner) Hidden(ctx context.Context, s Scope, dir string) ([]string, error) {
+	if c.seen == nil {
+		c.seen = map[string]listing{}
+	}
+	scan := scan{Scanner: c, scope: s, spare: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	for _, path := range slices.Concat(s.Own, s.Prohibited) {
+		if Within(path, dir) {
+			scan.hidden = append(scan.hidden, path)
+		}
+	}
+	scan.visit(ctx, dir, false)
+	scan.workers.Wait()
+	slices.Sort(scan.hidden)
+	return slices.Compact(scan.hidden), ctx.Err()
+}
+
+type scan struct {
+	*Scanner
+	scope   Scope
+	spare   chan struct{}
+	workers sync.WaitGroup
+	hidden  []string // guarded by the scanner's mutex
+}
+
+func (s *scan) hide(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hidden = append(s.hidden, path)
+}
+
+// visit scans one folder. A blocked one is entered only on the way to a path that
+// is granted by name, and then every name in it is suspect.
+func (s *scan) visit(ctx context.Context, dir string, blocked bool) {
+	if ctx.Err() != nil {
+		return
+	}
+	l, err := s.list(dir, blocked)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.hide(dir)
+		}
+		return
+	}
+	for _, name := range l.secrets {
+		if path := filepath.Join(dir, name); s.scope.Blocked(path, false) != nil {
+			s.hide(path)
+		}
+	}
+	for _, name := range l.folders {
+		path := filepath.Join(dir, name)
+		blocked := s.scope.Blocked(path, false) != nil
+		if blocked && !s.scope.Leads(path) {
+			s.hide(path)
+			continue
+		}
+		select {
+		case s.spare <- struct{}{}:
+			s.workers.Go(func() {
+				s.visit(ctx, path, blocked)
+				<-s.spare
+			})
+		default:
+			s.visit(ctx, path, blocked)
+		}
+	}
+}
+
+func (s *scan) list(dir string, all bool) (listing, error) {
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return listing{}, err
+	}
+	var l listing
+	l.inode, l.changed, _, _ = nolink.Inode(info)
+	s.mu.Lock()
+	old, ok := s.seen[dir]
+	s.mu.Unlock()
+	if ok && !all && old.inode == l.inode && old.changed == l.changed {
+		return old, nil
+	}
+	// A folder changed a moment ago can change again within one tick of its clock.
+	settled := time.Since(time.Unix(0, l.changed)) > 2*time.Second
+	parent := filepath.Base(dir)
+	err = eachName(dir, func(name string, isDir bool) {
+		if isDir {
+			l.folders = append(l.folders, name)
+		} else if all || secretName(parent, name) {
+			l.secrets = append(l.secrets, name)
+		}
+	})
+	if err == nil && settled && !all {
+		s.mu.Lock()
+		s.seen[dir] = l
+		s.mu.Unlock()
+	}
+	return l, err
+}
+
+func eachName(dir string, visit func(name string, isDir bool)) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	entries, err := f.ReadDir(-1)
+	for _, entry := range entries {
+		visit(entry.Name(), entry.IsDir())
+	}
+	return err
+}

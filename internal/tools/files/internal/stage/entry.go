@@ -1,0 +1,156 @@
+package stage
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+)
+
+// Type is what is at a path.
+type Type string
+
+// The types. Absent is the zero value.
+const (
+	Absent Type = ""
+	File   Type = "file"
+	Folder Type = "folder"
+	Link   Type = "link"
+	Other  Type = "other" // a socket, pipe or device, which is never staged
+)
+
+// Entry is the state of one path.
+type Entry struct {
+	Type     Type
+	Mode     fs.FileMode // permission bits only: set-user-id never leaves a sandbox
+	Sum      string      // SHA-256 of a file, once computed
+	Target   string      // of a link
+	UID, GID int
+	Stamp    stamp
+}
+
+// stamp changes whenever a file does.
+type stamp struct {
+	Inode                   uint64
+	Size, Modified, Changed int64
+}
+
+// Size returns the length of a file, and 0 for anything else.
+func (e Entry) Size() int64 {
+	if e.Type != File {
+		return 0
+	}
+	return e.Stamp.Size
+}
+
+// same compares contents. Files are the same only if both sums are known.
+func (e Entry) same(other Entry) bool {
+	if e.Type == File {
+		return other.Type == File && e.Mode == other.Mode && e.Sum != "" && e.Sum == other.Sum
+	}
+	return e.Type == other.Type && e.Target == other.Target
+}
+
+func describe(dir *os.Root, name string) (Entry, error) {
+	if dir == nil {
+		return Entry{}, nil
+	}
+	info, err := dir.Lstat(name)
+	if missing(err) {
+		return Entry{}, nil
+	} else if err != nil {
+		return Entry{}, err
+	}
+	e := Entry{Type: Other, Mode: info.Mode().Perm(), Stamp: stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}}
+	e.Stamp.Inode, e.Stamp.Changed, e.UID, e.GID = nolink.Inode(info)
+	switch info.Mode().Type() {
+	case 0:
+		e.Type = File
+	case fs.ModeDir:
+		e.Type = Folder
+	case fs.ModeSymlink:
+		e.Type = Link
+		e.Target, _ = dir.Readlink(name) // fails only if it has just changed
+	case fs.ModeDevice | fs.ModeCharDevice:
+		return Entry{}, nil // a whiteout
+	}
+	return e, nil
+}
+
+// missing reports whether err means that nothing is at a path, because it is not
+// there or because something above it is not a folder.
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+}
+
+// inspect describes a path below a trusted folder, with its checksum if asked.
+func (s *Stage) inspect(top, rel string, withSum bool) (Entry, error) {
+	dir, err := parent(top, rel)
+	if missing(err) {
+		return Entry{}, nil
+	} else if err != nil {
+		return Entry{}, err
+	}
+	defer dir.Close()
+	e, err := describe(dir, filepath.Base(rel))
+	if err == nil && withSum {
+		err = s.sum(dir, filepath.Base(rel), &e)
+	}
+	return e, err
+}
+
+func (s *Stage) inspectReal(path string, withSum bool) (Entry, error) {
+	return s.inspect("/", "."+path, withSum)
+}
+
+// parent opens the folder that holds rel, following no link below top.
+func parent(top, rel string) (*os.Root, error) {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return nolink.Dir(root, filepath.Dir(rel))
+}
+
+func openFile(top, rel string) (*os.File, error) {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	f, _, err := nolink.File(root, rel)
+	return f, err
+}
+
+// sum fills in a file's checksum, reading it only if it has changed since last time.
+func (s *Stage) sum(dir *os.Root, name string, e *Entry) error {
+	if e.Type != File {
+		return nil
+	}
+	if e.Sum = s.sums[e.Stamp]; e.Sum != "" {
+		return nil
+	}
+	f, _, err := nolink.File(dir, name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	settled := now()-e.Stamp.Changed > 50e6 // or a second write could get the same stamp
+	if e.Sum, err = copySum(io.Discard, f); err == nil && settled {
+		s.sums[e.Stamp] = e.Sum
+	}
+	return err
+}
+
+func copySum(to io.Writer, from io.Reader) (string, error) {
+	hash := sha256.New()
+	_, err := io.Copy(io.MultiWriter(to, hash), from)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

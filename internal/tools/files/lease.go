@@ -1,0 +1,133 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/internal/tools/files/internal/scope"
+	"github.com/belay-host/belay/internal/tools/files/internal/stage"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/tool"
+)
+
+// Lease is one command's use of a run's folders.
+type Lease struct {
+	Mounts []sandbox.Mount // as [Service.Mounts] returns them
+	// Release says that the command, and all that it started, has ended.
+	Release func() error
+
+	stage  *stage.Stage
+	before map[string]stage.Change
+}
+
+// Folders returns the run's working directory, which is "" if it has no folder,
+// and the folders in which it can write.
+func (s *Service) Folders(ctx context.Context, r *run.Run) (dir string, writable []string, err error) {
+	w, err := s.workspace(r)
+	if err != nil {
+		return "", nil, err
+	}
+	now, _ := w.scope(ctx, false)
+	for _, g := range now.Grants {
+		if len(g.Writes) > 0 {
+			writable = append(writable, g.Path)
+		}
+	}
+	return workingDir(now), writable, nil
+}
+
+// workingDir returns the first writable folder, or else the first.
+func workingDir(s scope.Scope) (dir string) {
+	for _, g := range s.Grants {
+		if s.Blocked(g.Path, false) != nil || !isFolder(g.Path) {
+			continue
+		}
+		if len(g.Writes) > 0 {
+			return g.Path
+		} else if dir == "" {
+			dir = g.Path
+		}
+	}
+	return dir
+}
+
+// Lease readies the run's folders for a command, and marks the run.
+func (s *Service) Lease(ctx context.Context, r *run.Run) (*Lease, error) {
+	w, err := s.workspace(r)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lease{stage: w.stage}
+	l.Changed("")
+	if l.Release, err = w.stage.Hold(); err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	l.Mounts, err = w.share(ctx)
+	w.mu.Unlock()
+	if err != nil {
+		_ = l.Release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// Changed describes what has been staged since the lease began or this was last
+// called, with paths relative to dir. It returns "" if nothing has.
+func (l *Lease) Changed(dir string) string {
+	changes, err := l.stage.Glance()
+	if err != nil {
+		return "The staged changes cannot be read: " + tool.ReplyTo(err).Summary
+	}
+	groups, now := map[string][]string{}, map[string]stage.Change{}
+	note := func(group string, c stage.Change) {
+		name := c.Path
+		if i := strings.Index(name+"/", "/.git/"); i >= 0 {
+			group, name = "git's own files changed in", name[:i]+"/.git"
+		}
+		if dir != "" && scope.Within(name, dir) {
+			name = scope.Rel(name, dir)
+		}
+		if names := groups[group]; !c.IsFolder() && (len(names) == 0 || names[len(names)-1] != name) {
+			groups[group] = append(names, name)
+		}
+	}
+	var refusals []string
+	for _, c := range changes {
+		now[c.Path] = c
+		switch old, was := l.before[c.Path]; {
+		case was && old.Same(c):
+		case c.Refusal != nil:
+			note("will not be applied", c)
+			if why := tool.ReplyTo(c.Refusal).Summary; len(refusals) < 3 && !slices.Contains(refusals, why) {
+				refusals = append(refusals, why)
+			}
+		case was && c.Verb == "create":
+			note("modified", c)
+		default:
+			note(map[string]string{"create": "created", "modify": "modified", "delete": "deleted"}[c.Verb], c)
+		}
+	}
+	for path, c := range l.before {
+		if _, still := now[path]; !still && !stage.InGit(path) {
+			note("no longer changed", c)
+		}
+	}
+	l.before = now
+	var lines []string
+	for _, group := range []string{"created", "modified", "deleted", "no longer changed", "git's own files changed in", "will not be applied"} {
+		if names := groups[group]; len(names) > 0 {
+			slices.Sort(names)
+			line := fmt.Sprintf("%s: %.400s", group, inert.Line(strings.Join(names[:min(len(names), 10)], ", ")))
+			if len(names) > 10 {
+				line += fmt.Sprintf(" and %d more", len(names)-10)
+			}
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(append(lines, refusals...), "\n")
+}

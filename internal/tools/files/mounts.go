@@ -1,0 +1,282 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/tools/files/internal/scope"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/tool"
+)
+
+// Mounts returns the run's folders for a sandbox that stays open, such as an
+// app's: the staged views with secrets hidden, and the downloads. It marks the
+// run. Once the sandbox is bound to the run, it gains the folders that are
+// granted later, and is closed if one is revoked.
+func (s *Service) Mounts(ctx context.Context, r *run.Run) ([]sandbox.Mount, error) {
+	w, err := s.workspace(r)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.holdOpen(); err != nil {
+		return nil, err
+	}
+	return w.share(ctx)
+}
+
+// MountsOf is [Service.Mounts] for the folders that a plugin declared. It sets
+// no mark. With no run, all are read-only.
+func (s *Service) MountsOf(ctx context.Context, r *run.Run, read, write []string) (_ []sandbox.Mount, err error) {
+	w, declared := s.runless, scope.Scope{Own: s.own}
+	if r != nil {
+		if w, err = s.workspace(r); err != nil {
+			return nil, err
+		}
+		declared, _ = w.scope(ctx, false)
+		declared.Grants = nil
+	}
+	for i, dir := range slices.Concat(read, write) {
+		g := scope.Grant{}
+		if g.Path, err = filepath.EvalSymlinks(dir); err != nil {
+			return nil, tool.Fail("bad_grant", "The folder %s cannot be opened (%v). Create it, or add the plugin again.", dir, err)
+		}
+		if g.Path != dir {
+			g.Alias = filepath.Clean(dir)
+		}
+		if i >= len(read) && r != nil {
+			g.Writes = writeVerbs()
+		}
+		declared.Grants = append(declared.Grants, g)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if r != nil && len(write) > 0 {
+		if err := w.holdOpen(); err != nil {
+			return nil, err
+		}
+	}
+	return w.mounts(ctx, fmt.Sprint(read, write), declared)
+}
+
+// holdOpen holds the stage until the run ends.
+func (w *workspace) holdOpen() (err error) {
+	if w.release == nil {
+		w.release, err = w.stage.Hold()
+	}
+	return err
+}
+
+func (w *workspace) downloads() sandbox.Mount {
+	return sandbox.Mount{Source: filepath.Join(w.run.Dir(), "downloads"), Target: downloadsPath}
+}
+
+// boxes returns the run's sandboxes that have its folders.
+func (w *workspace) boxes() (boxes []*sandbox.Box) {
+	for _, box := range w.service.Launcher.Boxes(w.run) {
+		if slices.Contains(box.Mounts(), w.downloads()) {
+			boxes = append(boxes, box)
+		}
+	}
+	return boxes
+}
+
+// share brings the run's sandboxes in line with its grants, and returns its mounts.
+func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
+	now, expires := w.scope(ctx, false)
+	before := *cmp.Or(w.shared, &now)
+	w.shared, w.current = &now, nil
+	revoked := func(m sandbox.Mount) bool { return w.lent[m] && !now.Shows(m.Source, m.Writable) }
+	for _, box := range w.boxes() {
+		if now.Narrower(before) || slices.ContainsFunc(box.Mounts(), revoked) {
+			_ = box.Close() // a process keeps what it has open, so it must go
+		}
+	}
+	for _, g := range before.Grants {
+		if !slices.ContainsFunc(now.Grants, g.Equal) {
+			if err := w.stage.Revoke(g); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if w.expiry != nil {
+		w.expiry.Stop()
+	}
+	if !expires.IsZero() {
+		w.expiry = time.AfterFunc(time.Until(expires), w.follow)
+	}
+	mounts, err := w.mounts(ctx, "", now)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range mounts {
+		w.lent[m] = true
+		if err := w.markFolder(ctx, m.Source); err != nil {
+			return nil, err
+		}
+	}
+	mounts = append(mounts, w.downloads())
+	w.current = mounts
+	if err := os.MkdirAll(w.downloads().Source, 0o755); err != nil {
+		return nil, err
+	}
+	for _, box := range w.boxes() {
+		if err := box.Mount(ctx, mounts...); err != nil && tool.Reason(err) != "sandbox_died" {
+			return nil, err
+		}
+	}
+	return mounts, nil
+}
+
+// Bound catches a sandbox up with the grants that changed while it was starting.
+func (s *Service) Bound(r *run.Run, box *sandbox.Box) {
+	w, ok := s.workspaces.Peek(r)
+	if !ok || !slices.Contains(box.Mounts(), w.downloads()) {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	has := box.Mounts()
+	missing := func(m sandbox.Mount) bool { return !slices.Contains(has, m) }
+	if len(has) == len(w.current) && !slices.ContainsFunc(w.current, missing) {
+		return
+	}
+	if _, err := w.share(r.Context()); err != nil {
+		_ = box.Close()
+	}
+}
+
+// follow acts on a change to the grants. When it returns, no process has a
+// folder that was revoked.
+func (w *workspace) follow() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ctx := w.run.Context()
+	if now, _ := w.scope(ctx, false); w.ended || w.shared == nil || fmt.Sprint(now) == fmt.Sprint(*w.shared) {
+		return
+	}
+	if _, err := w.share(ctx); err != nil && ctx.Err() == nil {
+		slog.Error("follow the folder grants", "run", w.run.ID(), "error", err)
+	}
+}
+
+// mounts returns what shows the grants to one user of the views, and hides from
+// them what the grants leave out.
+func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]sandbox.Mount, error) {
+	grants := slices.DeleteFunc(slices.Clone(s.Grants), func(g scope.Grant) bool { return s.Blocked(g.Path, false) != nil })
+	if w.stage != nil {
+		if err := w.stage.Allow(s); err != nil {
+			return nil, err
+		}
+	}
+	outermost := slices.SortedStableFunc(slices.Values(grants), func(a, b scope.Grant) int { return len(a.Path) - len(b.Path) })
+	for _, g := range outermost {
+		if len(g.Writes) > 0 && isFolder(g.Path) {
+			if _, err := w.makeStaged(ctx, g.Path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	var mounts []sandbox.Mount
+	hidden := map[*view][]string{}
+	for _, path := range w.mountPoints(s, grants) {
+		v := w.stagedAt(path)
+		m := sandbox.Mount{Source: path}
+		if v == nil && isFolder(path) {
+			var err error
+			if v, err = w.readOnlyView(ctx, user, path); err != nil {
+				return nil, err
+			}
+		}
+		if v != nil {
+			m.View = v.View
+		}
+		if v != nil && !isFile(path) {
+			m.Writable = slices.ContainsFunc(grants, func(g scope.Grant) bool { return len(g.Writes) > 0 && scope.Within(path, g.Path) })
+			found, err := w.scanner.Hidden(ctx, s, path)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(found, path) {
+				return nil, tool.Fail("cannot_mount", "%s cannot be listed. The person should check its permissions.", path)
+			}
+			hidden[v] = append(hidden[v], found...)
+		}
+		if v != nil || isFile(path) {
+			mounts = append(mounts, m)
+		}
+	}
+	for v, paths := range hidden {
+		if err := v.hide(ctx, user, paths); err != nil {
+			return nil, err
+		}
+	}
+	return append(mounts, aliases(grants, mounts)...), nil
+}
+
+// mountPoints returns the granted paths that need a mount of their own, in the
+// order of their grants, and the staged folders inside them.
+func (w *workspace) mountPoints(s scope.Scope, grants []scope.Grant) (paths []string) {
+	for _, g := range grants {
+		inside := func(outer scope.Grant) bool {
+			return outer.Path != g.Path && scope.Within(g.Path, outer.Path) && (len(outer.Writes) > 0 || len(g.Writes) == 0)
+		}
+		if !slices.ContainsFunc(grants, inside) && !slices.Contains(paths, g.Path) && (isFolder(g.Path) || isFile(g.Path)) {
+			paths = append(paths, g.Path)
+		}
+	}
+	for _, folder := range slices.Sorted(maps.Keys(w.staged)) {
+		if !slices.Contains(paths, folder) && s.Blocked(folder, false) == nil && slices.ContainsFunc(paths, func(path string) bool { return scope.Within(folder, path) }) && isFolder(folder) {
+			paths = append(paths, folder)
+		}
+	}
+	return paths
+}
+
+// aliases shows a folder that was granted through a link at the link's path too.
+func aliases(grants []scope.Grant, mounts []sandbox.Mount) (more []sandbox.Mount) {
+	for _, g := range grants {
+		seen := func(m sandbox.Mount) bool { return scope.Within(g.Alias, m.Source) } // the link itself is there
+		if g.Alias == "" || scope.Within(g.Alias, "/usr") || slices.ContainsFunc(mounts, seen) {
+			continue
+		}
+		for _, m := range mounts {
+			if scope.Within(m.Source, g.Path) {
+				m.Target = filepath.Join(g.Alias, scope.Rel(m.Source, g.Path))
+				more = append(more, m)
+			}
+		}
+	}
+	return more
+}
+
+func (w *workspace) readOnlyView(ctx context.Context, user, folder string) (v *view, err error) {
+	if v = w.readOnly[viewKey{user, folder}]; v == nil {
+		if v, err = w.newView(ctx, folder, ""); err == nil {
+			w.readOnly[viewKey{user, folder}] = v
+		}
+	}
+	return v, err
+}
+
+// hide sets what one user must not see. All of a view's users then lose it.
+func (v *view) hide(ctx context.Context, user string, paths []string) error {
+	v.hidden[user] = paths
+	var names []string
+	for _, paths := range v.hidden {
+		for _, path := range paths {
+			names = append(names, scope.Rel(path, v.folder))
+		}
+	}
+	slices.Sort(names)
+	return v.Hide(ctx, names...)
+}

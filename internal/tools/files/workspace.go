@@ -1,0 +1,206 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/tools/files/internal/scope"
+	"github.com/belay-host/belay/internal/tools/files/internal/stage"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/tool"
+)
+
+// workspace is the folders of one live run.
+type workspace struct {
+	service *Service
+	run     *run.Run
+	stage   *stage.Stage
+
+	// mu guards the rest. It is never held while the gate decides, because a
+	// decision can change the grants and so call follow.
+	mu       sync.Mutex
+	staged   map[string]*view       // by folder
+	readOnly map[viewKey]*view      // by user and folder
+	shared   *scope.Scope           // what sandboxes were last given, if any was
+	current  []sandbox.Mount        // and the mounts that showed it
+	lent     map[sandbox.Mount]bool // every mount that grants have given; a sandbox may have others of its own
+	seen     map[string]realFile    // the person's files, as file_read last found them
+	scanner  scope.Scanner
+	release  func() error // of the hold that apps and plugins have on the stage
+	expiry   *time.Timer
+	ended    bool
+}
+
+// view is a folder's overlay, with what each of its users must not see in it.
+type view struct {
+	*sandbox.View
+	folder string
+	hidden map[string][]string
+}
+
+type viewKey struct{ user, folder string }
+
+func newWorkspace(s *Service, r *run.Run, st *stage.Stage) *workspace {
+	return &workspace{
+		service: s, run: r, stage: st, staged: map[string]*view{}, readOnly: map[viewKey]*view{},
+		lent: map[sandbox.Mount]bool{}, seen: map[string]realFile{},
+	}
+}
+
+func (s *Service) workspace(r *run.Run) (*workspace, error) {
+	return s.workspaces.Get(r, func() (*workspace, error) {
+		st, done, err := s.stage(r.ID())
+		if err != nil {
+			return nil, err
+		}
+		w := newWorkspace(s, r, st)
+		r.OnEnd(func() {
+			defer done()
+			if err := w.end(); err != nil {
+				slog.Error("close the run's folders", "run", r.ID(), "error", err)
+			}
+		})
+		return w, nil
+	})
+}
+
+func (w *workspace) end() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ended = true
+	if w.expiry != nil {
+		w.expiry.Stop()
+	}
+	var errs []error
+	for _, box := range w.service.Launcher.Boxes(w.run) {
+		if len(box.Mounts()) > 0 {
+			errs = append(errs, box.Close()) // nothing may write after the last look
+		}
+	}
+	for _, v := range w.views() {
+		errs = append(errs, v.Close())
+	}
+	if w.release != nil {
+		errs = append(errs, w.release())
+	}
+	return errors.Join(append(errs, w.stage.Tidy())...)
+}
+
+func (w *workspace) views() (all []*view) {
+	for _, v := range w.staged {
+		all = append(all, v)
+	}
+	for _, v := range w.readOnly {
+		all = append(all, v)
+	}
+	return all
+}
+
+// scope returns the run's folder grants as they are now, oldest first. Without
+// once, it leaves out those that are good for one call only.
+func (w *workspace) scope(ctx context.Context, once bool) (s scope.Scope, expires time.Time) {
+	s.Own = w.service.own
+	grants, _ := w.run.Grants(ctx, policy.Folder) // with none, nothing is granted
+	for _, g := range grants {
+		if g.Scope == policy.Once && !once {
+			continue
+		}
+		grant := scope.Grant{Path: g.Resource, Alias: g.Constraints.Alias, Globs: g.Constraints.Globs, Files: g.Constraints.Files, Bytes: g.Constraints.Bytes}
+		for _, verb := range writeVerbs() {
+			if len(g.Actions) == 0 || slices.Contains(g.Actions, verb) {
+				grant.Writes = append(grant.Writes, verb)
+			}
+		}
+		if s.Grants = append(s.Grants, grant); !g.Expires.IsZero() && (expires.IsZero() || g.Expires.Before(expires)) {
+			expires = g.Expires
+		}
+	}
+	for _, g := range w.run.Prohibitions(policy.Folder) {
+		if len(g.Actions) == 0 || slices.Contains(g.Actions, "read") {
+			s.Prohibited = append(s.Prohibited, g.Resource)
+		} else {
+			s.Frozen = append(s.Frozen, g.Resource)
+		}
+	}
+	return s, expires
+}
+
+func writeVerbs() []string { return []string{"create", "modify", "delete"} }
+
+// stagedAt returns the innermost staged view that holds path, or nil.
+func (w *workspace) stagedAt(path string) (found *view) {
+	for folder, v := range w.staged {
+		if scope.Within(path, folder) && (found == nil || len(folder) > len(found.folder)) {
+			found = v
+		}
+	}
+	return found
+}
+
+// makeStaged returns the staged view that holds path, which it makes if need be
+// over the nearest real folder.
+func (w *workspace) makeStaged(ctx context.Context, path string) (*view, error) {
+	if v := w.stagedAt(path); v != nil {
+		return v, nil
+	}
+	for !isFolder(path) && path != "/" {
+		path = filepath.Dir(path)
+	}
+	if path == "/" {
+		return nil, tool.Fail("cannot_mount", "Nothing can be staged at the top of the file system. Use a folder that exists.")
+	}
+	layer, err := w.stage.Layer(path)
+	if err != nil {
+		return nil, err
+	}
+	v, err := w.newView(ctx, path, layer)
+	if err == nil {
+		w.staged[path] = v
+	}
+	return v, err
+}
+
+func (w *workspace) newView(ctx context.Context, folder, layer string) (*view, error) {
+	if w.ended {
+		return nil, tool.Deny("run_ended", "This run has ended.")
+	}
+	rt, err := w.service.Launcher.Runtime(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{View: rt.View(folder, layer), folder: folder, hidden: map[string][]string{}}
+	return v, v.Refresh(ctx)
+}
+
+// isFolder reports whether path is a folder, reached through no link.
+func isFolder(path string) bool {
+	root, err := nolink.Real(path)
+	return err == nil && root.Close() == nil
+}
+
+func isFile(path string) bool {
+	real, _ := filepath.EvalSymlinks(path)
+	info, err := os.Lstat(path)
+	return err == nil && real == path && info.Mode().IsRegular()
+}
+
+// refresh makes the views show what has changed outside them.
+func (w *workspace) refresh(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, v := range w.views() {
+		if err := v.Refresh(ctx); err != nil && !w.ended {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package read
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/net/html/charset"
+
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/text/markdown"
+	"github.com/belay-host/belay/tool"
+)
+
+const (
+	fetchSurface = "fetch"
+	maxBody      = 32 << 20 // bytes, once decompressed
+	bodyPatience = 20 * time.Second
+	// enoughLetters of text make a page with scripts worth reading as it is.
+	enoughLetters = 200
+)
+
+// fetch reads an address without a browser. If it is a picture, it returns that.
+func (s *Service) fetch(ctx context.Context, live *run.Run, address *url.URL, r *reading) (picture []byte, err error) {
+	sending, cancel := context.WithCancel(ctx)
+	defer cancel()
+	req, err := http.NewRequestWithContext(sending, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, tool.Fail("bad_target", "%.200q is no web address.", address)
+	}
+	req.Header.Set("Accept", "text/html,text/markdown,application/pdf;q=0.9,*/*;q=0.8")
+	req.Header.Set("Accept-Encoding", "gzip")
+	req.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Belay)")
+	resp, err := (&http.Client{Transport: s.Network.Transport(live.Run, fetchSurface)}).Do(req)
+	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
+		return nil, refusal // the browser would be refused too
+	} else if err != nil && ctx.Err() == nil {
+		return nil, insufficient(err.Error()) // such as redirects that go round until a cookie is kept
+	} else if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	switch code := resp.StatusCode; {
+	case code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusServiceUnavailable:
+		return nil, insufficient(fmt.Sprintf("the server answered %d", code))
+	case code >= http.StatusBadRequest:
+		return nil, tool.Fail("http_error", "%.200q answered %d %s.", resp.Request.URL, code, http.StatusText(code))
+	}
+	defer time.AfterFunc(bodyPatience, cancel).Stop()
+	body, err := readBody(resp)
+	if err != nil {
+		return nil, err
+	}
+	r.URL, r.Title = resp.Request.URL.String(), strings.Trim(path.Base(resp.Request.URL.Path), "./")
+	if fragment := address.Fragment; strings.HasPrefix(fragment, "/") || strings.HasPrefix(fragment, "!") {
+		return nil, insufficient("its address has a route for a script")
+	}
+	return s.convert(ctx, resp.Header.Get("Content-Type"), body, r)
+}
+
+func readBody(resp *http.Response) (data []byte, err error) {
+	var body io.Reader = resp.Body
+	switch strings.ToLower(resp.Header.Get("Content-Encoding")) {
+	case "gzip", "x-gzip":
+		body, err = gzip.NewReader(body)
+	case "br":
+		body = brotli.NewReader(body)
+	case "zstd":
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(body, zstd.WithDecoderMaxMemory(2*maxBody)); err == nil {
+			defer decoder.Close()
+			body = decoder
+		}
+	case "deflate":
+		return nil, insufficient("only the browser decodes it")
+	}
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(body, maxBody+1))
+	}
+	switch {
+	case err != nil:
+		return nil, tool.Fail("unreadable", "the response broke off, or did not end within %v: %v.", bodyPatience, err)
+	case len(data) > maxBody:
+		return nil, tool.Fail("too_large", "the response is over %d MB. To download it, use open.", maxBody>>20)
+	}
+	return data, nil
+}
+
+// convert turns a document into text. If it is a picture or a scan, it returns that.
+func (s *Service) convert(ctx context.Context, contentType string, data []byte, r *reading) (picture []byte, err error) {
+	declared, _, _ := mime.ParseMediaType(contentType) // a bad one counts as none
+	sniffed, _, _ := strings.Cut(http.DetectContentType(data), ";")
+	switch {
+	case sniffed == "application/pdf":
+		if r.text, err = s.pdfText(ctx, data); err == nil && strings.TrimSpace(r.text) == "" {
+			return data, insufficient("the PDF is a scan")
+		}
+		return nil, err
+	case strings.HasPrefix(sniffed, "image/") && !strings.HasPrefix(declared, "text/"):
+		return data, insufficient("it is a picture")
+	case !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(declared, "text/"):
+		return nil, tool.Fail("not_text", "it is %s, which read cannot turn into text. To download it, use open.", sniffed)
+	}
+	text := decode(data, contentType)
+	if declared != "text/html" && declared != "application/xhtml+xml" && (declared != "" || sniffed != "text/html") {
+		r.text = text
+		return nil, nil
+	}
+	page, err := markdown.FromHTML(text, r.URL)
+	switch {
+	case tool.Reason(err) == "unreadable":
+		return nil, insufficient("only the browser parses it")
+	case err != nil:
+		return nil, err
+	case page.Unfilled || page.Letters == 0 || page.Scripted && page.Letters < enoughLetters:
+		return nil, insufficient("the page needs its scripts")
+	}
+	r.Title, r.text = page.Title, page.Text
+	return nil, nil
+}
+
+// decode follows a byte order mark, the header or the page's own declaration.
+// With none, text that is not UTF-8 is taken as Windows-1252.
+func decode(data []byte, contentType string) string {
+	encoding, name, certain := charset.DetermineEncoding(data, contentType)
+	if !certain && utf8.Valid(data) && !bytes.Contains(data, []byte("\x1b$")) {
+		return string(data)
+	}
+	if name == "utf-8" && !certain {
+		encoding, _ = charset.Lookup("windows-1252")
+	}
+	decoded, err := encoding.NewDecoder().Bytes(data)
+	if err != nil {
+		decoded = data
+	}
+	return strings.TrimPrefix(strings.ToValidUTF8(string(decoded), "\ufffd"), "\ufeff")
+}

@@ -1,0 +1,313 @@
+package screens
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// attempt is one step's work on one surface: it gathers what the step caused,
+// and turns that into a reply.
+type attempt struct {
+	*Service
+	desk *desk
+	pane *pane
+	step *run.Step
+
+	expect tool.Expect
+	before *screen.Screen
+	target *screen.Node // as it was before; may be nil
+	rung   tool.Rung
+	// sending is set once Enter has been pressed, which may send what was typed.
+	sending bool
+
+	effect  string        // one that the tree cannot show
+	implied string        // set when the implied expectation was read back
+	failure *tool.Refusal // why it did not work, though it was delivered
+	notes   []string      // lines for the reply
+}
+
+// begin captures the current surface.
+func (s *Service) begin(ctx context.Context, st *run.Step, expect tool.Expect) (*attempt, error) {
+	d := s.desk(st.Run)
+	p, err := d.front()
+	if err != nil {
+		return nil, err
+	}
+	a := &attempt{Service: s, desk: d, pane: p, step: st, expect: expect}
+	if a.before, err = p.Capture(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.lookCloser(ctx, a.expectsWords()); err != nil {
+		return nil, err
+	}
+	a.rung = a.before.Rung
+	a.catchUp(ctx)
+	return a, nil
+}
+
+// catchUp notes what happened between calls, which is no effect of this one.
+func (a *attempt) catchUp(ctx context.Context) {
+	for _, err := range a.refusals() {
+		a.note("Earlier, a request was refused. " + err.Error())
+	}
+	for _, n := range a.pane.Notices() {
+		a.note(a.describe(ctx, n))
+	}
+}
+
+func (a *attempt) refusals() []error {
+	return a.Network.Refusals(a.step.Run.Run)
+}
+
+func (a *attempt) note(line string) {
+	if line != "" {
+		a.notes = append(a.notes, line)
+	}
+}
+
+// describe returns a notice's line, and lands its download if it has one.
+func (a *attempt) describe(ctx context.Context, n screen.Notice) string {
+	if n.File == nil {
+		return n.Text
+	}
+	line, err := a.Files.Download(ctx, a.step.Run, *n.File)
+	if err != nil {
+		a.fail("download_failed", tool.ReplyTo(err).Summary)
+	}
+	return line
+}
+
+// fail notes the first reason for which the step did not work.
+func (a *attempt) fail(reason, message string) {
+	if a.failure == nil {
+		a.failure = &tool.Refusal{Outcome: tool.Unverified, Reason: reason, Message: message}
+	}
+}
+
+// watch makes the step wait for the requests that the proxy holds from now on:
+// all of them, or with passive only navigations. A page that writes as it loads
+// or scrolls should not stall an agent that is only reading.
+func (a *attempt) watch(passive bool) {
+	name := a.pane.name
+	a.step.Watch(func(h gate.Approval) bool { return h.Surface == name && (h.Navigation || !passive) })
+}
+
+// settle waits until what the step caused is over, and for the person whenever
+// the proxy holds a request on the way.
+func (a *attempt) settle(ctx context.Context) error {
+	for {
+		_, err := a.unheld(ctx, a.pane.Settle)
+		if !errors.Is(err, errWasHeld) {
+			return err
+		}
+	}
+}
+
+var errWasHeld = errors.New("a request was held")
+
+// unheld calls wait, and cuts it short if a request is held. It then waits for
+// the person, and returns their refusal or errWasHeld.
+func (a *attempt) unheld(ctx context.Context, wait func(context.Context) error) (timedOut bool, err error) {
+	free, cancel := a.step.Held(ctx)
+	err = wait(free)
+	cancel()
+	waited, refused := a.step.AwaitHolds(ctx)
+	switch {
+	case refused != nil:
+		a.refusals() // the proxy's word of the same refusal
+		return false, refused
+	case waited:
+		return false, errWasHeld
+	}
+	return ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded), err
+}
+
+// capture is Capture after an action, when a navigation may be held at any moment.
+func (a *attempt) capture(ctx context.Context) (now *screen.Screen, err error) {
+	for {
+		_, err = a.unheld(ctx, func(ctx context.Context) (err error) {
+			now, err = a.pane.Capture(ctx)
+			return err
+		})
+		if !errors.Is(err, errWasHeld) {
+			return now, err
+		}
+		if err := a.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// expectPatience is how long an expectation may lag behind a settled action.
+const expectPatience = 3 * time.Second
+
+// await captures until the expectation holds or patience runs out. It returns
+// the last capture, and why the expectation does not hold of it.
+func (a *attempt) await(ctx context.Context, patience time.Duration, check func(*screen.Screen) error) (now *screen.Screen, unmet, err error) {
+	deadline := time.Now().Add(patience)
+	for {
+		if now, err = a.capture(ctx); err != nil {
+			return nil, nil, err
+		}
+		if a.expectsWords() && a.readCanvases() {
+			continue
+		}
+		if err := a.gather(ctx); err != nil {
+			return nil, nil, err
+		}
+		blocked := now.Modal != nil && now.Modal.Node == nil
+		if unmet = check(now); unmet == nil || a.failure != nil || blocked || time.Now().After(deadline) {
+			return now, unmet, nil
+		}
+		timedOut, err := a.unheld(ctx, func(ctx context.Context) error {
+			ctx, cancel := context.WithDeadline(ctx, deadline)
+			defer cancel()
+			return a.pane.Changed(ctx)
+		})
+		if errors.Is(err, errWasHeld) {
+			err = a.settle(ctx)
+			deadline = time.Now().Add(patience)
+		}
+		if err != nil && !timedOut {
+			return nil, nil, err
+		}
+	}
+}
+
+// gather takes in what has happened outside the tree.
+func (a *attempt) gather(ctx context.Context) error {
+	if refused := a.refusals(); len(refused) > 0 {
+		return refused[0]
+	}
+	for _, n := range a.pane.Notices() {
+		line := a.describe(ctx, n)
+		switch {
+		case n.Failure && a.failure == nil:
+			a.fail(n.Kind, line)
+		case n.Effect && a.effect == "":
+			a.effect = line
+		default:
+			a.note(line)
+		}
+	}
+	return nil
+}
+
+func (a *attempt) check(s *screen.Screen) error {
+	if a.sending && a.expect.Text != "" { // what is still in the target was not sent
+		if unmet := screen.Check(s, tool.Expect{Text: a.expect.Text}, nil); unmet != nil {
+			return unmet
+		}
+	}
+	return screen.Check(s, a.expect, a.target)
+}
+
+// verify reads back the result of an action that has settled.
+func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (text string, changed bool)) (tool.Reply, error) {
+	after, unmet, err := a.await(ctx, expectPatience, a.check)
+	if err != nil {
+		return a.refuse(err)
+	}
+	text, changed := body(after)
+	if failed, line := a.Secrets.SignIn(a.step.Run.Run, after); failed {
+		a.failure = nil // this says more than the status of the request does
+		a.fail("sign_in_failed", line)
+	} else {
+		a.note(line)
+	}
+	if after.Modal != nil && a.before.Modal == nil && a.expect.IsZero() {
+		a.desk.mu.Lock()
+		a.pane.surprise = a.step.Root()
+		a.desk.mu.Unlock()
+	}
+	a.desk.told(a.pane, after)
+	a.desk.camera.after(a.step, a.pane, after)
+	r := a.judge(unmet, changed)
+	samePage := a.before.Root != nil && after.Root != nil && a.before.Root.Key == after.Root.Key && a.before.Window == after.Window
+	if r.Outcome == tool.Verified && a.implied == "" && samePage && a.check(a.before) == nil {
+		r.Outcome, r.Summary = tool.Changed, strings.TrimSpace(r.Summary+" The expectation held before it too, so it proves nothing.")
+	}
+	return a.reply(r, text), nil
+}
+
+// diff is the body of most replies.
+func (a *attempt) diff(after *screen.Screen) (string, bool) {
+	return a.desk.view.DiffSeeking(a.before, after, a.expect.Text)
+}
+
+// judge gives the outcome. An expectation that held before, of an action that
+// changed nothing, is no success.
+func (a *attempt) judge(unmet error, changed bool) tool.Reply {
+	happened := changed || a.effect != "" || a.implied != ""
+	switch {
+	case a.failure != nil:
+		a.note(a.effect)
+		return tool.ReplyTo(a.failure)
+	case unmet != nil:
+		a.note(a.effect)
+		return tool.Reply{Outcome: tool.Unverified, Reason: "expectation_failed", Summary: unmet.Error()}
+	case !happened && (a.expect.IsZero() || a.check(a.before) == nil):
+		message := "it was delivered, and nothing changed. It may still have counted: look before you repeat it."
+		if !a.expect.IsZero() {
+			message = "it was delivered, and nothing changed; the expectation held before it too."
+		}
+		return tool.Reply{Outcome: tool.Unverified, Reason: "no_effect", Summary: message}
+	case !a.expect.IsZero() || a.implied != "":
+		return tool.Reply{Outcome: tool.Verified, Summary: a.effect}
+	}
+	return tool.Reply{Outcome: tool.Changed, Summary: a.effect}
+}
+
+// reply completes a reply with the rung, the notes and the body.
+func (a *attempt) reply(r tool.Reply, body string) tool.Reply {
+	for _, h := range a.step.Run.Open() {
+		if h.Held && h.Surface == a.pane.name {
+			a.note("Held for the person as " + h.ID + ": " + h.Summary)
+		}
+	}
+	r.Rung, r.Body = a.rung, strings.Join(append(a.notes, body), "\n")
+	return r
+}
+
+// refuse returns err with what has been noted so far.
+func (a *attempt) refuse(err error) (tool.Reply, error) {
+	return tool.Reply{Rung: a.rung, Body: strings.Join(a.notes, "\n")}, err
+}
+
+// ready records what is about to be done. It returns false in a dry run.
+func (a *attempt) ready(ctx context.Context, plan map[string]any, label string) (bool, error) {
+	if err := a.step.Record(ctx, "plan", plan); err != nil {
+		return false, err
+	}
+	if a.step.Run.DryRun {
+		return false, a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Simulated)
+	}
+	if err := a.desk.camera.before(ctx, a.step, a.before); err != nil {
+		return false, err
+	}
+	a.step.Run.Input(a.pane.name, a.step.ID, label)
+	return true, nil
+}
+
+// landed records the rung that an action took.
+func (a *attempt) landed(ctx context.Context, choice ladder.Choice, mode run.Mode) error {
+	a.step.Run.Show(func(l *run.Live) { l.Rung, l.Mode = choice.Rung, mode })
+	return a.step.Record(ctx, "rung", struct {
+		ladder.Choice
+		Mode run.Mode `json:"mode,omitempty"`
+	}{choice, mode})
+}
+
+// simulated is the reply of a dry run.
+func (a *attempt) simulated(ctx context.Context, what string) (tool.Reply, error) {
+	err := a.step.To(ctx, ladder.Stopped, "dry run")
+	return a.reply(tool.Reply{Outcome: tool.OK, Summary: "simulated, not delivered: " + what}, ""), err
+}

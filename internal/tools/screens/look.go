@@ -1,0 +1,146 @@
+package screens
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// look begins a step that only observes.
+func (s *Service) look(ctx context.Context, st *run.Step, expect tool.Expect) (*attempt, error) {
+	p, err := s.desk(st.Run).front()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := st.Authorize(ctx, gate.Action{
+		Action:  policy.Action{Capability: policy.Observe, Verb: st.Call.Tool, Target: p.name, Risk: tool.R0},
+		Surface: p.name,
+	}); err != nil {
+		return nil, err
+	}
+	return s.begin(ctx, st, expect)
+}
+
+func (s *Service) snapshot(ctx context.Context, st *run.Step) (tool.Reply, error) {
+	var args struct {
+		Target, Find string
+		Page         int
+		Log          bool
+	}
+	if err := st.Bind(&args); err != nil {
+		return tool.Reply{}, err
+	}
+	a, err := s.look(ctx, st, tool.Expect{})
+	if err != nil {
+		return tool.Reply{}, err
+	}
+	if args.Log {
+		logger, ok := a.pane.Surface.(screen.Logger)
+		if !ok {
+			return a.refuse(tool.Fail("not_supported", "only the browser keeps a log."))
+		}
+		return a.reply(tool.Reply{Outcome: tool.OK}, cmp.Or(logger.Log(), "No console errors or failed requests.")), nil
+	}
+	root, err := a.desk.element(a.before, args.Target)
+	if err == nil && (args.Find != "" || root != nil && root.Role == "canvas") {
+		if err = a.lookCloser(ctx, true); err == nil {
+			root, err = a.desk.element(a.before, args.Target)
+		}
+	}
+	if err != nil {
+		return a.refuse(err)
+	}
+	text, err := a.desk.view.Snapshot(a.before, screen.Options{Root: root, Find: args.Find, Page: args.Page})
+	if err != nil {
+		return a.refuse(err)
+	}
+	a.desk.told(a.pane, a.before)
+	return a.reply(tool.Reply{Outcome: tool.OK}, text), nil
+}
+
+func (s *Service) screenshot(ctx context.Context, st *run.Step) (tool.Reply, error) {
+	var args struct{ Target, Region string }
+	if err := st.Bind(&args); err != nil {
+		return tool.Reply{}, err
+	}
+	var shot screen.Shot
+	if args.Region != "" {
+		var x, y, w, h int
+		if _, err := fmt.Sscan(strings.NewReplacer(",", " ", "@", "").Replace(args.Region), &x, &y, &w, &h); err != nil || w <= 0 || h <= 0 {
+			return tool.Reply{}, tool.Fail("bad_arguments", "region is x,y,width,height in the last screenshot, as in 100,80,400,300.")
+		}
+		shot.Region = image.Rect(x, y, x+w, y+h)
+	}
+	a, err := s.look(ctx, st, tool.Expect{})
+	if err != nil {
+		return tool.Reply{}, err
+	}
+	if shot.Node, err = a.desk.element(a.before, args.Target); err != nil {
+		return a.refuse(err)
+	}
+	picture, err := a.pane.Screenshot(ctx, shot)
+	if err != nil {
+		return a.refuse(err)
+	}
+	a.desk.told(a.pane, a.before)
+	return a.reply(tool.Reply{Outcome: tool.OK, Summary: dimensions(picture), Image: &picture}, ""), nil
+}
+
+const (
+	defaultWait = 10 * time.Second
+	longestWait = 50 * time.Second // MCP clients give up at 60
+)
+
+// wait waits for an expectation; with none, for any change. The forms that wait
+// for the person never get here.
+func (s *Service) wait(ctx context.Context, st *run.Step) (tool.Reply, error) {
+	var args struct {
+		Target  string
+		Timeout int
+		Expect  tool.Expect
+	}
+	if err := st.Bind(&args); err != nil {
+		return tool.Reply{}, err
+	}
+	if args.Expect.IsZero() && s.desk(st.Run).top() == nil {
+		return tool.Reply{Outcome: tool.OK, Summary: "there is nothing to wait for."}, nil
+	}
+	a, err := s.look(ctx, st, args.Expect)
+	if err != nil {
+		return tool.Reply{}, err
+	}
+	if a.target, err = a.desk.element(a.before, args.Target); err != nil {
+		return a.refuse(err)
+	}
+	patience := defaultWait
+	if args.Timeout > 0 {
+		patience = time.Duration(min(args.Timeout, int(longestWait.Seconds()))) * time.Second
+	}
+	a.before = cmp.Or(a.desk.lastTold(a.pane), a.before)
+	a.watch(true)
+	check := a.check
+	if args.Expect.IsZero() {
+		check = func(now *screen.Screen) error {
+			if _, changed := a.diff(now); changed || a.effect != "" || len(a.notes) > 0 {
+				return nil
+			}
+			return fmt.Errorf("nothing changed in %v", patience)
+		}
+	}
+	now, unmet, err := a.await(ctx, patience, check)
+	if err != nil {
+		return a.refuse(err)
+	}
+	text, _ := a.diff(now)
+	a.desk.told(a.pane, now)
+	return a.reply(a.judge(unmet, true), text), nil
+}

@@ -1,0 +1,347 @@
+package screens
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
+)
+
+// move is an input that has been aimed.
+type move struct {
+	screen.Action
+	aim    screen.Aim
+	stored bool // its text stands for a stored secret
+}
+
+// label is the name of the control that the move activates, if any.
+func (m *move) label() string {
+	switch {
+	case m.Verb == "select":
+		return strings.Join(m.Values, " ")
+	case m.Verb != "click" && m.Verb != "press" && m.Verb != "dialog":
+		return ""
+	case m.aim.Node != nil:
+		return cmp.Or(m.aim.Node.Name, m.aim.Node.Hint)
+	case m.Verb == "dialog" && m.Accept:
+		return m.aim.Dialog
+	}
+	return ""
+}
+
+// pressed is label for an app, where no proxy stands behind the control: typing
+// at a point clicks it first, and a drag can start and end on a button.
+func (m *move) pressed() string {
+	n := m.aim.Node
+	switch {
+	case m.Verb == "hover" || m.Verb == "scroll":
+		return ""
+	case n == nil:
+		return m.label()
+	case slices.Contains([]string{"textbox", "searchbox", "spinbutton", "combobox", "cell"}, n.Role):
+		return strings.Join(m.Values, " ")
+	}
+	return strings.TrimSpace(cmp.Or(n.Name, n.Hint) + " " + strings.Join(m.Values, " "))
+}
+
+func (m *move) String() string {
+	what := strings.TrimSpace(m.Verb + " " + m.Key)
+	switch {
+	case m.aim.Node != nil:
+		return what + " " + m.aim.Node.Describe()
+	case m.Point != nil:
+		return fmt.Sprintf("%s @%d,%d", what, m.Point.X, m.Point.Y)
+	}
+	return what
+}
+
+// record is the move as the ledger keeps it, in terms that outlast its refs.
+func (m *move) record(s *screen.Screen) map[string]any {
+	plan := map[string]any{"tool": m.Verb, "url": s.URL}
+	for key, node := range map[string]*screen.Node{"target": m.Node, "to": m.To} {
+		if node != nil {
+			plan[key] = s.Locator(node)
+		}
+	}
+	switch {
+	case m.Verb != "type" || m.stored:
+	case m.Secret:
+		plan["masked"] = true
+	default:
+		plan["text"] = m.Text
+	}
+	return plan
+}
+
+// plan turns arguments into a move that the gate has allowed.
+func (a *attempt) plan(ctx context.Context, args inputArgs) (*move, error) {
+	m := &move{Action: screen.Action{
+		Verb: a.step.Call.Tool, Values: args.Values, Key: args.Key, Button: args.Button, Count: args.Count,
+		Modifiers: args.Modifiers, Direction: args.Direction, Pages: args.Pages, Accept: args.Accept,
+	}}
+	if args.Text != nil {
+		m.Text = *args.Text
+	}
+	if err := a.step.To(ctx, ladder.Captured, ""); err != nil {
+		return nil, err
+	}
+	if err := a.aim(ctx, m, args); err != nil {
+		return nil, err
+	}
+	asked := a.step.Asked()
+	if err := a.fill(ctx, m, args); err != nil {
+		return nil, err
+	}
+	if err := a.authorize(ctx, m); err != nil {
+		return nil, err
+	}
+	if a.step.Asked() == asked {
+		return m, nil
+	}
+	// The person took their time, and approved what was there then.
+	was, wasAt := m.String(), m.aim
+	var err error
+	if a.before, err = a.pane.Capture(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.aim(ctx, m, args); err != nil {
+		return nil, err
+	}
+	if m.String() != was || m.aim.URL != wasAt.URL || m.aim.Dialog != wasAt.Dialog {
+		return nil, tool.Fail("approval_stale", "the screen changed while the person was asked to %s, so it was not done. Take a snapshot.", was)
+	}
+	return m, nil
+}
+
+// aim finds the move's targets, and what it would activate.
+func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) {
+	if m.Verb != "press" && m.Verb != "scroll" && m.Verb != "dialog" && strings.TrimSpace(args.Target) == "" {
+		_, err := screen.ParseTarget("")
+		return err
+	}
+	if err = a.locate(m, args); tool.Reason(err) == "no_such_target" {
+		if err = a.lookCloser(ctx, true); err != nil {
+			return err
+		}
+		err = a.locate(m, args)
+	}
+	if paused := a.modal(m, err); paused != nil {
+		return paused
+	}
+	if err != nil {
+		return err
+	}
+	if m.aim, err = a.pane.Aim(ctx, m.Action); err != nil {
+		return err
+	}
+	m.aim.URL = cmp.Or(m.aim.URL, a.before.URL)
+	if m.aim.Node == nil && m.Verb != "press" {
+		m.aim.Node = m.Node
+	}
+	if m.Verb == "press" && run.Characters(m.Key) > 0 && a.inPassword(m) {
+		return tool.Fail("bad_key", "keys are recorded, so characters are not pressed in a password field. Use type, with a secret or with text.")
+	}
+	a.target = m.Node
+	a.step.Run.Show(func(l *run.Live) { l.Target = strings.TrimPrefix(m.String(), m.Verb+" ") })
+	if m.Verb != "scroll" && isChallenge(m.aim) {
+		return needsPerson("This is a check that a person is present. Please complete it")
+	}
+	return nil
+}
+
+func (a *attempt) locate(m *move, args inputArgs) (err error) {
+	if m.To, m.ToPoint, err = a.desk.locate(a.before, args.To); err == nil {
+		m.Node, m.Point, err = a.desk.locate(a.before, args.Target)
+	}
+	return err
+}
+
+// inPassword reports whether a move's keys start in a password field. Its aim
+// alone does not say: keys that end in Enter are aimed at the form's button.
+func (a *attempt) inPassword(m *move) bool {
+	if m.aim.Node != nil && m.aim.Node.States.Has(screen.Secret) {
+		return true
+	}
+	if m.Node != nil {
+		return m.Node.States.Has(screen.Secret)
+	}
+	if a.before.Root != nil {
+		for n := range a.before.Root.All() {
+			if n.States.Has(screen.Secret) && n.States.Has(screen.Focused) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// modal refuses a move that a dialog is in the way of. A key or a point would
+// land in the dialog, so those are refused until the agent has seen it.
+func (a *attempt) modal(m *move, lookup error) error {
+	modal := a.before.Modal
+	if modal == nil || m.Verb == "dialog" || tool.Reason(lookup) == "bad_target" {
+		return nil
+	}
+	a.desk.mu.Lock()
+	seen := a.pane.shown != nil && a.pane.shown.Modal != nil && a.pane.surprise != a.step.Root()
+	a.desk.mu.Unlock()
+	if modal.Node == nil {
+		return tool.Pause("modal", "a %s dialog is open: %.300q. Answer it with dialog.", modal.Kind, modal.Text)
+	}
+	if modal.Node.Contains(m.Node) || m.Node == nil && seen && tool.Reason(lookup) != "stale_ref" {
+		return nil
+	}
+	if text, err := a.desk.view.Snapshot(a.before, screen.Options{Root: modal.Node}); err == nil {
+		a.note(text)
+	}
+	a.desk.told(a.pane, a.before)
+	return tool.Pause("modal", "the dialog %.200q is in the way. Deal with it first.", cmp.Or(modal.Title, modal.Text))
+}
+
+// challengeFrame matches the addresses of the frames that CAPTCHA services embed.
+const challengeFrame = `(?i)^https://([^/]*\.)?(hcaptcha\.com/|challenges\.cloudflare\.com/|arkoselabs\.com/|(google\.com|recaptcha\.net)/recaptcha/)`
+
+var (
+	challengeAddress = regexp.MustCompile(challengeFrame)
+	challengeWords   = regexp.MustCompile(`(?i)captcha|i.?a?m not a robot|verify (that )?you are (a )?human`)
+)
+
+func isChallenge(aim screen.Aim) bool {
+	n := aim.Node
+	return challengeAddress.MatchString(aim.URL) ||
+		n != nil && (n.Role == "checkbox" || n.Role == "textbox") && challengeWords.MatchString(n.Name)
+}
+
+// fill gives the move what it carries: text, a secret's stand-in, or files.
+func (a *attempt) fill(ctx context.Context, m *move, args inputArgs) (err error) {
+	switch m.Verb {
+	case "upload":
+		if _, isApp := a.pane.app(); isApp {
+			return tool.Fail("not_supported", "an app has the granted folders itself. Open the file with its file chooser.")
+		}
+		m.Files, err = a.Files.Upload(ctx, a.step, args.Paths)
+		return err
+	case "type":
+		return a.fillText(ctx, m, args)
+	}
+	return nil
+}
+
+func (a *attempt) field(aim screen.Aim) Field {
+	f := Field{URL: aim.URL}
+	if app, ok := a.pane.app(); ok {
+		f = Field{App: app}
+	}
+	if aim.Node != nil {
+		f.Password, f.OneTime = aim.Node.States.Has(screen.Secret), aim.Node.States.Has(screen.OneTime)
+	}
+	return f
+}
+
+func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err error) {
+	f := a.field(m.aim)
+	unprovided := func() bool { return (f.Password || f.OneTime) && len(a.Secrets.Names(ctx, a.step.Run.Run, f)) == 0 }
+	switch {
+	case args.Text != nil && *args.Text != "" && args.Secret != "":
+		return tool.Fail("bad_arguments", "type takes text or secret, not both.")
+	case args.Secret != "":
+		m.Secret, m.stored = true, true
+		m.Text, err = a.Secrets.Text(ctx, a.step, args.Secret, f)
+		if tool.Reason(err) != "no_such_secret" || !unprovided() {
+			return err
+		}
+	case args.Text != nil:
+		if m.Secret = f.Password; m.Secret {
+			a.Secrets.Conceal(a.step.Run, m.Text)
+		}
+		return nil
+	case !unprovided():
+		return tool.Fail("bad_arguments", `type needs text, or the name of a secret. To empty the field, give the text "".`)
+	}
+	return needsPerson(fmt.Sprintf("No stored secret is for %s. Please fill it in", m.aim.Node.Describe()))
+}
+
+// authorize puts the move to the gate. A page's input is R1 whatever its label,
+// because the proxy judges what it sends; an app's is judged by its control.
+func (a *attempt) authorize(ctx context.Context, m *move) error {
+	action := gate.Action{Surface: a.pane.name, Summary: m.String()}
+	app, isApp := a.pane.app()
+	if isApp {
+		action.Action = policy.Action{Capability: policy.App, Verb: "use", Target: app, Risk: tool.R1}
+		if label := m.pressed(); label != "" {
+			if risk := policy.RiskOfControl(label, m.aim.Dialog); risk > tool.R1 {
+				action.Verb, action.Risk = "press", risk
+				action.Summary += " in " + app
+				action.Fields = []gate.Field{{Name: "window", Value: a.before.Title}, {Name: "dialog", Value: m.aim.Dialog}}
+				action.Consequences = []string{"The app does what this control says. Belay cannot undo what it sends or changes outside staged folders."}
+			}
+		}
+		_, err := a.step.Authorize(ctx, action)
+		return err
+	}
+	action.Action = policy.Action{Capability: policy.Site, Verb: "input", Target: m.aim.URL, Risk: tool.R1}
+	if m.Verb == "scroll" || m.Verb == "hover" {
+		action.Verb = "look"
+	}
+	if m.Verb == "type" || m.Verb == "press" && typesText(m.Key) || m.Verb == "dialog" && m.Text != "" {
+		action.Verb = "type"
+		if !m.Secret {
+			action.Fields = []gate.Field{{Name: "text", Value: m.Text + m.Key}}
+		}
+	}
+	if _, err := a.step.Authorize(ctx, action); err != nil {
+		return err
+	}
+	if m.Verb == "upload" {
+		return a.authorizeUpload(ctx, m)
+	}
+	if n := m.aim.Node; n != nil && n.URL != "" {
+		a.step.Run.Shown(relativeTo(a.before, n.URL)) // a link is followed verbatim
+	}
+	return nil
+}
+
+// typesText reports whether a key gives a page a character, or pastes.
+func typesText(key string) bool {
+	return len([]rune(key[strings.LastIndexByte(key[:max(0, len(key)-1)], '+')+1:])) == 1
+}
+
+// authorizeUpload asks before the page has the files, since its scripts can
+// read them from then on.
+func (a *attempt) authorizeUpload(ctx context.Context, m *move) error {
+	page, err := url.Parse(m.aim.URL)
+	if err != nil || page.Host == "" {
+		return tool.Fail("bad_target", "this page belongs to no site, so nothing can be uploaded to it.")
+	}
+	action := gate.Action{
+		Action:       policy.Action{Capability: policy.External, Verb: "upload", Target: page.Host, Risk: tool.R3},
+		Surface:      a.pane.name,
+		Consequences: []string{page.Host + " can read and keep these files."},
+	}
+	digest := sha256.New()
+	var names []string
+	for _, f := range m.Files {
+		sum := sha256.Sum256(f.Data)
+		_, _ = fmt.Fprintf(digest, "%s %q %x\n", page.Host, f.Name, sum) // a hash cannot fail
+		names, action.Bytes = append(names, filepath.Base(f.Name)), action.Bytes+int64(len(f.Data))
+		action.Fields = append(action.Fields, gate.Field{Name: f.Name, Value: fmt.Sprintf("%d bytes, sha256 %x", len(f.Data), sum)})
+	}
+	action.Summary = fmt.Sprintf("upload %s to %s", strings.Join(names, ", "), page.Host)
+	action.Digest = fmt.Sprintf("%x", digest.Sum(nil))
+	if _, err := a.step.Authorize(ctx, action); err != nil {
+		return err
+	}
+	return a.step.Record(ctx, "upload", map[string]any{"site": page.Host, "files": action.Fields})
+}

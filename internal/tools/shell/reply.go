@@ -1,0 +1,155 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/tool"
+)
+
+// How much of a command's output a reply holds, in bytes.
+const head, tail = 6_000, 10_000
+
+// await waits for a command in the foreground, and says how it went.
+func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, timeout time.Duration) (tool.Reply, error) {
+	reply := tool.Reply{Outcome: tool.OK, Rung: tool.Code, Summary: "exit 0"}
+	code, denial, err := s.wait(ctx, step, j, timeout)
+	switch {
+	case ctx.Err() != nil:
+		j.stop()
+		err = tool.Fail("cancelled", "The call was cancelled, and the command killed with all that it started.")
+	case errors.Is(err, context.DeadlineExceeded):
+		j.stop()
+		err = tool.Fail("timeout", "The command was killed after %s, with all that it started. Raise timeout, or use background.", timeout)
+	default:
+		j.settle(j.process.LeftOthers())
+	}
+	if err == nil && j.process.LeftOthers() && j.running() {
+		all.add(j)
+		reply.Summary += fmt.Sprintf("; what it left running is the job %s", j.id)
+	}
+	var problem error
+	reply.Body, problem = s.report(ctx, step, j, code)
+	note := ""
+	if ctx.Err() != nil {
+		note = fmt.Sprintf("[before this, `%.80s` was cancelled and killed]\n", inert.Line(j.line))
+		for line := range strings.Lines(j.staged()) {
+			note += "[it had staged] " + strings.TrimSuffix(line, "\n") + "\n"
+		}
+	}
+	reply.Body += all.swapNote(note)
+	for _, refusal := range s.Refusals(step.Run.Run) {
+		reply.Body += "[the proxy refused a request] " + refusal.Error() + "\n"
+	}
+	if code != 0 {
+		return reply, cmp.Or(err, problem, denial, tool.Fail("exit_status", "%s%s", exit(code), strings.TrimPrefix(reply.Summary, "exit 0")))
+	}
+	return reply, cmp.Or(err, problem, denial)
+}
+
+// wait stops the clock while one of the command's requests waits for the person.
+func (s *Service) wait(ctx context.Context, step *run.Step, j *job, timeout time.Duration) (code int, denial, err error) {
+	for {
+		began := time.Now()
+		limited, cancel := context.WithTimeout(ctx, timeout)
+		unheld, release := step.Held(limited)
+		code, err = j.process.Wait(unheld)
+		held := errors.Is(err, context.Canceled) && limited.Err() == nil
+		if err != nil && limited.Err() != nil {
+			err = limited.Err()
+		}
+		release()
+		cancel()
+		if !held {
+			return code, denial, err
+		}
+		timeout -= time.Since(began)
+		if _, refused := step.AwaitHolds(ctx); refused != nil {
+			denial = refused
+		}
+	}
+}
+
+func exit(code int) string {
+	if code == 137 {
+		return "exit 137 (killed; perhaps it ran out of memory)"
+	}
+	return fmt.Sprintf("exit %d", code)
+}
+
+// report returns a job's new output and changes, and records them whole.
+func (s *Service) report(ctx context.Context, step *run.Step, j *job, code int) (body string, err error) {
+	ctx = context.WithoutCancel(ctx)
+	output, changed, flooded := j.take()
+	var artifacts []string
+	if body = string(output); len(output) > head+tail {
+		id, err := s.Keep(ctx, "text/plain", output)
+		if err != nil {
+			return "", fmt.Errorf("keep the command's output: %w", err)
+		}
+		artifacts = []string{id}
+		// Masked before the cut, which could split a secret.
+		const margin = head
+		start, end := s.Redact(body[:head+margin]), s.Redact(body[len(body)-tail-margin:])
+		body = fmt.Sprintf("%s\n[%d bytes left out here; the person has all of it as the artifact %.12s. To see more, send it to a file and search that.]\n%s",
+			start[:min(len(start), head)], len(output)-head-tail, id, end[max(0, len(end)-tail):])
+	}
+	if body = strings.ToValidUTF8(strings.ReplaceAll(body, "\x00", " "), "\ufffd"); body != "" && !strings.HasSuffix(body, "\n") {
+		body += "\n"
+	}
+	for line := range strings.Lines(changed) {
+		body += "[staged] " + strings.TrimSuffix(line, "\n") + "\n"
+	}
+	if flooded {
+		err = tool.Fail("output_limit", "The command was killed after %d MB of output. Send it to a file.", maxOutput>>20)
+	}
+	data := map[string]any{"job": j.id, "exit": code, "output_bytes": len(output), "changed": changed}
+	return body, cmp.Or(step.Record(ctx, "shell", data, artifacts...), err)
+}
+
+// visit lists, shows or stops jobs.
+func (s *Service) visit(ctx context.Context, step *run.Step, all *jobs, args arguments) (tool.Reply, error) {
+	reply := tool.Reply{Outcome: tool.OK, Rung: tool.Code}
+	found := all.find(args.Job)
+	one := !strings.EqualFold(args.Job, "all")
+	if one && len(found) == 0 {
+		return reply, tool.Fail("no_such_job", "There is no job %.20q. List them with job=all.", args.Job)
+	}
+	for _, j := range found {
+		if args.Stop {
+			j.stop()
+		} else if one && args.Timeout > 0 {
+			select {
+			case <-j.ended:
+			case <-time.After(time.Duration(args.Timeout) * time.Second):
+			case <-ctx.Done():
+			}
+		}
+		state, code := fmt.Sprintf("running for %s", time.Since(j.started).Round(time.Second)), 0
+		if !j.running() {
+			j.settle(false)
+			var err error
+			if code, err = j.process.Wait(context.WithoutCancel(ctx)); err != nil {
+				state = "ended with its sandbox"
+			} else if state = exit(code); args.Stop {
+				state = "stopped"
+			}
+		}
+		line := fmt.Sprintf("%s %s: %.200s", j.id, state, inert.Line(j.line))
+		if one {
+			var err error
+			reply.Summary = line
+			reply.Body, err = s.report(ctx, step, j, code)
+			return reply, err
+		}
+		reply.Body += line + "\n"
+	}
+	reply.Summary = fmt.Sprintf("jobs: %d", len(found))
+	return reply, nil
+}
