@@ -46,17 +46,17 @@ type Approval struct {
 	Confirm    string         `json:"confirm,omitempty"` // what the person must type, for R4 and R5
 	Repeats    int            `json:"repeats"`           // requests of the same shape that waited behind it
 
-	Project    string    `json:"project"`
-	Person     string    `json:"person"`
-	RunName    string    `json:"run_name,omitempty"`
-	Step       string    `json:"step,omitempty"`
-	Surface    string    `json:"surface,omitempty"`
-	Site       string    `json:"site,omitempty"`
-	Shape      string    `json:"shape,omitempty"`
-	Digest     string    `json:"digest"`
-	Held       bool      `json:"held"`
-	Navigation bool      `json:"navigation"`
-	CreatedAt  time.Time `json:"created_at"`
+	Project    string       `json:"project"`
+	Person     string       `json:"person"`
+	RunName    string       `json:"run_name,omitempty"`
+	Step       string       `json:"step,omitempty"`
+	Surface    tool.Surface `json:"surface,omitempty"`
+	Site       string       `json:"site,omitempty"`
+	Shape      string       `json:"shape,omitempty"`
+	Digest     string       `json:"digest"`
+	Held       bool         `json:"held"`
+	Navigation bool         `json:"navigation"`
+	CreatedAt  time.Time    `json:"created_at"`
 
 	Scope  policy.Scope `json:"scope,omitempty"`  // that it was approved with
 	Answer string       `json:"answer,omitempty"` // to a question

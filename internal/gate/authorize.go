@@ -14,7 +14,7 @@ import (
 // Action is a [policy.Action] with what a person needs to judge it.
 type Action struct {
 	policy.Action
-	Surface      string
+	Surface      tool.Surface
 	Step         string
 	Summary      string
 	Consequences []string

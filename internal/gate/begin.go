@@ -90,7 +90,7 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 	id := NewID("run")
 	r := &Run{
 		gate: g, id: id, policy: rules, done: make(chan struct{}), resumed: make(chan struct{}),
-		inputs: map[string]Input{}, confined: map[string][]policy.Grant{}, steps: map[string]bool{},
+		inputs: map[tool.Surface]Input{}, confined: map[tool.Surface][]policy.Grant{}, steps: map[string]bool{},
 		info: Info{
 			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,
 			Agent: spec.Agent, Client: spec.Client, Access: spec.Access, Policy: rules.Name, DryRun: spec.DryRun,

@@ -10,14 +10,14 @@ import (
 // cover lets the requests that carry out an approved capability through.
 type cover struct {
 	permit  *Permit
-	surface string
+	surface tool.Surface
 	writes  []policy.Grant
 }
 
 // Confine limits a surface to the given access. Its requests are then decided
 // by that and the run's prohibitions alone, what would ask is denied, and its
 // writes pass only under [Run.Cover].
-func (r *Run) Confine(surface string, access tool.Access) error {
+func (r *Run) Confine(surface tool.Surface, access tool.Access) error {
 	access.Allow, access.Destructive = nil, ""
 	grants, err := GrantsOf(access)
 	if err != nil {
@@ -33,7 +33,7 @@ func (r *Run) Confine(surface string, access tool.Access) error {
 // pass on a surface ("" for any) without a second approval, until release is
 // called. They may be no riskier than what the permit was given for, and a
 // pattern that cannot be read covers nothing.
-func (r *Run) Cover(p *Permit, surface string, writes ...string) (release func()) {
+func (r *Run) Cover(p *Permit, surface tool.Surface, writes ...string) (release func()) {
 	c := &cover{permit: p, surface: surface}
 	for _, pattern := range writes {
 		if grants, err := policy.Grants(tool.Access{Allow: []string{pattern}}); err == nil && p != nil && p.action.Writes() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
 )
 
 // Entry is a line of the journal: the data of a decision or mark event.
@@ -18,14 +19,14 @@ type Entry struct {
 // Facts are what an [Entry] was about, and what it rested on.
 type Facts struct {
 	policy.Action
-	Surface   string      `json:"surface,omitempty"`
-	Digest    string      `json:"digest,omitempty"`
-	Grant     string      `json:"grant,omitempty"`
-	Approval  string      `json:"approval,omitempty"`
-	CoveredBy string      `json:"covered_by,omitempty"` // the write whose approval covers this one
-	Reads     bool        `json:"reads,omitempty"`
-	Mark      policy.Mark `json:"mark,omitempty"`
-	Source    string      `json:"source,omitempty"`
+	Surface   tool.Surface `json:"surface,omitempty"`
+	Digest    string       `json:"digest,omitempty"`
+	Grant     string       `json:"grant,omitempty"`
+	Approval  string       `json:"approval,omitempty"`
+	CoveredBy string       `json:"covered_by,omitempty"` // the write whose approval covers this one
+	Reads     bool         `json:"reads,omitempty"`
+	Mark      policy.Mark  `json:"mark,omitempty"`
+	Source    string       `json:"source,omitempty"`
 }
 
 // started is the data of a run.start event. It holds the whole policy, so that

@@ -71,8 +71,8 @@ type Run struct {
 	steps     map[string]bool // every step that has
 	evaluated bool
 	links     links
-	inputs    map[string]Input          // by surface
-	confined  map[string][]policy.Grant // by surface
+	inputs    map[tool.Surface]Input          // by surface
+	confined  map[tool.Surface][]policy.Grant // by surface
 	covers    []*cover
 	preview   func(context.Context) string
 }
@@ -222,14 +222,14 @@ func (r *Run) awaitControl(ctx context.Context) error {
 }
 
 // Input notes what the agent last pressed on a surface.
-func (r *Run) Input(surface, step, label string) {
+func (r *Run) Input(surface tool.Surface, step, label string) {
 	r.gate.mu.Lock()
 	defer r.gate.mu.Unlock()
 	r.inputs[surface] = Input{step, label, r.gate.config.Now()}
 }
 
 // LastInput returns what [Run.Input] last noted.
-func (r *Run) LastInput(surface string) (Input, bool) {
+func (r *Run) LastInput(surface tool.Surface) (Input, bool) {
 	r.gate.mu.Lock()
 	defer r.gate.mu.Unlock()
 	input, ok := r.inputs[surface]

@@ -24,7 +24,7 @@ func (h *host) composeAgents(ctx context.Context) error {
 			return agent.Instructions, err
 		},
 		Screen: func(ctx context.Context, r *run.Run) (*screen.Screen, error) {
-			shown, _, err := h.steer.Resolve(ctx, r, "")
+			shown, _, err := h.screens.Resolve(ctx, r, "")
 			return shown, err
 		},
 	}

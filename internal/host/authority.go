@@ -33,7 +33,7 @@ func (h *host) resetSurfaces(_ context.Context, e gate.Excision) (err error) {
 	if !ok {
 		return nil
 	}
-	h.steer.Reset(r)
+	h.screens.Reset(r)
 	for _, box := range h.launcher.Boxes(r) {
 		err = errors.Join(err, box.Close())
 	}

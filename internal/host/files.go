@@ -18,7 +18,7 @@ func (h *host) composeFiles(ctx context.Context) error {
 	})
 	h.files.Routes(h.api)
 	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })
-	h.steer.Files, h.launcher.OnBind = h.files, h.files.Bound
+	h.screens.Files, h.launcher.OnBind = h.files, h.files.Bound
 	commands := &shell.Service{
 		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Refusals: h.proxy.Refusals, Keep: h.ledger.Put, Redact: h.redactor.Redact,
 	}

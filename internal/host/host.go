@@ -34,14 +34,14 @@ type host struct {
 	runs     *run.Manager
 	api      *api.Server
 	launcher *sandboxes.Launcher
-	steer    *screens.Service
+	screens  *screens.Service
 
 	authorityParts
 	networkParts
 	filesParts
 	appsParts
 	webParts
-	upperParts
+	capabilityParts
 	windowParts
 
 	undo []func()
@@ -56,7 +56,7 @@ func (h *host) compose(ctx context.Context) error {
 		h.composeFiles,
 		h.composeApps,
 		h.composeWeb,
-		h.composeUpper,
+		h.composeCapabilities,
 		h.composeAgents,
 		h.composeWindow,
 	} {
@@ -104,8 +104,8 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 		return info.Person, err
 	}, h.redactor.Redact)
 	h.runs.Routes(h.api)
-	h.steer = &screens.Service{Artifacts: h.ledger}
-	h.steer.Register(h.runs)
+	h.screens = &screens.Service{Artifacts: h.ledger}
+	h.screens.Register(h.runs)
 	(&demo.Service{Runs: h.runs}).Routes(h.api)
 	return nil
 }

@@ -32,6 +32,6 @@ func (h *host) composeNetwork(ctx context.Context) (err error) {
 		return err
 	}
 	h.proxy, err = proxy.New(proxy.Config{Ledger: h.ledger, Secrets: h.secrets, Settings: filepath.Join(h.dirs.Config, proxy.SettingsFile), Spool: spool})
-	h.launcher.Proxy, h.steer.Network, h.steer.Secrets = h.proxy, h.proxy, h.secrets
+	h.launcher.Proxy, h.screens.Network, h.screens.Secrets = h.proxy, h.proxy, h.secrets
 	return err
 }

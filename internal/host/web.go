@@ -20,8 +20,8 @@ func (h *host) composeWeb(ctx context.Context) error {
 	h.web.Routes(h.api)
 	h.onClose(h.web.Close)
 	h.onClose(h.runs.Subscribe(h.web.Foresee))
-	h.steer.Browser = h.web.Browser
-	reader := &read.Service{Steer: h.steer, Launcher: h.launcher, Artifacts: h.ledger, Network: h.proxy, Browsers: h.web}
+	h.screens.Browser = h.web.Browser
+	reader := &read.Service{Steer: h.screens, Launcher: h.launcher, Artifacts: h.ledger, Network: h.proxy, Browsers: h.web}
 	h.runs.Handle("read", reader.Handle)
 	return nil
 }

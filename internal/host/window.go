@@ -19,7 +19,7 @@ func (h *host) composeWindow(ctx context.Context) error {
 	ledger.Routes(h.api)
 	h.window = window.New(ctx, window.Config{
 		Dirs: h.dirs, API: h.api, Ledger: h.ledger, Store: h.store, Gate: h.gate, Runs: h.runs, Boxes: h.launcher,
-		People: h.manage, Surface: h.steer.Current, Reserve: h.proxy.Reserve,
+		People: h.manage, Surface: h.screens.Current, Reserve: h.proxy.Reserve,
 	})
 	h.onClose(closing("window", h.window))
 	return nil

@@ -22,19 +22,19 @@ const dropped = "dropped"
 // audit is the ledger's "egress" event. It holds no header, body or query value,
 // so no cookie or token.
 type audit struct {
-	Surface  string    `json:"surface"`
-	Method   string    `json:"method"`
-	Host     string    `json:"host"`
-	URL      string    `json:"url"`
-	Class    string    `json:"class,omitempty"` // read, write, tunnel, tracker or background
-	Why      string    `json:"why,omitempty"`
-	Shape    string    `json:"shape,omitempty"`
-	Risk     tool.Risk `json:"risk,omitempty"`
-	Status   int       `json:"status,omitempty"`
-	Refused  string    `json:"refused,omitempty"` // the reason
-	Sent     int64     `json:"sent"`
-	Received int64     `json:"received"`
-	MS       int64     `json:"ms"`
+	Surface  tool.Surface `json:"surface"`
+	Method   string       `json:"method"`
+	Host     string       `json:"host"`
+	URL      string       `json:"url"`
+	Class    string       `json:"class,omitempty"` // read, write, tunnel, tracker or background
+	Why      string       `json:"why,omitempty"`
+	Shape    string       `json:"shape,omitempty"`
+	Risk     tool.Risk    `json:"risk,omitempty"`
+	Status   int          `json:"status,omitempty"`
+	Refused  string       `json:"refused,omitempty"` // the reason
+	Sent     int64        `json:"sent"`
+	Received int64        `json:"received"`
+	MS       int64        `json:"ms"`
 
 	step    string
 	started time.Time

@@ -17,11 +17,11 @@ type door struct {
 	proxy   *Proxy
 	run     *gate.Run
 	traffic *traffic
-	surface string
+	surface tool.Surface
 	carrier bool
 }
 
-func (d *door) browser() bool { return d.surface == "browser" }
+func (d *door) browser() bool { return d.surface == tool.BrowserSurface }
 
 // exchange is one request on its way through the proxy.
 type exchange struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/tool"
 )
 
 // modelCall is why such a request is a read.
@@ -15,11 +16,14 @@ const modelCall = "model"
 var modelPath = regexp.MustCompile(`(/(messages|messages/count_tokens|completions|responses|embeddings|api/chat|api/generate)|:(generateContent|streamGenerateContent|countTokens))$`)
 
 // conversation is a surface's leave to talk to the model at a host.
-type conversation struct{ surface, host string }
+type conversation struct {
+	surface tool.Surface
+	host    string
+}
 
 // Converse makes one surface's calls of the model at site count as reads of it.
 // It is for an agent that itself runs in a sandbox, and grants no site.
-func (p *Proxy) Converse(r *gate.Run, surface, site string) {
+func (p *Proxy) Converse(r *gate.Run, surface tool.Surface, site string) {
 	if host, _, err := request.ParseSite(site); err == nil {
 		p.trafficOf(r).conversations.Store(conversation{surface, host}, true)
 	}

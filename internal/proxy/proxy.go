@@ -34,7 +34,7 @@ type Config struct {
 // Secrets puts real values into requests, and knows what to take out of responses.
 type Secrets interface {
 	// Plan says what would be swapped in req, or returns nil if nothing would.
-	Plan(ctx context.Context, r *gate.Run, surface string, req *request.Request) (*Swap, error)
+	Plan(ctx context.Context, r *gate.Run, surface tool.Surface, req *request.Request) (*Swap, error)
 	// CheckMessage refuses a WebSocket message to u that carries a secret where it may not go.
 	CheckMessage(r *gate.Run, u *url.URL, data []byte) error
 	// Granted reports whether the run is granted a secret for u.
@@ -100,11 +100,13 @@ func New(config Config) (*Proxy, error) {
 // Transport returns the gate for requests that the host makes on a run's behalf.
 // Its errors are [*tool.Refusal]s, and wrap [tool.ErrNotDelivered] if the
 // request was allowed but provably never left.
-func (p *Proxy) Transport(r *gate.Run, surface string) http.RoundTripper { return p.door(r, surface) }
+func (p *Proxy) Transport(r *gate.Run, surface tool.Surface) http.RoundTripper {
+	return p.door(r, surface)
+}
 
 // Carrier is like [Proxy.Transport], but decides every request as a read of its
 // site. It is for protocols whose calls the caller has gated one level up.
-func (p *Proxy) Carrier(r *gate.Run, surface string) http.RoundTripper {
+func (p *Proxy) Carrier(r *gate.Run, surface tool.Surface) http.RoundTripper {
 	d := p.door(r, surface)
 	d.carrier = true
 	return d
@@ -129,7 +131,7 @@ func (t *traffic) refused(err error) {
 	}
 }
 
-func (p *Proxy) door(r *gate.Run, surface string) *door {
+func (p *Proxy) door(r *gate.Run, surface tool.Surface) *door {
 	return &door{proxy: p, run: r, traffic: p.trafficOf(r), surface: surface}
 }
 

@@ -170,7 +170,7 @@ func TestLimitsCutTraffic(t *testing.T) {
 func TestPassThroughShowsTheRealCertificate(t *testing.T) {
 	h := proxytest.New(t)
 	site := h.SecureSite(nil)
-	box := func(surface string) *proxytest.Box {
+	box := func(surface tool.Surface) *proxytest.Box {
 		b := h.Box(surface, sites(site.Host))
 		grant(t, h, b, policy.Grant{Capability: policy.Site, Resource: site.Host, Constraints: policy.Constraints{PassThrough: true}})
 		b.Transport.TLSClientConfig.RootCAs = x509.NewCertPool()

@@ -134,8 +134,8 @@ func (e *exchange) receive(resp *http.Response) error {
 // follows is behind a login. Plugins and connectors are marked by their callers,
 // which know if they are public.
 func (e *exchange) signsIn() bool {
-	own := e.browser() || e.surface == "shell" || e.surface == "fetch" || strings.HasPrefix(e.surface, "app:") ||
-		e.surface == "agent" && !e.toModel()
+	own := e.surface.IsScreen() || e.surface == tool.ShellSurface || e.surface == tool.FetchSurface ||
+		e.surface == tool.AgentSurface && !e.toModel()
 	return own && (e.swap.Apply != nil || e.in.Header.Get("Authorization") != "" && !e.browser() || len(e.req.Passwords()) > 0)
 }
 

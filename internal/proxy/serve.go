@@ -36,7 +36,7 @@ type server struct {
 }
 
 // Serve proxies the connections of a run's surface until l closes or the run ends.
-func (p *Proxy) Serve(l net.Listener, r *gate.Run, surface string) {
+func (p *Proxy) Serve(l net.Listener, r *gate.Run, surface tool.Surface) {
 	s := &server{door: p.door(r, surface), tunnels: newTunnels(p.ca, l.Addr())}
 	ctx, cancel := context.WithCancel(s.traffic.ctx)
 	defer cancel()

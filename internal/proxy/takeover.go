@@ -3,7 +3,6 @@ package proxy
 import (
 	"cmp"
 	"net/url"
-	"strings"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/tool"
@@ -14,7 +13,7 @@ import (
 
 // byHand reports whether the person is working this surface.
 func (d *door) byHand() bool {
-	return (d.browser() || strings.HasPrefix(d.surface, "app:")) && d.run.Control() == gate.TakenOver
+	return d.surface.IsScreen() && d.run.Control() == gate.TakenOver
 }
 
 func (e *exchange) refuseProhibited() error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -14,7 +13,7 @@ import (
 // offScreen is what a step waits on unless it says otherwise: requests of the
 // shell, plugins and the host, but not what a page sends by itself meanwhile.
 func offScreen(a gate.Approval) bool {
-	return a.Surface != "browser" && !strings.HasPrefix(a.Surface, "app:")
+	return !a.Surface.IsScreen()
 }
 
 // Watch chooses which requests, of those that the proxy holds from now on, this
@@ -164,7 +163,7 @@ func (r *Run) closed(a gate.Approval) error {
 // and for the person to give the run back.
 func (r *Run) waitForPerson(ctx context.Context, call tool.Call, deadline time.Time) (tool.Reply, bool) {
 	id, _ := call.Args["approval"].(string)
-	if id == "" && r.Control() == gate.Agent {
+	if id == "" && r.Gate.Control() == gate.Agent {
 		return tool.Reply{}, false
 	}
 	patience, cancel := context.WithDeadline(ctx, deadline)
@@ -180,10 +179,10 @@ func (r *Run) waitForPerson(ctx context.Context, call tool.Call, deadline time.T
 	case id != "":
 		reply = r.awaitApproval(patience, id)
 	}
-	if id != "" && r.Control() != gate.TakenOver {
+	if id != "" && r.Gate.Control() != gate.TakenOver {
 		return reply, true
 	}
-	_ = r.until(patience, func() bool { return r.Control() == gate.Agent })
+	_ = r.until(patience, func() bool { return r.Gate.Control() == gate.Agent })
 	if err := r.controlled(); err != nil {
 		return tool.ReplyTo(err), true
 	}
@@ -203,7 +202,7 @@ func (s *Step) awaitUnlessTaken(ctx, patience context.Context, deadline time.Tim
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(patience, func() {
-		if r.until(ctx, func() bool { return r.Control() != gate.Agent }) == nil {
+		if r.until(ctx, func() bool { return r.Gate.Control() != gate.Agent }) == nil {
 			cancel()
 		}
 	})()

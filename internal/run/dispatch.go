@@ -35,7 +35,7 @@ func (r *Run) Do(ctx context.Context, call tool.Call) tool.Reply {
 		}
 	}
 	twin, parked := r.parkedTwin(call)
-	if twin != nil && r.Control() == gate.Agent {
+	if twin != nil && r.Gate.Control() == gate.Agent {
 		return twin.await(ctx, deadline)
 	}
 	if parked >= maxParked {
@@ -105,7 +105,7 @@ func (s *Step) retake(ctx context.Context) error {
 	if has {
 		return nil
 	}
-	if err := r.until(ctx, func() bool { return r.Control() == gate.Agent }); err != nil {
+	if err := r.until(ctx, func() bool { return r.Gate.Control() == gate.Agent }); err != nil {
 		return err
 	}
 	if err := r.takeTurn(ctx); err != nil {

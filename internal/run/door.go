@@ -66,7 +66,7 @@ func (m *Manager) Door(only *Run) http.Handler {
 		select {
 		case <-req.Context().Done():
 			r.Leave(req.Context(), "agent")
-		case <-r.Done():
+		case <-r.Gate.Done():
 		}
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, req *http.Request) {

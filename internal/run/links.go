@@ -24,7 +24,7 @@ func (r *Run) noteArguments(call tool.Call) {
 			if u, err := url.Parse(text); err == nil && u.Host != "" {
 				text = u.RequestURI() + " " + u.Fragment
 			}
-			r.Wrote(text)
+			r.Gate.Wrote(text)
 		case name == "target": // it only picks among what the page holds
 		case name == "expect":
 			expect, _ := value.(map[string]any)
@@ -42,14 +42,14 @@ func (r *Run) noteArguments(call tool.Call) {
 func (r *Run) noteValue(value any) {
 	switch value := value.(type) {
 	case string:
-		r.Wrote(value)
+		r.Gate.Wrote(value)
 	case []any:
 		for _, item := range value {
 			r.noteValue(item)
 		}
 	case map[string]any:
 		for key, item := range value {
-			r.Wrote(key)
+			r.Gate.Wrote(key)
 			r.noteValue(item)
 		}
 	}

@@ -25,13 +25,13 @@ func TestAnAddressInTheAgentsArgumentsIsNotShownByItsEcho(t *testing.T) {
 		{Tool: "batch", Args: args{"steps": []any{args{"tool": "type", "target": "e1", "text": own}}}},
 	} {
 		r.run = must(r.Start(t.Context(), Options{Spec: gate.Spec{Access: tool.Access{Sites: []string{"*"}}}}))
-		if err := r.run.Mark(t.Context(), policy.Outside, "https://news.example/"); err != nil {
+		if err := r.run.Gate.Mark(t.Context(), policy.Outside, "https://news.example/"); err != nil {
 			t.Fatal(err)
 		}
 		r.do(tool.OK, call.Tool, call.Args)
 		r.do(tool.OK, "snapshot", nil)
 		for address, want := range map[string]bool{own: false, link: true} {
-			if r.run.Allows(t.Context(), gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: address}}) != want {
+			if r.run.Gate.Allows(t.Context(), gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: address}}) != want {
 				t.Errorf("%s after %s: want free to be %v", address, call.Tool, want)
 			}
 		}

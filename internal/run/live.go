@@ -26,7 +26,7 @@ type Live struct {
 	State   ladder.State `json:"state,omitempty"`
 	Rung    tool.Rung    `json:"rung,omitempty"`
 	Mode    Mode         `json:"mode,omitempty"`
-	Surface string       `json:"surface,omitempty" doc:"browser or app:NAME"`
+	Surface tool.Surface `json:"surface,omitempty" doc:"browser or app:NAME"`
 	URL     string       `json:"url,omitempty"`
 	Title   string       `json:"title,omitempty"`
 	Box     *Box         `json:"box,omitempty" doc:"The element last acted on, in the display's pixels"`

@@ -85,7 +85,7 @@ func (m *Manager) Start(ctx context.Context, o Options) (*Run, error) {
 	}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r := &Run{
-		Run: authority, Token: "bly_" + rand.Text(), DryRun: o.DryRun,
+		Gate: authority, Token: "bly_" + rand.Text(), DryRun: o.DryRun,
 		Wait: o.Wait, m: m, project: authority.Info().Project, life: life, intake: newIntake(),
 		turn: make(chan struct{}, 1), asked: map[string]*Step{}, slots: map[any]any{},
 	}
@@ -94,7 +94,7 @@ func (m *Manager) Start(ctx context.Context, o Options) (*Run, error) {
 	m.runs[r.ID()], m.byToken[key] = r, r
 	m.mu.Unlock()
 	m.cleaning.Go(func() {
-		<-r.Done()
+		<-r.Gate.Done()
 		cancel()
 		m.mu.Lock()
 		delete(m.runs, r.ID())

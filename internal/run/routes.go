@@ -59,12 +59,12 @@ func (m *Manager) Routes(s *api.Server) {
 			})
 	}
 	set := func(to gate.Control) func(context.Context, *Run, string) error {
-		return func(ctx context.Context, r *Run, actor string) error { return r.SetControl(ctx, actor, to) }
+		return func(ctx context.Context, r *Run, actor string) error { return r.Gate.SetControl(ctx, actor, to) }
 	}
 	control("pause", "Pause a run", set(gate.Paused))
 	control("takeover", "Take control of a run", set(gate.TakenOver))
 	control("resume", "Return a run to its agent", set(gate.Agent))
-	control("stop", "Stop a run", func(ctx context.Context, r *Run, actor string) error { return r.End(ctx, actor, gate.Stopped) })
+	control("stop", "Stop a run", func(ctx context.Context, r *Run, actor string) error { return r.Gate.End(ctx, actor, gate.Stopped) })
 }
 
 // Find returns a live run, or says what became of it.
@@ -153,7 +153,7 @@ func (m *Manager) stopAll(ctx context.Context, who api.Person, _ *api.None) ([]s
 	var errs []error
 	for _, r := range m.All() {
 		if who.Sees(r.Info().Person) {
-			stopped, errs = append(stopped, r.ID()), append(errs, r.End(ctx, who.Actor(), gate.Stopped))
+			stopped, errs = append(stopped, r.ID()), append(errs, r.Gate.End(ctx, who.Actor(), gate.Stopped))
 		}
 	}
 	return stopped, errors.Join(errs...)

@@ -17,7 +17,7 @@ import (
 
 // Run is a live run: its authority, and whatever it has started.
 type Run struct {
-	*gate.Run
+	Gate   *gate.Run     // its authority: grants, marks and cards
 	Token  string        // what its agent presents
 	Wait   time.Duration // how long a call waits for the person
 	DryRun bool          // actions are gated and shown, not delivered
@@ -41,6 +41,12 @@ type Run struct {
 	live     Live
 	complete bool
 }
+
+// ID returns the run's id.
+func (r *Run) ID() string { return r.Gate.ID() }
+
+// Info returns the run's stored state.
+func (r *Run) Info() gate.Info { return r.Gate.Info() }
 
 // Context ends when the run does.
 func (r *Run) Context() context.Context { return r.life }
@@ -85,7 +91,7 @@ func (r *Run) Leave(ctx context.Context, actor string) {
 	if r.Complete() {
 		status = gate.Complete
 	}
-	if err := r.End(context.WithoutCancel(ctx), actor, status); err != nil {
+	if err := r.Gate.End(context.WithoutCancel(ctx), actor, status); err != nil {
 		slog.Error("end run", "run", r.ID(), "error", err)
 	}
 }
@@ -118,7 +124,7 @@ func (r *Run) Tools(ctx context.Context) []tool.Contract {
 	for _, t := range catalog.All() {
 		for _, need := range t.Needs {
 			if _, known := usable[need]; !known {
-				grants, _ := r.Grants(ctx, policy.Capability(need)) // the gate decides again at each use
+				grants, _ := r.Gate.Grants(ctx, policy.Capability(need)) // the gate decides again at each use
 				usable[need] = slices.ContainsFunc(grants, func(g policy.Grant) bool { return !g.Deny })
 				bare = bare && !usable[need]
 			}

@@ -84,7 +84,7 @@ func (r *rig) approve(id string) {
 
 func (r *rig) control(to gate.Control) {
 	r.t.Helper()
-	if err := r.run.SetControl(r.t.Context(), "person:owner", to); err != nil {
+	if err := r.run.Gate.SetControl(r.t.Context(), "person:owner", to); err != nil {
 		r.t.Fatal(err)
 	}
 }

@@ -91,7 +91,7 @@ func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, erro
 	if err != nil {
 		return nil, err
 	}
-	permit, err := s.Run.Authorize(ctx, a)
+	permit, err := s.Run.Gate.Authorize(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (s *Step) execute(ctx context.Context) tool.Reply {
 		reply = tool.ReplyTo(err)
 		reply.Rung, reply.Body = rung, body
 	}
-	if s.Run.Control() == gate.TakenOver && reply.Outcome != tool.Paused {
+	if s.Run.Gate.Control() == gate.TakenOver && reply.Outcome != tool.Paused {
 		reply = tool.ReplyTo(tool.Pause("taken_over", "the person took control during this call, which may have acted. Call wait, then take a snapshot."))
 	}
 	s.Run.retire(s)
@@ -162,7 +162,7 @@ func (s *Step) handle(ctx context.Context) (reply tool.Reply, err error) {
 			s.Call.Args = args
 		}
 	}
-	if err == nil && (s.Run.Control() == gate.TakenOver || s.Run.life.Err() != nil) {
+	if err == nil && (s.Run.Gate.Control() == gate.TakenOver || s.Run.life.Err() != nil) {
 		err = s.Run.controlled() // a pause is left to the gate, which lets the agent look
 	}
 	if err != nil {
@@ -213,7 +213,7 @@ func (s *Step) answer(ctx context.Context, reply tool.Reply, started time.Time) 
 	reply = fit(reply)
 	text := reply.String()
 	if reply.Outcome.Worked() && showsLinks(s.Call.Tool) {
-		s.Run.Shown(text)
+		s.Run.Gate.Shown(text)
 	}
 	err := s.Record(ctx, "reply", map[string]any{
 		"tool": fmt.Sprintf("%.40s", s.Call.Tool), "outcome": reply.Outcome, "rung": reply.Rung, "reason": reply.Reason,
@@ -255,9 +255,9 @@ func (r *Run) controlled() error {
 	switch {
 	case r.life.Err() != nil:
 		return r.cancelled()
-	case r.Control() == gate.TakenOver:
+	case r.Gate.Control() == gate.TakenOver:
 		return tool.Pause("takeover", "the person has control, and you can neither act nor see. Call wait, then take a snapshot.")
-	case r.Control() == gate.Paused:
+	case r.Gate.Control() == gate.Paused:
 		return tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
 	}
 	return nil
@@ -265,7 +265,7 @@ func (r *Run) controlled() error {
 
 func (r *Run) cancelled() error {
 	select {
-	case <-r.Done():
+	case <-r.Gate.Done():
 		return tool.Deny("run_ended", "this run has ended. Only the person can start another.")
 	default:
 		return tool.Fail("cancelled", "the call was cancelled, and may have acted. Look before you repeat it.")

@@ -38,7 +38,7 @@ func (n *needs) decided(data []byte) (wrote bool, err error) {
 		return false, err
 	}
 	facts, used := entry.Data, &n.used
-	if entry.Decision != policy.Allow || strings.HasPrefix(facts.Surface, "plugin:") || facts.CoveredBy != "" {
+	if entry.Decision != policy.Allow || facts.Surface.IsPlugin() || facts.CoveredBy != "" {
 		return false, nil
 	}
 	switch facts.Capability {

@@ -170,7 +170,7 @@ func (s *Service) end(ctx context.Context, r *run.Run, result *Result) error {
 	default:
 		result.Status = gate.Ended
 	}
-	return errors.Join(r.Record(ctx, "result", result), r.End(ctx, "host", result.Status))
+	return errors.Join(r.Record(ctx, "result", result), r.Gate.End(ctx, "host", result.Status))
 }
 
 func (c *Checked) runPlan(ctx context.Context, r *run.Run, tell func(Progress)) Result {

@@ -84,7 +84,7 @@ func (s *Service) attached(w http.ResponseWriter, req *http.Request, who api.Per
 	for lines := json.NewEncoder(w); ; {
 		select {
 		case <-ctx.Done():
-			return r.End(context.WithoutCancel(ctx), who.Actor(), gate.Stopped)
+			return r.Gate.End(context.WithoutCancel(ctx), who.Actor(), gate.Stopped)
 		case p := <-news:
 			_ = lines.Encode(p) // if the caller has gone, ctx ends
 			_ = http.NewResponseController(w).Flush()

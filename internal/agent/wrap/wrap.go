@@ -30,9 +30,6 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// Surface names the wrapped program's sandbox at the proxy and in the ledger.
-const Surface = "agent"
-
 // Places in the sandbox, where no granted folder covers them.
 const (
 	binDir     = "/run/belay/bin"
@@ -62,7 +59,7 @@ type Service struct {
 	Mounts func(context.Context, *run.Run) ([]sandbox.Mount, error)
 	Env    func(context.Context, *gate.Run, ...string) ([]string, error)
 	// Converse lets the program's requests to a model's API pass as reads.
-	Converse func(r *gate.Run, surface, site string)
+	Converse func(r *gate.Run, surface tool.Surface, site string)
 	// Private holds Belay's own folders, from which no program is taken.
 	Private []string
 }
@@ -76,13 +73,13 @@ func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Pr
 		return nil, err
 	}
 	for _, host := range spec.ModelHosts {
-		s.Converse(r.Run, Surface, host)
+		s.Converse(r.Gate, tool.AgentSurface, host)
 	}
 	boxSpec, command, err := s.furnish(ctx, r, spec)
 	if err != nil {
 		return nil, err
 	}
-	box, err := s.Launcher.Launch(ctx, r, Surface, boxSpec)
+	box, err := s.Launcher.Launch(ctx, r, tool.AgentSurface, boxSpec)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +110,7 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 		command.Cols, command.Rows = spec.Size.Cols, spec.Size.Rows
 	}
 	mounts, err := s.Mounts(ctx, r)
-	secrets, envErr := s.Env(ctx, r.Run)
+	secrets, envErr := s.Env(ctx, r.Gate)
 	self, selfErr := os.Executable()
 	config, configErr := json.Marshal(map[string]any{"mcpServers": map[string]any{"belay": map[string]any{"command": binDir + "/belay", "args": []string{"mcp"}}}})
 	if err := errors.Join(err, envErr, selfErr, configErr); err != nil {
@@ -144,5 +141,5 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 	}, spec.Env, secrets, []string{
 		client.AgentSocketVariable + "=" + doorPath, client.TokenVariable + "=" + r.Token, "BELAY_MCP_CONFIG=" + configPath,
 	})
-	return sandbox.Spec{Name: Surface, Mounts: mounts, Env: env, Files: map[string][]byte{configPath: config}}, command, nil
+	return sandbox.Spec{Name: string(tool.AgentSurface), Mounts: mounts, Env: env, Files: map[string][]byte{configPath: config}}, command, nil
 }

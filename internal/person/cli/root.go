@@ -83,7 +83,7 @@ func Root() *cobra.Command {
 	}
 	group("start", "Start a run:", agentCommands(), doCommands())
 	group("steer", "Watch and decide:", runCommands(), authorityCommands(), fileCommands(), windowCommands())
-	group("setup", "Set up:", secretCommands(), profileCommands(), appCommands(), upperCommands(), hostCommands())
+	group("setup", "Set up:", secretCommands(), profileCommands(), appCommands(), capabilityCommands(), hostCommands())
 	return root
 }
 

@@ -91,7 +91,7 @@ func (p *play) end(failure error) {
 		return
 	}
 	p.tell(Line{Text: failure.Error(), Failed: true})
-	if err := p.run.End(ctx, "host", gate.Failed); err != nil {
+	if err := p.run.Gate.End(ctx, "host", gate.Failed); err != nil {
 		slog.Error("end the demo", "error", err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/coder/websocket"
@@ -24,10 +23,6 @@ type View struct {
 	Address   string   `json:"address,omitempty" doc:"Of the page in front, while the run is taken over"`
 }
 
-func hasDisplay(surface string) bool {
-	return surface == "browser" || strings.HasPrefix(surface, "app:")
-}
-
 func (s *Service) view(ctx context.Context, _ api.Person, in *api.Run) (View, error) {
 	v := View{Displays: []string{}}
 	r, ok := s.config.Runs.Get(in.ID)
@@ -35,15 +30,15 @@ func (s *Service) view(ctx context.Context, _ api.Person, in *api.Run) (View, er
 		return v, nil
 	}
 	for surface := range s.config.Boxes.Boxes(r) {
-		if hasDisplay(surface) {
-			v.Displays = append(v.Displays, surface)
+		if surface.IsScreen() {
+			v.Displays = append(v.Displays, string(surface))
 		}
 	}
 	slices.Sort(v.Displays)
 	if rec, ok := s.recorders.Peek(r); ok {
 		v.Recording = rec.running()
 	}
-	if surface, err := s.config.Surface(r); err == nil && r.Control() == gate.TakenOver && r.Live().Surface == "browser" {
+	if surface, err := s.config.Surface(r); err == nil && r.Gate.Control() == gate.TakenOver && r.Live().Surface == tool.BrowserSurface {
 		windows, _ := surface.Windows(ctx, "list", "") // with none, no address is shown
 		for _, w := range windows {
 			if w.Current {
@@ -61,9 +56,9 @@ func (s *Service) bridge(w http.ResponseWriter, req *http.Request, who api.Perso
 	if err != nil {
 		return err
 	}
-	surface := req.PathValue("surface")
+	surface := tool.Surface(req.PathValue("surface"))
 	box, ok := s.config.Boxes.Box(r, surface)
-	if !ok || !hasDisplay(surface) {
+	if !ok || !surface.IsScreen() {
 		return tool.Fail("no_such_display", "the run has no display %q. Its view lists them.", surface)
 	}
 	display, err := box.Dial(req.Context(), sandbox.VNC)
@@ -95,9 +90,9 @@ func (s *Service) bridge(w http.ResponseWriter, req *http.Request, who api.Perso
 	go func() {
 		defer cancel()
 		_ = rfb.Filter(display, viewer, func() bool {
-			inControl := r.Control() == gate.TakenOver
+			inControl := r.Gate.Control() == gate.TakenOver
 			used.CompareAndSwap(false, inControl)
-			return inControl && r.Control() == gate.TakenOver // in case it returned before the flag was set
+			return inControl && r.Gate.Control() == gate.TakenOver // in case it returned before the flag was set
 		})
 	}()
 

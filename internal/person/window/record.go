@@ -69,7 +69,7 @@ func (s *Service) setRecording(ctx context.Context, who api.Person, in *recordin
 func (s *Service) record(ctx context.Context, r *run.Run) {
 	for last := ""; ; {
 		if id := s.frame(ctx, r); id != "" && id != last {
-			if recorded, err := r.Frame(ctx, id); err != nil {
+			if recorded, err := r.Gate.Frame(ctx, id); err != nil {
 				return
 			} else if recorded {
 				last = id
@@ -94,11 +94,11 @@ func (s *Service) frame(ctx context.Context, r *run.Run) string {
 		}
 	})()
 	surface, err := s.config.Surface(r)
-	if err != nil || r.Control() == gate.TakenOver {
+	if err != nil || r.Gate.Control() == gate.TakenOver {
 		return ""
 	}
 	picture, err := surface.Screenshot(ctx, screen.Shot{Evidence: true})
-	if err != nil || ctx.Err() != nil || r.Control() == gate.TakenOver {
+	if err != nil || ctx.Err() != nil || r.Gate.Control() == gate.TakenOver {
 		return ""
 	}
 	id, err := s.config.Ledger.Put(ctx, picture.MediaType, picture.Data)

@@ -170,7 +170,7 @@ type Box struct {
 }
 
 // Box begins a run, and serves one surface of it.
-func (h *Host) Box(surface string, access tool.Access) *Box {
+func (h *Host) Box(surface tool.Surface, access tool.Access) *Box {
 	h.t.Helper()
 	r, err := h.Gate.Begin(context.Background(), gate.Spec{Name: "test", Door: "do", Access: access})
 	Must(h.t, err)

@@ -29,7 +29,7 @@ type Field = screens.Field
 // Text decides whether a secret may go into a field, and returns what to type:
 // a placeholder, or for a typed secret the value.
 func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) (string, error) {
-	r := st.Run.Run
+	r := st.Run.Gate
 	name, wantsUser := strings.CutSuffix(name, userSuffix)
 	secret, err := s.usable(r, name)
 	if tool.Reason(err) == "no_such_secret" {
@@ -139,7 +139,7 @@ func (s *Secret) fits(f Field, wantsUser bool) error {
 func (s *Service) Conceal(r *run.Run, text string) {
 	release := s.config.Redactor.Hold(text)
 	go func() {
-		<-r.Done()
+		<-r.Gate.Done()
 		time.AfterFunc(lastWords, release)
 	}()
 }

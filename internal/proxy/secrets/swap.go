@@ -28,14 +28,14 @@ type place struct {
 type plan struct {
 	*Service
 	run     *gate.Run
-	surface string
+	surface tool.Surface
 	req     *request.Request
 	places  []place
 	swap    proxy.Swap
 }
 
 // Plan implements [proxy.Secrets].
-func (s *Service) Plan(ctx context.Context, r *gate.Run, surface string, req *request.Request) (*proxy.Swap, error) {
+func (s *Service) Plan(ctx context.Context, r *gate.Run, surface tool.Surface, req *request.Request) (*proxy.Swap, error) {
 	p := &plan{Service: s, run: r, surface: surface, req: req}
 	for _, l := range s.loans(r) {
 		if err := s.checkLeak(l, req); err != nil {
@@ -46,7 +46,7 @@ func (s *Service) Plan(ctx context.Context, r *gate.Run, surface string, req *re
 			p.findField(l)
 		}
 	}
-	if surface == "browser" && req.Header.Get("Authorization") == "" {
+	if surface == tool.BrowserSurface && req.Header.Get("Authorization") == "" {
 		p.addBasic(ctx)
 	}
 	for _, at := range p.places {

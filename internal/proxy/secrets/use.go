@@ -43,11 +43,11 @@ func (s *Service) ValueFor(ctx context.Context, name, address string) (string, e
 
 // use is the data of a secret.use event.
 type use struct {
-	Name    string `json:"name"`
-	Kind    string `json:"kind"`
-	Surface string `json:"surface,omitempty"`
-	Target  string `json:"target,omitempty"`
-	Place   string `json:"place"` // header NAME, field NAME, typed or host
+	Name    string       `json:"name"`
+	Kind    string       `json:"kind"`
+	Surface tool.Surface `json:"surface,omitempty"`
+	Target  string       `json:"target,omitempty"`
+	Place   string       `json:"place"` // header NAME, field NAME, typed or host
 }
 
 func (s *Service) record(ctx context.Context, event ledger.Event, data any) error {

@@ -55,7 +55,7 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 		bookmarks.WriteString((&url.URL{Scheme: "file", Path: dir}).String() + "\n")
 	}
 	spec.Files[sandbox.Home+"/.config/gtk-3.0/bookmarks"] = []byte(bookmarks.String()) // in every GTK file chooser
-	box, err := s.Launcher.Launch(ctx, st.Run, "app:"+name, spec)
+	box, err := s.Launcher.Launch(ctx, st.Run, tool.AppSurface(name), spec)
 	if err != nil {
 		return nil, err
 	}

@@ -18,10 +18,8 @@ import (
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
 )
-
-// Surface is the browser's name in the ledger and at the proxy.
-const Surface = "browser"
 
 // Config is what the service is built from.
 type Config struct {
@@ -111,7 +109,7 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 		s.mu.Unlock()
 		s.pool.refill(afterRun)
 	})
-	s.Launcher.Bind(r, Surface, in.box)
+	s.Launcher.Bind(r, tool.BrowserSurface, in.box)
 	if err := in.Load(ctx, state); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}

@@ -27,7 +27,7 @@ type ProfileRequest struct {
 
 // granted returns the profile that a run was granted, if any.
 func (s *Service) granted(ctx context.Context, r *run.Run) (info profile.Info, ok bool, err error) {
-	grants, err := r.Grants(ctx, policy.Profile)
+	grants, err := r.Gate.Grants(ctx, policy.Profile)
 	i := slices.IndexFunc(grants, func(g policy.Grant) bool { return !g.Deny })
 	if err != nil || i < 0 {
 		return info, false, err
@@ -44,9 +44,9 @@ func (s *Service) login(ctx context.Context, r *run.Run) (name string, state bro
 	if !ok {
 		return "", state, err
 	}
-	if err := r.Check(ctx, gate.Action{
+	if err := r.Gate.Check(ctx, gate.Action{
 		Action:  policy.Action{Capability: policy.Profile, Verb: "use", Target: info.Name, Risk: tool.R1},
-		Surface: Surface, Summary: "use the saved login " + info.Name,
+		Surface: tool.BrowserSurface, Summary: "use the saved login " + info.Name,
 	}); err != nil {
 		return "", state, err
 	}
@@ -54,7 +54,7 @@ func (s *Service) login(ctx context.Context, r *run.Run) (name string, state bro
 		return "", state, err
 	}
 	for _, domain := range info.Domains {
-		if err := r.Mark(ctx, policy.Private, "https://"+domain+"/"); err != nil {
+		if err := r.Gate.Mark(ctx, policy.Private, "https://"+domain+"/"); err != nil {
 			return "", state, err
 		}
 	}

@@ -25,7 +25,7 @@ const Always = "none"
 
 // All returns every built-in tool.
 func All() []Tool {
-	return slices.Concat(screenTools(), fileTools(), upperTools(), flowTools(), requestTools())
+	return slices.Concat(screenTools(), fileTools(), capabilityTools(), flowTools(), requestTools())
 }
 
 // Find returns the named tool, or a refusal that suggests one.

@@ -15,11 +15,12 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/sandbox"
+	"github.com/belay-host/belay/tool"
 )
 
 // Proxy is the way out of every sandbox.
 type Proxy interface {
-	Serve(l net.Listener, r *gate.Run, surface string)
+	Serve(l net.Listener, r *gate.Run, surface tool.Surface)
 	CA() []byte
 }
 
@@ -38,12 +39,12 @@ type Launcher struct {
 	runtime  *sandbox.Runtime
 
 	mu    sync.Mutex // guards boxes
-	boxes map[*run.Run]map[string]*sandbox.Box
+	boxes map[*run.Run]map[tool.Surface]*sandbox.Box
 }
 
 // New returns a launcher. Its containerd starts at the first use.
 func New(dirs home.Dirs) *Launcher {
-	return &Launcher{dirs: dirs, seats: make(chan struct{}, seats()), boxes: map[*run.Run]map[string]*sandbox.Box{}}
+	return &Launcher{dirs: dirs, seats: make(chan struct{}, seats()), boxes: map[*run.Run]map[tool.Surface]*sandbox.Box{}}
 }
 
 // Helper returns the path of one of the programs that are installed beside belay.
@@ -95,11 +96,11 @@ func (l *Launcher) Create(ctx context.Context, spec sandbox.Spec) (*sandbox.Box,
 }
 
 // Bind gives a sandbox to a run, as the named surface.
-func (l *Launcher) Bind(r *run.Run, surface string, box *sandbox.Box) {
+func (l *Launcher) Bind(r *run.Run, surface tool.Surface, box *sandbox.Box) {
 	l.mu.Lock()
 	first := l.boxes[r] == nil
 	if first {
-		l.boxes[r] = map[string]*sandbox.Box{}
+		l.boxes[r] = map[tool.Surface]*sandbox.Box{}
 	}
 	l.boxes[r][surface] = box
 	l.mu.Unlock()
@@ -121,11 +122,11 @@ func (l *Launcher) Bind(r *run.Run, surface string, box *sandbox.Box) {
 	if l.OnBind != nil {
 		l.OnBind(r, box)
 	}
-	go l.Proxy.Serve(box.Egress(), r.Run, surface)
+	go l.Proxy.Serve(box.Egress(), r.Gate, surface)
 }
 
 // Launch starts a sandbox for a run.
-func (l *Launcher) Launch(ctx context.Context, r *run.Run, surface string, spec sandbox.Spec) (*sandbox.Box, error) {
+func (l *Launcher) Launch(ctx context.Context, r *run.Run, surface tool.Surface, spec sandbox.Spec) (*sandbox.Box, error) {
 	if err := l.Admit(ctx, r); err != nil {
 		return nil, err
 	}
@@ -137,16 +138,16 @@ func (l *Launcher) Launch(ctx context.Context, r *run.Run, surface string, spec 
 }
 
 // Box returns the run's live sandbox of a surface.
-func (l *Launcher) Box(r *run.Run, surface string) (*sandbox.Box, bool) {
+func (l *Launcher) Box(r *run.Run, surface tool.Surface) (*sandbox.Box, bool) {
 	box, ok := l.Boxes(r)[surface]
 	return box, ok
 }
 
 // Boxes returns the run's live sandboxes, by surface.
-func (l *Launcher) Boxes(r *run.Run) map[string]*sandbox.Box {
+func (l *Launcher) Boxes(r *run.Run) map[tool.Surface]*sandbox.Box {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.boxes[r], func(_ string, box *sandbox.Box) bool {
+	maps.DeleteFunc(l.boxes[r], func(_ tool.Surface, box *sandbox.Box) bool {
 		select {
 		case <-box.Done():
 			return true

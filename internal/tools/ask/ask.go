@@ -74,7 +74,7 @@ func question(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 func takeover(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 	surface := s.Run.Live().Surface
 	_, err := s.Authorize(ctx, gate.Action{
-		Action: policy.Action{Capability: policy.Takeover, Verb: "use", Target: surface}, Surface: surface,
+		Action: policy.Action{Capability: policy.Takeover, Verb: "use", Target: string(surface)}, Surface: surface,
 		Summary: strings.TrimSuffix("The agent asks you to take over: "+cmp.Or(a.Reason, a.Target), ": "),
 	})
 	return tool.Reply{Outcome: tool.OK, Rung: tool.Person, Summary: "the person returned control. Take a snapshot."}, err
@@ -95,7 +95,7 @@ func access(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 	}
 	grant := grants[0]
 	what := gate.DescribeGrant(grant)
-	held, err := s.Run.Grants(ctx, grant.Capability)
+	held, err := s.Run.Gate.Grants(ctx, grant.Capability)
 	if err != nil {
 		return tool.Reply{}, err
 	}

@@ -16,7 +16,7 @@ import (
 func change(ctx context.Context, s *run.Step, proposals Proposals, a args) (tool.Reply, error) {
 	id := a.Target
 	switch {
-	case len(a.Changes) > 0 && s.Run.Control() != gate.Agent:
+	case len(a.Changes) > 0 && s.Run.Gate.Control() != gate.Agent:
 		return tool.Reply{}, tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
 	case len(a.Changes) > 0:
 		var ops []settings.Op

@@ -21,9 +21,9 @@ func (j *job) byCommand(ctx context.Context, route *connector.Route, writes []st
 	if err != nil {
 		return connector.Result{}, errors.Join(err, errAnswered, errNoEffect)
 	}
-	spec := sandbox.Spec{Name: j.surface()}
+	spec := sandbox.Spec{Name: string(j.surface())}
 	if len(route.Secrets) > 0 {
-		if spec.Env, err = j.s.cfg.Secrets.Env(ctx, j.run.Run, route.Secrets...); err != nil {
+		if spec.Env, err = j.s.cfg.Secrets.Env(ctx, j.run.Gate, route.Secrets...); err != nil {
 			return connector.Result{}, errors.Join(err, tool.ErrNotDelivered)
 		}
 	}

@@ -72,7 +72,7 @@ func (j *job) probeAll(ctx context.Context) {
 		case !c.open() && !c.resting:
 		case c.route.Plugin != "":
 			_ = j.s.cfg.Plugins.Probe(ctx, j.run, c.route.Plugin)
-		case c.route.HTTP != nil && j.run.Confine(j.surface(), j.Needs(c.route)) == nil:
+		case c.route.HTTP != nil && j.run.Gate.Confine(j.surface(), j.Needs(c.route)) == nil:
 			_ = j.probe(ctx)
 		}
 	}

@@ -109,9 +109,9 @@ func (j *job) mark(ctx context.Context) error {
 		source = "connector:" + j.Connector.Name
 	}
 	ctx = context.WithoutCancel(ctx)
-	err := j.run.Mark(ctx, policy.Outside, source)
+	err := j.run.Gate.Mark(ctx, policy.Outside, source)
 	if err == nil && !j.Connector.Public {
-		err = j.run.Mark(ctx, policy.Private, source)
+		err = j.run.Gate.Mark(ctx, policy.Private, source)
 	}
 	return err
 }

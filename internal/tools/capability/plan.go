@@ -79,7 +79,7 @@ func (j *job) judge(ctx context.Context, c *candidate) (ladder.Reason, string) {
 	}
 	var flags []string
 	for _, need := range needs(j.Needs(route)) {
-		if !j.approved[need] && !j.run.Allows(ctx, gate.Action{Action: need}) {
+		if !j.approved[need] && !j.run.Gate.Allows(ctx, gate.Action{Action: need}) {
 			c.missing, flags = append(c.missing, need), append(flags, fmt.Sprintf("--%s %s", need.Capability, need.Target))
 		}
 	}
@@ -171,7 +171,7 @@ func (s *Service) routeHealth(c *connector.Capability, route *connector.Route) h
 	return status
 }
 
-func (j *job) surface() string { return "connector:" + j.Connector.Name }
+func (j *job) surface() tool.Surface { return tool.ConnectorSurface(j.Connector.Name) }
 
 // prepare puts a route's needs to the gate, and confines its requests to them.
 // An API is probed before a write, which a failing server would leave in doubt.
@@ -184,14 +184,14 @@ func (j *job) prepare(ctx context.Context, route *connector.Route) error {
 		if j.approved[need] {
 			continue
 		}
-		if err := j.run.Check(ctx, gate.Action{Action: need, Step: j.stepID()}); err != nil {
+		if err := j.run.Gate.Check(ctx, gate.Action{Action: need, Step: j.stepID()}); err != nil {
 			return errors.Join(err, tool.ErrNotDelivered)
 		}
 	}
 	if route.Plugin != "" {
 		return nil
 	}
-	if err := j.run.Confine(j.surface(), access); err != nil {
+	if err := j.run.Gate.Confine(j.surface(), access); err != nil {
 		return errors.Join(err, tool.ErrNotDelivered)
 	}
 	probed := j.s.health.Status(probeKey(j.Connector))
@@ -215,7 +215,7 @@ func (j *job) probe(ctx context.Context) error {
 	}
 	bounded, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	err := j.Connector.Probe(bounded, j.s.cfg.Proxy.Transport(j.run.Run, j.surface()))
+	err := j.Connector.Probe(bounded, j.s.cfg.Proxy.Transport(j.run.Gate, j.surface()))
 	if err == nil {
 		j.s.health.Worked(probeKey(j.Connector))
 		return nil

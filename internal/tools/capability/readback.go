@@ -121,8 +121,8 @@ func (j *job) settleEarlier(ctx context.Context) (entry, error) {
 	if err := j.s.journal.put(ctx, e); err != nil {
 		return e, err
 	}
-	if w, unsettled := j.run.Unsettled(e.Digest); unsettled && w.Fate == gate.Unknown {
-		err = j.run.SettleWrite(ctx, w.ID, gate.Done, e.Shown)
+	if w, unsettled := j.run.Gate.Unsettled(e.Digest); unsettled && w.Fate == gate.Unknown {
+		err = j.run.Gate.SettleWrite(ctx, w.ID, gate.Done, e.Shown)
 	}
 	return e, err
 }

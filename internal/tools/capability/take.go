@@ -50,7 +50,7 @@ func (j *job) take(ctx context.Context, route *connector.Route) (result connecto
 
 // withRefusals adds what the proxy refused a program, which saw only a 403.
 func (j *job) withRefusals(result connector.Result) connector.Result {
-	for _, refusal := range j.s.cfg.Proxy.Refusals(j.run.Run) {
+	for _, refusal := range j.s.cfg.Proxy.Refusals(j.run.Gate) {
 		result.Text += "\n[the proxy: " + refusal.Error() + "]"
 	}
 	return result
@@ -58,11 +58,11 @@ func (j *job) withRefusals(result connector.Result) connector.Result {
 
 // cover lets a write's declared requests through on a surface. Its end reports
 // whether none was sent.
-func (j *job) cover(surface string, writes []string) (end func() (nothingSent bool)) {
+func (j *job) cover(surface tool.Surface, writes []string) (end func() (nothingSent bool)) {
 	if j.permit == nil {
 		return func() bool { return true }
 	}
-	before, release := j.permit.Sent(), j.run.Cover(j.permit, surface, writes...)
+	before, release := j.permit.Sent(), j.run.Gate.Cover(j.permit, surface, writes...)
 	return func() bool {
 		release()
 		return j.permit.Sent() == before
@@ -70,7 +70,7 @@ func (j *job) cover(surface string, writes []string) (end func() (nothingSent bo
 }
 
 func (j *job) byHTTP(ctx context.Context, route *connector.Route, writes []string) (connector.Result, error) {
-	call := connector.Call{Transport: j.s.cfg.Proxy.Transport(j.run.Run, j.surface()), Values: j.values, FirstPage: j.firstPage}
+	call := connector.Call{Transport: j.s.cfg.Proxy.Transport(j.run.Gate, j.surface()), Values: j.values, FirstPage: j.firstPage}
 	var err error
 	if names := j.Needs(route).Secrets; len(names) > 0 {
 		if call.Credential, err = j.credential(ctx, names[0]); err != nil {
@@ -104,7 +104,7 @@ func (j *job) byHTTP(ctx context.Context, route *connector.Route, writes []strin
 
 // credential returns a secret's placeholder, in the form that the connector's scheme takes.
 func (j *job) credential(ctx context.Context, name string) (string, error) {
-	placeholder, err := j.s.cfg.Secrets.Placeholder(ctx, j.run.Run, name)
+	placeholder, err := j.s.cfg.Secrets.Placeholder(ctx, j.run.Gate, name)
 	if err != nil || !strings.EqualFold(j.Connector.Auth.Scheme, "Basic") {
 		return placeholder, err
 	}

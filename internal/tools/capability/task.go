@@ -29,7 +29,7 @@ func (j *job) byTask(ctx context.Context, route *connector.Route, writes []strin
 	}
 	var shown []string
 	acted := false
-	end := j.cover("browser", writes)
+	end := j.cover(tool.BrowserSurface, writes)
 	last, err := plan.Run(ctx, j.step.Do, func(step task.Step, reply tool.Reply) {
 		acted = acted || mayHaveActed(step, reply)
 		if reply.Outcome.Worked() && (step.Call.Tool == "read" || step.Call.Tool == "snapshot") {

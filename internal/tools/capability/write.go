@@ -66,7 +66,7 @@ func (j *job) action(earlier entry) gate.Action {
 // which case it is not put to the person by way of a takeover either.
 func (j *job) mustBeDecided(a gate.Action) bool {
 	return j.run.DryRun || a.Class() == tool.R5 ||
-		slices.ContainsFunc(j.run.Prohibitions(policy.External), func(g policy.Grant) bool { return g.Covers(a.Action) })
+		slices.ContainsFunc(j.run.Gate.Prohibitions(policy.External), func(g policy.Grant) bool { return g.Covers(a.Action) })
 }
 
 func passedOver(candidates []candidate) (choice ladder.Choice) {
@@ -233,7 +233,7 @@ func (j *job) handOver(ctx context.Context, write gate.Action, choice ladder.Cho
 	if page, err := j.values.Text(j.Page); err == nil && page != "" {
 		a.Consequences = append(a.Consequences, "It is done at "+page)
 	}
-	if w, unsettled := j.run.Unsettled(write.Digest); unsettled {
+	if w, unsettled := j.run.Gate.Unsettled(write.Digest); unsettled {
 		a.Consequences = append(a.Consequences, "Look first: an earlier attempt ("+w.ID+") may have taken effect.")
 	}
 	before := j.look(ctx)

@@ -44,14 +44,14 @@ func (s *Service) originsIn(ctx context.Context, path string) ([]origin, error) 
 // file there is among what is.
 func (w *workspace) mark(ctx context.Context, path string, reveals func(file string) bool) error {
 	if scope.Within(path, downloadsPath) {
-		return w.run.Mark(ctx, policy.Outside, downloadsPath)
+		return w.run.Gate.Mark(ctx, policy.Outside, downloadsPath)
 	}
-	if err := w.run.Mark(ctx, policy.Private, path); err != nil {
+	if err := w.run.Gate.Mark(ctx, policy.Private, path); err != nil {
 		return err
 	}
 	origins, err := w.service.originsIn(ctx, path)
 	if i := slices.IndexFunc(origins, func(o origin) bool { return reveals(o.Path) }); i >= 0 {
-		return w.run.Mark(ctx, policy.Outside, origins[i].source())
+		return w.run.Gate.Mark(ctx, policy.Outside, origins[i].source())
 	}
 	return err
 }

@@ -64,7 +64,7 @@ func (s *Service) Download(ctx context.Context, r *run.Run, f screen.File) (note
 	if err != nil {
 		return "", err
 	}
-	if err := r.Mark(ctx, policy.Outside, downloadsPath); err != nil {
+	if err := r.Gate.Mark(ctx, policy.Outside, downloadsPath); err != nil {
 		return "", err
 	}
 	kept, err := keep(w.downloads().Source, f)

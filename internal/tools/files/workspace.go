@@ -109,7 +109,7 @@ func (w *workspace) views() (all []*view) {
 // once, it leaves out those that are good for one call only.
 func (w *workspace) scope(ctx context.Context, once bool) (s scope.Scope, expires time.Time) {
 	s.Own = w.service.own
-	grants, _ := w.run.Grants(ctx, policy.Folder) // with none, nothing is granted
+	grants, _ := w.run.Gate.Grants(ctx, policy.Folder) // with none, nothing is granted
 	for _, g := range grants {
 		if g.Scope == policy.Once && !once {
 			continue
@@ -124,7 +124,7 @@ func (w *workspace) scope(ctx context.Context, once bool) (s scope.Scope, expire
 			expires = g.Expires
 		}
 	}
-	for _, g := range w.run.Prohibitions(policy.Folder) {
+	for _, g := range w.run.Gate.Prohibitions(policy.Folder) {
 		if len(g.Actions) == 0 || slices.Contains(g.Actions, "read") {
 			s.Prohibited = append(s.Prohibited, g.Resource)
 		} else {

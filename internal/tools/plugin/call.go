@@ -220,9 +220,9 @@ func (p Plugin) Mark(ctx context.Context, r *run.Run) error {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	err := r.Mark(ctx, policy.Outside, p.Surface())
+	err := r.Gate.Mark(ctx, policy.Outside, string(p.Surface()))
 	if err == nil && !p.Public {
-		err = r.Mark(ctx, policy.Private, p.Surface())
+		err = r.Gate.Mark(ctx, policy.Private, string(p.Surface()))
 	}
 	return err
 }

@@ -40,7 +40,7 @@ type connection struct {
 
 // connect starts a plugin for a run, confined to what it declared.
 func (s *Service) connect(ctx context.Context, r *run.Run, p Plugin) (*connection, error) {
-	if err := r.Confine(p.Surface(), p.access()); err != nil {
+	if err := r.Gate.Confine(p.Surface(), p.access()); err != nil {
 		return nil, err
 	}
 	open := s.openLocal
@@ -102,7 +102,7 @@ func (s *Service) openLocal(ctx context.Context, r *run.Run, p Plugin) (*connect
 
 // confinement returns the sandbox and the command of a local plugin.
 func (s *Service) confinement(ctx context.Context, r *run.Run, p Plugin) (spec sandbox.Spec, command sandbox.Command, err error) {
-	spec.Name, command.Argv, command.Dir = p.Surface(), p.Command, p.Dir
+	spec.Name, command.Argv, command.Dir = string(p.Surface()), p.Command, p.Dir
 	if spec.Mounts, err = s.cfg.Mounts(ctx, r, p.Read, p.Write); err != nil {
 		return spec, command, err
 	}
@@ -114,7 +114,7 @@ func (s *Service) confinement(ctx context.Context, r *run.Run, p Plugin) (spec s
 		spec.Env = append(spec.Env, name+"="+p.Env[name])
 	}
 	if len(p.Secrets) > 0 {
-		placeholders, err := s.cfg.Secrets.Env(ctx, r.Run, p.Secrets...)
+		placeholders, err := s.cfg.Secrets.Env(ctx, r.Gate, p.Secrets...)
 		if err != nil {
 			return spec, command, err
 		}

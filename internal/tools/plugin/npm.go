@@ -73,7 +73,7 @@ func (s *Service) fetch(ctx context.Context, r *run.Run, spec Spec) (fetched *Pa
 	if !ok {
 		return nil, nil
 	}
-	if err := errors.Join(r.Confine(spec.Surface(), tool.Access{Sites: []string{spec.registry()}}), os.MkdirAll(s.cfg.Dir, 0o700)); err != nil {
+	if err := errors.Join(r.Gate.Confine(spec.Surface(), tool.Access{Sites: []string{spec.registry()}}), os.MkdirAll(s.cfg.Dir, 0o700)); err != nil {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(s.cfg.Dir, spec.Name+"-")
@@ -105,7 +105,7 @@ func (s *Service) fetch(ctx context.Context, r *run.Run, spec Spec) (fetched *Pa
 func (s *Service) npmInstall(ctx context.Context, r *run.Run, spec Spec, pkg, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	box, err := s.cfg.Launcher.Launch(ctx, r, spec.Surface(), sandbox.Spec{Name: spec.Surface(), Mounts: []sandbox.Mount{{Source: dir, Target: packageMount, Writable: true}}})
+	box, err := s.cfg.Launcher.Launch(ctx, r, spec.Surface(), sandbox.Spec{Name: string(spec.Surface()), Mounts: []sandbox.Mount{{Source: dir, Target: packageMount, Writable: true}}})
 	if err != nil {
 		return err
 	}

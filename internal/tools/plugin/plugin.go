@@ -42,7 +42,7 @@ type Config struct {
 	// Mounts shows folders with their secret paths hidden and their writes staged.
 	Mounts func(ctx context.Context, r *run.Run, read, write []string) ([]sandbox.Mount, error)
 	// Carrier is the proxy, for a protocol whose calls are gated one level up.
-	Carrier func(r *gate.Run, surface string) http.RoundTripper
+	Carrier func(r *gate.Run, surface tool.Surface) http.RoundTripper
 	// Key returns a key from the keychain, under which OAuth tokens are kept.
 	Key func(ctx context.Context, name string) ([]byte, error)
 	// Conceal masks a token wherever the host would show it.

@@ -36,7 +36,7 @@ func (s *Service) openRemote(ctx context.Context, r *run.Run, p Plugin) (*connec
 	if err != nil {
 		return nil, nil, err
 	}
-	via := &remote{plugin: p, origin: origin, carrier: s.cfg.Carrier(r.Run, p.Surface())}
+	via := &remote{plugin: p, origin: origin, carrier: s.cfg.Carrier(r.Gate, p.Surface())}
 	switch {
 	case p.OAuth:
 		via.credential = func(ctx context.Context, stale string) (string, error) {
@@ -44,7 +44,7 @@ func (s *Service) openRemote(ctx context.Context, r *run.Run, p Plugin) (*connec
 			return "Bearer " + token, err
 		}
 	case len(p.Secrets) > 0:
-		value, err := s.cfg.Secrets.Placeholder(ctx, r.Run, p.Secrets[0])
+		value, err := s.cfg.Secrets.Placeholder(ctx, r.Gate, p.Secrets[0])
 		if err != nil {
 			return nil, nil, err
 		}

@@ -98,7 +98,7 @@ func (s *Service) signIn(ctx context.Context, who api.Person, p Plugin, then fun
 
 // authorize does the authorization code flow, with every request through the proxy.
 func (s *Service) authorize(ctx context.Context, r *run.Run, p Plugin, address chan<- string) error {
-	if err := r.Confine(p.Surface(), p.access()); err != nil {
+	if err := r.Gate.Confine(p.Surface(), p.access()); err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
@@ -106,7 +106,7 @@ func (s *Service) authorize(ctx context.Context, r *run.Run, p Plugin, address c
 		return err
 	}
 	defer listener.Close()
-	via := &watched{RoundTripper: s.cfg.Carrier(r.Run, p.Surface())}
+	via := &watched{RoundTripper: s.cfg.Carrier(r.Gate, p.Surface())}
 	redirect := "http://" + listener.Addr().String() + "/callback"
 	config := &auth.AuthorizationCodeHandlerConfig{
 		RedirectURL: redirect, RequestRefreshToken: true, Client: &http.Client{Transport: via, Timeout: startTimeout},

@@ -111,7 +111,7 @@ func (s Spec) access() tool.Access {
 }
 
 // Surface is where the gate sees the plugin's requests come from.
-func (s Spec) Surface() string { return "plugin:" + s.Name }
+func (s Spec) Surface() tool.Surface { return tool.PluginSurface(s.Name) }
 
 // Writes returns the requests that an approved write of the plugin may send.
 func (s Spec) Writes() []string {

@@ -25,7 +25,6 @@ import (
 )
 
 const (
-	fetchSurface = "fetch"
 	maxBody      = 32 << 20 // bytes, once decompressed
 	bodyPatience = 20 * time.Second
 	// enoughLetters of text make a page with scripts worth reading as it is.
@@ -43,7 +42,7 @@ func (s *Service) fetch(ctx context.Context, live *run.Run, address *url.URL, r 
 	req.Header.Set("Accept", "text/html,text/markdown,application/pdf;q=0.9,*/*;q=0.8")
 	req.Header.Set("Accept-Encoding", "gzip")
 	req.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Belay)")
-	resp, err := (&http.Client{Transport: s.Network.Transport(live.Run, fetchSurface)}).Do(req)
+	resp, err := (&http.Client{Transport: s.Network.Transport(live.Gate, tool.FetchSurface)}).Do(req)
 	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
 		return nil, refusal // the browser would be refused too
 	} else if err != nil && ctx.Err() == nil {

@@ -33,7 +33,7 @@ type Service struct {
 	Launcher  *sandboxes.Launcher
 	Artifacts screens.Artifacts
 	Network   interface {
-		Transport(r *gate.Run, surface string) http.RoundTripper
+		Transport(r *gate.Run, surface tool.Surface) http.RoundTripper
 		Refusals(r *gate.Run) []error
 	}
 	Browsers interface {
@@ -110,7 +110,7 @@ func (s *Service) authorize(ctx context.Context, st *run.Step, target string) (*
 	if err != nil {
 		return nil, err
 	}
-	action.Capability, action.Target, action.Surface, action.Summary = policy.Site, address, fetchSurface, "read "+address
+	action.Capability, action.Target, action.Surface, action.Summary = policy.Site, address, tool.FetchSurface, "read "+address
 	if _, err := st.Authorize(ctx, action); err != nil {
 		return nil, err
 	}
@@ -197,7 +197,7 @@ func (s *Service) browse(ctx context.Context, live *run.Run, address *url.URL, r
 		if err != nil {
 			return err
 		}
-		if refused := s.Network.Refusals(live.Run); len(refused) > 0 {
+		if refused := s.Network.Refusals(live.Gate); len(refused) > 0 {
 			return refused[0]
 		}
 		r.note = ""

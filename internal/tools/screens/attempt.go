@@ -64,7 +64,7 @@ func (a *attempt) catchUp(ctx context.Context) {
 }
 
 func (a *attempt) refusals() []error {
-	return a.Network.Refusals(a.step.Run.Run)
+	return a.Network.Refusals(a.step.Run.Gate)
 }
 
 func (a *attempt) note(line string) {
@@ -217,7 +217,7 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 		return a.refuse(err)
 	}
 	text, changed := body(after)
-	if failed, line := a.Secrets.SignIn(a.step.Run.Run, after); failed {
+	if failed, line := a.Secrets.SignIn(a.step.Run.Gate, after); failed {
 		a.failure = nil // this says more than the status of the request does
 		a.fail("sign_in_failed", line)
 	} else {
@@ -293,7 +293,7 @@ func (a *attempt) ready(ctx context.Context, plan map[string]any, label string) 
 	if err := a.desk.camera.before(ctx, a.step, a.before); err != nil {
 		return false, err
 	}
-	a.step.Run.Input(a.pane.name, a.step.ID, label)
+	a.step.Run.Gate.Input(a.pane.name, a.step.ID, label)
 	return true, nil
 }
 

@@ -112,7 +112,7 @@ func (c *camera) preview(ctx context.Context) string {
 func (c *camera) shoot(ctx context.Context, p *pane) string {
 	ctx, cancel := context.WithTimeout(ctx, shotLimit)
 	defer cancel()
-	private := func() bool { return c.desk.run.Control() == gate.TakenOver }
+	private := func() bool { return c.desk.run.Gate.Control() == gate.TakenOver }
 	if private() {
 		return ""
 	}

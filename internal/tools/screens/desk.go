@@ -1,18 +1,16 @@
 package screens
 
 import (
+	"cmp"
 	"image"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
-
-const browserSurface = "browser"
 
 // desk is a run's surfaces, and what its agent knows of them.
 type desk struct {
@@ -22,26 +20,24 @@ type desk struct {
 	camera camera
 
 	mu      sync.Mutex // guards the fields below, and each pane's knowledge
-	panes   map[string]*pane
+	panes   map[tool.Surface]*pane
 	current *pane
 }
 
 // pane is one surface.
 type pane struct {
 	screen.Surface
-	name string // "browser" or "app:NAME"
+	name tool.Surface
 
 	shown    *screen.Screen // what the agent was last told of
 	surprise *run.Step      // the call within which a modal came up unexpected
 }
 
-func (p *pane) app() (string, bool) { return strings.CutPrefix(p.name, "app:") }
-
 func (s *Service) desk(r *run.Run) *desk {
 	d, _ := s.desks.Get(r, func() (*desk, error) {
-		d := &desk{run: r, panes: map[string]*pane{}}
+		d := &desk{run: r, panes: map[tool.Surface]*pane{}}
 		d.camera.desk, d.camera.store = d, s.Artifacts
-		r.OnPreview(d.camera.preview)
+		r.Gate.OnPreview(d.camera.preview)
 		return d, nil
 	})
 	return d
@@ -72,7 +68,7 @@ func (d *desk) top() *pane {
 	return d.current
 }
 
-func (d *desk) pane(name string) *pane {
+func (d *desk) pane(name tool.Surface) *pane {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.panes[name]
@@ -81,11 +77,11 @@ func (d *desk) pane(name string) *pane {
 func (d *desk) all() []*pane {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.SortedFunc(maps.Values(d.panes), func(a, b *pane) int { return strings.Compare(a.name, b.name) })
+	return slices.SortedFunc(maps.Values(d.panes), func(a, b *pane) int { return cmp.Compare(a.name, b.name) })
 }
 
 // add keeps a new surface until the run ends.
-func (d *desk) add(name string, surface screen.Surface) *pane {
+func (d *desk) add(name tool.Surface, surface screen.Surface) *pane {
 	p := &pane{Surface: surface, name: name}
 	d.raise(p)
 	d.run.OnEnd(func() { d.close(p) })

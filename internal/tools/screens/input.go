@@ -84,7 +84,7 @@ func (a *attempt) submit(ctx context.Context, typed *move) error {
 	if err := a.authorize(ctx, enter); err != nil {
 		return err
 	}
-	a.step.Run.Input(a.pane.name, a.step.ID, enter.label())
+	a.step.Run.Gate.Input(a.pane.name, a.step.ID, enter.label())
 	return a.perform(ctx, enter)
 }
 
@@ -96,7 +96,7 @@ func (a *attempt) perform(ctx context.Context, m *move) error {
 	var routes []ladder.Route
 	if first := a.before.Rung; first != "" && !slices.Contains(offered, first) {
 		routes = append(routes, ladder.Route{Rung: first, Skip: ladder.None})
-	} else if _, isApp := a.pane.app(); isApp && first == tool.Pixel {
+	} else if _, isApp := a.pane.name.App(); isApp && first == tool.Pixel {
 		routes = append(routes, ladder.Route{Rung: tool.A11y, Skip: ladder.None})
 	}
 	var mode run.Mode

@@ -22,7 +22,7 @@ func (s *Service) look(ctx context.Context, st *run.Step, expect tool.Expect) (*
 		return nil, err
 	}
 	if _, err := st.Authorize(ctx, gate.Action{
-		Action:  policy.Action{Capability: policy.Observe, Verb: st.Call.Tool, Target: p.name, Risk: tool.R0},
+		Action:  policy.Action{Capability: policy.Observe, Verb: st.Call.Tool, Target: string(p.name), Risk: tool.R0},
 		Surface: p.name,
 	}); err != nil {
 		return nil, err

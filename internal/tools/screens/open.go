@@ -48,7 +48,7 @@ func (s *Service) open(ctx context.Context, st *run.Step) (tool.Reply, error) {
 // isApp tells an app's name from an address. Names such as org.gnome.Calculator
 // look like both, so a granted app comes first.
 func isApp(ctx context.Context, r *run.Run, target string) bool {
-	grants, _ := r.Grants(ctx, policy.App) // the gate decides either way
+	grants, _ := r.Gate.Grants(ctx, policy.App) // the gate decides either way
 	if slices.ContainsFunc(grants, func(g policy.Grant) bool { return strings.EqualFold(g.Resource, target) }) {
 		return true
 	}
@@ -83,7 +83,7 @@ func Address(target string) (string, error) {
 }
 
 func (a *attempt) openPage(ctx context.Context, target string) error {
-	if p := a.desk.pane(browserSurface); p != nil {
+	if p := a.desk.pane(tool.BrowserSurface); p != nil {
 		if err := a.desk.unblocked(p); err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (a *attempt) openPage(ctx context.Context, target string) error {
 	}
 	if _, err := a.step.Authorize(ctx, gate.Action{
 		Action:  policy.Action{Capability: policy.Site, Verb: "read", Target: address, Risk: tool.R0},
-		Surface: browserSurface, Summary: "open " + address,
+		Surface: tool.BrowserSurface, Summary: "open " + address,
 	}); err != nil {
 		return err
 	}
@@ -105,14 +105,14 @@ func (a *attempt) openPage(ctx context.Context, target string) error {
 	if a.Hint != nil {
 		a.note(a.Hint(ctx, a.step.Run, address))
 	}
-	if done, err := a.reuse(ctx, browserSurface, address, ""); done {
+	if done, err := a.reuse(ctx, tool.BrowserSurface, address, ""); done {
 		return err
 	}
 	surface, err := a.Browser(ctx, a.step.Run, &a.desk.refs)
 	if err != nil {
 		return err
 	}
-	a.pane = a.desk.add(browserSurface, surface)
+	a.pane = a.desk.add(tool.BrowserSurface, surface)
 	a.watch(true)
 	return surface.Open(ctx, address, "")
 }
@@ -134,7 +134,7 @@ func relativeTo(page *screen.Screen, target string) string {
 }
 
 func (a *attempt) openApp(ctx context.Context, name, file string) error {
-	surfaceName := "app:" + name
+	surfaceName := tool.AppSurface(name)
 	if _, err := a.step.Authorize(ctx, gate.Action{
 		Action:  policy.Action{Capability: policy.App, Verb: "use", Target: name, Risk: tool.R1},
 		Surface: surfaceName, Summary: "open the app " + name,
@@ -155,7 +155,7 @@ func (a *attempt) openApp(ctx context.Context, name, file string) error {
 
 // reuse opens the target on a surface that the run has already. One that has
 // died is dropped, so that opening again is the way to recover.
-func (a *attempt) reuse(ctx context.Context, name, target, file string) (done bool, err error) {
+func (a *attempt) reuse(ctx context.Context, name tool.Surface, target, file string) (done bool, err error) {
 	p := a.desk.pane(name)
 	if p == nil {
 		return false, nil
@@ -165,14 +165,15 @@ func (a *attempt) reuse(ctx context.Context, name, target, file string) (done bo
 	a.desk.camera.leave()
 	a.catchUp(ctx)
 	a.watch(true)
-	if err = p.Open(ctx, target, file); err == nil && name == browserSurface {
+	if err = p.Open(ctx, target, file); err == nil && name == tool.BrowserSurface {
 		return true, nil
 	}
 	if _, dead := p.Capture(ctx); dead == nil || ctx.Err() != nil {
 		return true, err
 	}
 	a.desk.close(p)
-	a.note("The earlier " + strings.TrimPrefix(name, "app:") + " had ended, so this is a fresh one.")
+	what, _ := name.App()
+	a.note("The earlier " + what + " had ended, so this is a fresh one.")
 	return false, nil
 }
 

@@ -20,7 +20,7 @@ func (n needsPerson) Error() string { return string(n) }
 func (a *attempt) handOver(ctx context.Context, why string) (tool.Reply, error) {
 	a.rung = tool.Person
 	_, err := a.step.Authorize(ctx, gate.Action{
-		Action:  policy.Action{Capability: policy.Takeover, Verb: "use", Target: a.pane.name, Risk: tool.R1},
+		Action:  policy.Action{Capability: policy.Takeover, Verb: "use", Target: string(a.pane.name), Risk: tool.R1},
 		Surface: a.pane.name, Summary: why,
 	})
 	if err != nil {
@@ -45,7 +45,7 @@ func (a *attempt) signInHint(ctx context.Context, s *screen.Screen) string {
 		if !n.States.Has(screen.Secret|screen.OneTime) || n.States.Has(screen.Offscreen) {
 			continue
 		}
-		if names := a.Secrets.Names(ctx, a.step.Run.Run, a.field(screen.Aim{Node: n, URL: s.URL})); len(names) > 0 {
+		if names := a.Secrets.Names(ctx, a.step.Run.Gate, a.field(screen.Aim{Node: n, URL: s.URL})); len(names) > 0 {
 			return fmt.Sprintf("To fill %s, type with secret: %s.", n.Ref, strings.Join(names, " or "))
 		}
 		return fmt.Sprintf("No secret is granted for %s. Call type on it with no text, and the person is asked to take over.", n.Ref)

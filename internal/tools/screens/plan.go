@@ -228,7 +228,7 @@ func isChallenge(aim screen.Aim) bool {
 func (a *attempt) fill(ctx context.Context, m *move, args inputArgs) (err error) {
 	switch m.Verb {
 	case "upload":
-		if _, isApp := a.pane.app(); isApp {
+		if _, isApp := a.pane.name.App(); isApp {
 			return tool.Fail("not_supported", "an app has the granted folders itself. Open the file with its file chooser.")
 		}
 		m.Files, err = a.Files.Upload(ctx, a.step, args.Paths)
@@ -241,7 +241,7 @@ func (a *attempt) fill(ctx context.Context, m *move, args inputArgs) (err error)
 
 func (a *attempt) field(aim screen.Aim) Field {
 	f := Field{URL: aim.URL}
-	if app, ok := a.pane.app(); ok {
+	if app, ok := a.pane.name.App(); ok {
 		f = Field{App: app}
 	}
 	if aim.Node != nil {
@@ -252,7 +252,7 @@ func (a *attempt) field(aim screen.Aim) Field {
 
 func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err error) {
 	f := a.field(m.aim)
-	unprovided := func() bool { return (f.Password || f.OneTime) && len(a.Secrets.Names(ctx, a.step.Run.Run, f)) == 0 }
+	unprovided := func() bool { return (f.Password || f.OneTime) && len(a.Secrets.Names(ctx, a.step.Run.Gate, f)) == 0 }
 	switch {
 	case args.Text != nil && *args.Text != "" && args.Secret != "":
 		return tool.Fail("bad_arguments", "type takes text or secret, not both.")
@@ -277,7 +277,7 @@ func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err er
 // because the proxy judges what it sends; an app's is judged by its control.
 func (a *attempt) authorize(ctx context.Context, m *move) error {
 	action := gate.Action{Surface: a.pane.name, Summary: m.String()}
-	app, isApp := a.pane.app()
+	app, isApp := a.pane.name.App()
 	if isApp {
 		action.Action = policy.Action{Capability: policy.App, Verb: "use", Target: app, Risk: tool.R1}
 		if label := m.pressed(); label != "" {
@@ -308,7 +308,7 @@ func (a *attempt) authorize(ctx context.Context, m *move) error {
 		return a.authorizeUpload(ctx, m)
 	}
 	if n := m.aim.Node; n != nil && n.URL != "" {
-		a.step.Run.Shown(relativeTo(a.before, n.URL)) // a link is followed verbatim
+		a.step.Run.Gate.Shown(relativeTo(a.before, n.URL)) // a link is followed verbatim
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (a *attempt) direct(ctx context.Context, m *move, do func(context.Context) 
 
 // windowID tells apart the windows of several apps.
 func windowID(p *pane, w screen.Window) string {
-	if app, ok := p.app(); ok {
+	if app, ok := p.name.App(); ok {
 		return app + "/" + w.ID
 	}
 	return w.ID
@@ -104,7 +104,7 @@ func (d *desk) raiseWindow(ctx context.Context, action, id string) (string, erro
 		return "", nil
 	}
 	for _, p := range d.all() {
-		if strings.TrimPrefix(p.name, "app:") == id {
+		if name, _ := p.name.App(); name == id {
 			d.raise(p)
 			return "", nil
 		}

@@ -44,7 +44,7 @@ func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, 
 		}
 	}
 	reply.Body += all.swapNote(note)
-	for _, refusal := range s.Refusals(step.Run.Run) {
+	for _, refusal := range s.Refusals(step.Run.Gate) {
 		reply.Body += "[the proxy refused a request] " + refusal.Error() + "\n"
 	}
 	if code != 0 {

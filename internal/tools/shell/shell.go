@@ -25,7 +25,7 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-const surface = "shell"
+const surface = tool.ShellSurface
 
 // The limits of one command. Those on memory and processes are the sandbox's.
 const (
@@ -172,7 +172,7 @@ func (s *Service) box(ctx context.Context, r *run.Run, mounts []sandbox.Mount) (
 	}
 	return s.boxes.Get(r, func() (*sandbox.Box, error) {
 		return s.Launcher.Launch(ctx, r, surface, sandbox.Spec{
-			Name: surface, Mounts: mounts, Files: map[string][]byte{"/etc/gitconfig": []byte(gitConfig)},
+			Name: string(surface), Mounts: mounts, Files: map[string][]byte{"/etc/gitconfig": []byte(gitConfig)},
 			Env: []string{
 				"TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_EDITOR=true",
 				"PYTHONPYCACHEPREFIX=/tmp/pycache", "PYTHONUNBUFFERED=1", "PIP_DISABLE_PIP_VERSION_CHECK=1",
@@ -183,7 +183,7 @@ func (s *Service) box(ctx context.Context, r *run.Run, mounts []sandbox.Mount) (
 }
 
 func (s *Service) start(ctx context.Context, r *run.Run, dir string, args arguments) (*job, error) {
-	env, err := s.Env(ctx, r.Run)
+	env, err := s.Env(ctx, r.Gate)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +195,7 @@ func (s *Service) start(ctx context.Context, r *run.Run, dir string, args argume
 	if len(argv) == 0 {
 		argv = []string{"bash", "-c", args.Command}
 	}
-	s.Refusals(r.Run) // those so far are not this command's
+	s.Refusals(r.Gate) // those so far are not this command's
 	var p *sandbox.Process
 	box, err := s.box(ctx, r, lease.Mounts)
 	if err == nil {

@@ -10,11 +10,11 @@ import (
 	"github.com/belay-host/belay/internal/tools/plugin"
 )
 
-type upperParts struct {
+type capabilityParts struct {
 	plugins *plugin.Service
 }
 
-func (h *host) composeUpper(ctx context.Context) error {
+func (h *host) composeCapabilities(ctx context.Context) error {
 	h.plugins = plugin.New(plugin.Config{
 		Dir: filepath.Join(h.dirs.State, "plugins"), Store: h.store, Ledger: h.ledger, Runs: h.runs, Launcher: h.launcher,
 		Secrets: h.secrets, Mounts: h.files.MountsOf, Carrier: h.proxy.Carrier, Key: h.vault.Key, Conceal: h.redactor.Add,
@@ -28,7 +28,7 @@ func (h *host) composeUpper(ctx context.Context) error {
 	}
 	capabilities.Routes(h.api, h.manage)
 	h.runs.Provide(catalog.Connected, capabilities.Usable)
-	h.steer.Hint = capabilities.Hint
+	h.screens.Hint = capabilities.Hint
 	go capabilities.Resume()
 	return nil
 }

@@ -6,7 +6,7 @@ import "github.com/belay-host/belay/tool"
 // connector is installed.
 const Connected = "connected"
 
-func upperTools() []Tool {
+func capabilityTools() []Tool {
 	searching := tool.Contract{
 		Risk: tool.R0, Needs: []string{Connected, "plugin"}, Taint: "local",
 		Data: "the contracts of connectors, and the pinned descriptions of plugins' tools", Network: "none",

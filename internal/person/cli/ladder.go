@@ -11,7 +11,7 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-func upperCommands() []*cobra.Command {
+func capabilityCommands() []*cobra.Command {
 	return []*cobra.Command{
 		pluginCommand(),
 		connectorCommand(),
