@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -107,4 +108,13 @@ func describe(passes []Pass) string {
 		parts[i] = string(p.Rung) + ": " + why
 	}
 	return strings.Join(parts, "; ")
+}
+
+// Event returns what the ledger keeps of c.
+func (c Choice) Event(capability, mode string) event.Rung {
+	e := event.Rung{Rung: c.Rung, Capability: capability, Mode: mode}
+	for _, p := range c.PassedOver {
+		e.PassedOver = append(e.PassedOver, event.Pass{Rung: p.Rung, Reason: string(p.Reason), Detail: p.Detail})
+	}
+	return e
 }

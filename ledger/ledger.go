@@ -128,9 +128,9 @@ func (l *Ledger) prepare(e Event, data any) (*row, error) {
 	} else if data == nil {
 		data = e.Data
 	}
-	masked, isMasked := data.(Masked)
+	m, isMasked := data.(masked)
 	if isMasked {
-		data = masked.Data
+		data = m.data
 	}
 	text, err := json.Marshal(data)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 type mask string
@@ -111,8 +112,10 @@ func TestSecretsAreMaskedWhateverTheirEscaping(t *testing.T) {
 	if got, want := string(list(t, l, ledger.Query{})[0].Data), `{"args":["x[masked]","\\"],"[masked]":1}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	add(t, l, "a", "decision", ledger.Masked{Data: secret})
-	if got := string(list(t, l, ledger.Query{After: 1})[0].Data); !strings.HasPrefix(got, `"p`) {
+	if _, err := l.Record(t.Context(), ledger.Event{}, event.Mark{Data: event.Facts{Source: secret}}); err != nil {
+		t.Fatal(err)
+	}
+	if got := string(list(t, l, ledger.Query{After: 1})[0].Data); !strings.Contains(got, `"source":"p`) {
 		t.Errorf("data that its author had masked became %s", got)
 	}
 	id, err := l.Put(t.Context(), "text/plain", []byte(secret))

@@ -8,10 +8,10 @@ import (
 // Redactor masks secrets in text.
 type Redactor interface{ Redact(string) string }
 
-// Masked is data for [Ledger.Append] whose author has already masked its free
-// text. It is stored as it is, so that a secret which happens to equal one of
-// its fixed words, such as "allow", cannot change what it says.
-type Masked struct{ Data any }
+// masked is data whose author has already masked its free text. It is stored as
+// it is, so that a secret which happens to equal one of its fixed words, such
+// as "allow", cannot change what a replay of the decisions reads.
+type masked struct{ data any }
 
 // redactJSON masks each string of the compact JSON text src by itself. Masking
 // the text as a whole would miss an escaped secret, and could break the syntax.

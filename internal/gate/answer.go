@@ -34,7 +34,7 @@ func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) er
 		answer.Scope = cmp.Or(answer.Scope, policy.Project)
 	}
 	answer.Scope = policy.Scope(strings.ToLower(string(cmp.Or(answer.Scope, h.card.RequestedScope))))
-	if err := h.card.check(answer); err != nil {
+	if err := checkAnswer(h.card, answer); err != nil {
 		return err
 	}
 	h.card.Scope, h.card.Answer = answer.Scope, g.config.Redact(answer.Text)
@@ -86,7 +86,7 @@ func (g *Gate) answerable(ctx context.Context, person, id string) (*hold, error)
 	return g.pending[id], nil
 }
 
-func (a Approval) check(answer Answer) error {
+func checkAnswer(a Approval, answer Answer) error {
 	switch {
 	case !slices.Contains(allScopes(), answer.Scope):
 		return errScope(answer.Scope)

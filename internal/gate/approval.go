@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/ledger"
-	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -21,47 +21,8 @@ const (
 	Expired  = "expired"
 )
 
-// Approval is a question to one person about one frozen action.
-type Approval struct {
-	ID               string            `json:"id"`
-	RunID            string            `json:"run_id"`
-	Risk             tool.Risk         `json:"risk"`
-	Capability       policy.Capability `json:"capability"`
-	Verb             string            `json:"verb"`
-	Target           string            `json:"target"`
-	Summary          string            `json:"summary"`
-	Consequences     []string          `json:"consequences"`
-	PreviewArtifacts []string          `json:"preview_artifacts"`
-	RequestedScope   policy.Scope      `json:"requested_scope"`
-	Alternatives     []string          `json:"alternatives"`
-	ExpiresAt        time.Time         `json:"expires_at"`
-
-	Status     string         `json:"status"`
-	Reason     string         `json:"reason"` // such as trifecta
-	Why        string         `json:"why"`    // the reason as a sentence
-	Causes     []Cause        `json:"causes"` // of the marks, when they are the reason
-	Fields     []Field        `json:"fields"`
-	Scopes     []policy.Scope `json:"scopes"`            // that a yes may have
-	OfferReads bool           `json:"offer_reads"`       // "this only reads" is a possible answer
-	Confirm    string         `json:"confirm,omitempty"` // what the person must type, for R4 and R5
-	Repeats    int            `json:"repeats"`           // requests of the same shape that waited behind it
-
-	Project    string       `json:"project"`
-	Person     string       `json:"person"`
-	RunName    string       `json:"run_name,omitempty"`
-	Step       string       `json:"step,omitempty"`
-	Surface    tool.Surface `json:"surface,omitempty"`
-	Site       string       `json:"site,omitempty"`
-	Shape      string       `json:"shape,omitempty"`
-	Digest     string       `json:"digest"`
-	Held       bool         `json:"held"`
-	Navigation bool         `json:"navigation"`
-	CreatedAt  time.Time    `json:"created_at"`
-
-	Scope  policy.Scope `json:"scope,omitempty"`  // that it was approved with
-	Answer string       `json:"answer,omitempty"` // to a question
-	Detail string       `json:"detail,omitempty"` // why it went stale
-}
+//go:fix inline
+type Approval = event.Approval
 
 // Approvals returns the pending approvals, newest first.
 func (g *Gate) Approvals(ctx context.Context) ([]Approval, error) {
@@ -126,8 +87,8 @@ func (g *Gate) expire(ctx context.Context, h *hold) error {
 }
 
 func (g *Gate) saveApproval(ctx context.Context, actor string, a Approval) error {
-	event := ledger.Event{Run: a.RunID, Project: a.Project, Step: a.Step, Actor: actor, Kind: "approval", Artifacts: a.PreviewArtifacts}
-	if _, err := g.record(ctx, event, a); err != nil {
+	entry := ledger.Event{Run: a.RunID, Project: a.Project, Step: a.Step, Actor: actor, Artifacts: a.PreviewArtifacts}
+	if _, err := g.record(ctx, entry, a); err != nil {
 		return err
 	}
 	return g.approvals.Put(ctx, a.ID, a)

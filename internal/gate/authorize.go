@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -29,11 +30,8 @@ type Action struct {
 	Grant []policy.Grant
 }
 
-// Field is one decoded part of what an action sends.
-type Field struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
+//go:fix inline
+type Field = event.Field
 
 // ruling is a decision with what the gate adds to it.
 type ruling struct {
@@ -127,7 +125,7 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 	if d.covered != nil {
 		facts.CoveredBy = d.covered.ID
 	}
-	if _, err := r.journal(ctx, "agent", a.Step, "decision", Entry{d.Transition, facts}); err != nil {
+	if _, err := r.journal(ctx, a.Step, event.Decision{Transition: d.Transition, Data: facts}); err != nil {
 		return nil, nil, err
 	}
 	r.links.note(a, d.Decision, slices.Contains(r.info.Marks, policy.Outside))

@@ -42,7 +42,7 @@ func (r *Run) card(a Action, d policy.Decision) Approval {
 		c.Consequences = []string{consequence(a.Action)}
 	}
 	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
-		c.Fields = append(c.Fields, Field{clip(redact(f.Name), 200), clip(redact(f.Value), maxFieldBytes)})
+		c.Fields = append(c.Fields, Field{Name: clip(redact(f.Name), 200), Value: clip(redact(f.Value), maxFieldBytes)})
 		if len(f.Value) > maxFieldBytes {
 			c.Consequences = append(c.Consequences, fmt.Sprintf("A field is cut short here: all %d bytes of it are sent.", len(f.Value)))
 		}

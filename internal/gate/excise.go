@@ -4,37 +4,18 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
 
-// Excision takes outside content back out of a run. It is the data of an
-// excision event; the events that it names stay in the ledger.
-type Excision struct {
-	Statement
-	Signature string `json:"signature"` // the ledger's, of the statement's JSON
-}
+//go:fix inline
+type Excision = event.Excision
 
-// Statement is the signed part of an [Excision].
-type Statement struct {
-	Run     string    `json:"run_id"`
-	Actor   string    `json:"actor"`
-	Reason  string    `json:"reason"`
-	Time    time.Time `json:"time"`
-	Events  []int64   `json:"events"`  // the mark events, oldest first
-	Sources []string  `json:"sources"` // where their content came from
-	// Since is when the first of it arrived. Whatever the agent read or wrote
-	// from then on may be derived from it.
-	Since time.Time     `json:"since"`
-	Pre   []policy.Mark `json:"pre"`
-	Post  []policy.Mark `json:"post"`
-	// Deferred says that the run keeps its marks, because Belay cannot edit its
-	// client's memory. The client's next connection does not inherit them.
-	Deferred bool `json:"deferred"`
-}
+//go:fix inline
+type Statement = event.Statement
 
 // Excise withdraws the outside causes with the given event numbers, or all of
 // them if there are none. With deferred, it only stops them being inherited.
@@ -80,7 +61,7 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 	if e.Signature, err = g.config.Ledger.Sign(mustJSON(e.Statement)); err != nil {
 		return Excision{}, err
 	}
-	if _, err := g.record(ctx, ledger.Event{Run: runID, Project: info.Project, Actor: actor, Kind: "excision"}, ledger.Masked{Data: e}); err != nil {
+	if _, err := g.record(ctx, ledger.Event{Run: runID, Project: info.Project, Actor: actor}, e); err != nil {
 		return Excision{}, err
 	}
 	rows := map[string]*Info{}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -102,10 +103,10 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	return g, nil
 }
 
-func (g *Gate) record(ctx context.Context, e ledger.Event, data any) (int64, error) {
-	seq, err := g.config.Ledger.Append(ctx, e, data)
+func (g *Gate) record(ctx context.Context, e ledger.Event, data event.Data) (int64, error) {
+	seq, err := g.config.Ledger.Record(ctx, e, data)
 	if err != nil {
-		return 0, fmt.Errorf("record %s: %w", e.Kind, err)
+		return 0, fmt.Errorf("record %s: %w", event.Kind(data), err)
 	}
 	return seq, nil
 }

@@ -5,15 +5,10 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
-
-// grantChange is the data of a grant event.
-type grantChange struct {
-	Change string `json:"change"` // added, revoked or used
-	policy.Grant
-}
 
 // Grants returns the run's permissions of one capability that are in force
 // now, less those that a prohibition covers whole. "" stands for all.
@@ -234,6 +229,6 @@ func (g *Gate) dropGrants(ctx context.Context, match func(policy.Grant) bool) ([
 }
 
 func (g *Gate) recordGrant(ctx context.Context, actor, change string, grant policy.Grant) error {
-	_, err := g.record(ctx, ledger.Event{Run: grant.Run, Project: grant.Project, Actor: actor, Kind: "grant"}, grantChange{change, grant})
+	_, err := g.record(ctx, ledger.Event{Run: grant.Run, Project: grant.Project, Actor: actor}, event.Grant{Change: change, Grant: grant})
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -13,18 +14,10 @@ import (
 // maxCauses is how many sources of one mark a run lists. The rest share an entry.
 const maxCauses = 100
 
-// Cause is why a run has a mark: the first content from one site, file or plugin.
-type Cause struct {
-	Mark   policy.Mark `json:"mark"`
-	Source string      `json:"source"`         // a URL without its query, a path or a plugin
-	Site   string      `json:"site,omitempty"` // of a URL
-	Run    string      `json:"run"`            // another run's id if inherited from the same client
-	Event  int64       `json:"event"`          // its number in the ledger
-	// Excised says that the client's next connection will not inherit this.
-	Excised bool `json:"excised,omitempty"`
-}
+//go:fix inline
+type Cause = event.Cause
 
-func (c Cause) sameOrigin(other Cause) bool {
+func sameOrigin(c, other Cause) bool {
 	return c.Mark == other.Mark && cmp.Or(c.Site, c.Source) == cmp.Or(other.Site, other.Source) && !c.Excised
 }
 
@@ -66,7 +59,7 @@ func (r *Run) Mark(ctx context.Context, mark policy.Mark, source string) error {
 func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 	count := 0
 	for _, c := range r.info.Causes {
-		if c.sameOrigin(*cause) {
+		if sameOrigin(c, *cause) {
 			return false, nil
 		}
 		if c.Mark == cause.Mark {
@@ -75,13 +68,13 @@ func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 	}
 	if count >= maxCauses {
 		cause.Source, cause.Site = "other sources", ""
-		if slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return c.sameOrigin(*cause) }) {
+		if slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return sameOrigin(c, *cause) }) {
 			return false, nil
 		}
 	}
 	cause.Source = clip(r.gate.config.Redact(cause.Source), 500)
 	step := r.policy.Step(r.info.Marks, markLabel(cause.Mark), false)
-	seq, err := r.journal(ctx, "host", r.step, "mark", Entry{Transition: step, Data: Facts{Mark: cause.Mark, Source: cause.Source}})
+	seq, err := r.record(ctx, "host", r.step, event.Mark{Transition: step, Data: Facts{Mark: cause.Mark, Source: cause.Source}})
 	if err != nil {
 		return false, err
 	}
@@ -141,7 +134,7 @@ func (r *Run) inherit(ctx context.Context) error {
 			info = live.info
 		}
 		for _, cause := range info.Causes {
-			if !cause.Excised && !slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return c.sameOrigin(cause) }) {
+			if !cause.Excised && !slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return sameOrigin(c, cause) }) {
 				r.info.Causes = append(r.info.Causes, cause)
 			}
 		}

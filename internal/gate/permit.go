@@ -6,40 +6,26 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
 
-// Fate is what became of an external write.
-type Fate string
+//go:fix inline
+type Fate = event.Fate
 
-// The fates.
+//go:fix inline
 const (
-	InFlight Fate = "intent"   // allowed, and not yet settled
-	Done     Fate = "done"     // the service answered, or a readback found it
-	NotSent  Fate = "not_sent" // it provably never took effect
-	Unknown  Fate = "unknown"
+	InFlight = event.InFlight
+	Done     = event.Done
+	NotSent  = event.NotSent
+	Unknown  = event.Unknown
 )
 
-// Write is the durable intent of an external write, and the data of a write event.
-type Write struct {
-	ID      string    `json:"id"`
-	Run     string    `json:"run_id"`
-	Project string    `json:"project"`
-	Person  string    `json:"person"`
-	Step    string    `json:"step,omitempty"`
-	Verb    string    `json:"verb"`
-	Target  string    `json:"target"`
-	Summary string    `json:"summary"`
-	Digest  string    `json:"digest"`
-	Key     string    `json:"key"` // for services that take an idempotency key
-	Fate    Fate      `json:"fate"`
-	Detail  string    `json:"detail,omitempty"`
-	Time    time.Time `json:"time"`
-}
+//go:fix inline
+type Write = event.Write
 
 // Permit is leave to do one action, once.
 type Permit struct {
@@ -98,7 +84,7 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 	}
 	g.writes[w.ID] = w
 	p.ID, p.Key, p.limits = w.ID, w.Key, r.limits(a.Action)
-	if _, err := r.record(ctx, "agent", a.Step, "write", w); err != nil {
+	if _, err := r.record(ctx, "agent", a.Step, *w); err != nil {
 		return nil, err
 	}
 	return p, g.charge(ctx, p.limits, a.Action, 1)
@@ -188,7 +174,7 @@ func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, de
 			rows[attempt.ID] = nil
 		}
 	}
-	_, err := g.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor, Kind: "write"}, settled)
+	_, err := g.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor}, settled)
 	if err == nil {
 		err = g.writeRows.Change(ctx, rows)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -64,8 +65,8 @@ func (g *Gate) endOrphan(ctx context.Context, info Info) error {
 		}
 	}
 	info.Status, info.Ended = Ended, g.config.Now()
-	event := ledger.Event{Run: info.ID, Project: info.Project, Actor: "host", Kind: "run.end"}
-	if _, err := g.record(ctx, event, map[string]string{"status": Ended, "why": "the host restarted"}); err != nil {
+	entry := ledger.Event{Run: info.ID, Project: info.Project, Actor: "host"}
+	if _, err := g.record(ctx, entry, event.RunEnd{Status: Ended, Why: "the host restarted"}); err != nil {
 		return err
 	}
 	return g.runs.Put(ctx, info.ID, info)

@@ -1,11 +1,11 @@
 package gate
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -34,54 +34,48 @@ type replayed struct {
 
 func replay(runs map[string]*replayed, e ledger.Event) error {
 	r := runs[e.Run]
-	switch e.Kind {
-	case "run.start":
-		var s started
-		if err := json.Unmarshal(e.Data, &s); err != nil || s.Rules == nil {
+	data, err := e.Decode()
+	switch d := data.(type) {
+	case event.RunStart:
+		if d.Rules == nil {
 			return fmt.Errorf("it names no policy")
 		}
-		runs[e.Run] = &replayed{s.Rules, s.Marks, map[string]string{}, map[string]int{}, map[string]bool{}}
-	case "run.end":
+		runs[e.Run] = &replayed{d.Rules, d.Marks, map[string]string{}, map[string]int{}, map[string]bool{}}
+	case event.RunEnd:
 		delete(runs, e.Run)
-	case "decision", "mark":
-		var entry Entry
-		if err := json.Unmarshal(e.Data, &entry); err != nil {
-			return err
+	case event.Decision:
+		return r.step(d)
+	case event.Mark:
+		return r.step(event.Decision(d))
+	case event.Approval:
+		if d.Status != Approved {
+			return nil
 		}
-		if r == nil {
-			return fmt.Errorf("its run is not live")
+		if r == nil || e.Actor != Actor(d.Person) {
+			return fmt.Errorf("%s was not approved by the person of a live run", d.ID)
 		}
-		return r.step(entry)
-	case "approval":
-		var a Approval
-		if err := json.Unmarshal(e.Data, &a); err != nil || a.Status != Approved {
-			return err
+		r.approved[d.ID] = d.Digest
+	case event.Write:
+		if d.Fate != InFlight {
+			return nil
 		}
-		if r == nil || e.Actor != Actor(a.Person) {
-			return fmt.Errorf("%s was not approved by the person of a live run", a.ID)
+		if r == nil || r.allowed[d.Digest] == 0 {
+			return fmt.Errorf("no decision allows %s %s", d.Verb, d.Target)
 		}
-		r.approved[a.ID] = a.Digest
-	case "write":
-		var w Write
-		if err := json.Unmarshal(e.Data, &w); err != nil || w.Fate != InFlight {
-			return err
+		r.allowed[d.Digest]--
+		r.writes[d.ID] = true
+	case event.Excision:
+		if r != nil {
+			r.marks = d.Post
 		}
-		if r == nil || r.allowed[w.Digest] == 0 {
-			return fmt.Errorf("no decision allows %s %s", w.Verb, w.Target)
-		}
-		r.allowed[w.Digest]--
-		r.writes[w.ID] = true
-	case "excision":
-		var x Excision
-		if err := json.Unmarshal(e.Data, &x); err != nil || r == nil {
-			return err
-		}
-		r.marks = x.Post
 	}
-	return nil
+	return err
 }
 
-func (r *replayed) step(e Entry) error {
+func (r *replayed) step(e event.Decision) error {
+	if r == nil {
+		return fmt.Errorf("its run is not live")
+	}
 	if !slices.Equal(e.Pre, r.marks) {
 		return fmt.Errorf("it starts from the marks %v, but the run had %v", e.Pre, r.marks)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -20,36 +21,18 @@ const (
 	Ended    = "ended"
 )
 
-// Control says who may act in a run.
-type Control string
+//go:fix inline
+type Control = event.Control
 
-// The states of control.
+//go:fix inline
 const (
-	Agent     Control = "agent"
-	Paused    Control = "paused"     // the agent may look, but not act
-	TakenOver Control = "taken_over" // the person acts; the agent can neither act nor see
+	Agent     = event.Agent
+	Paused    = event.Paused
+	TakenOver = event.TakenOver
 )
 
-// Info is the stored state of a run.
-type Info struct {
-	ID      string        `json:"id"`
-	Name    string        `json:"name"`
-	Door    string        `json:"door"`
-	Project string        `json:"project"`
-	Person  string        `json:"person"`
-	Agent   string        `json:"agent,omitempty"`
-	Client  string        `json:"client,omitempty"`
-	Status  string        `json:"status"`
-	Control Control       `json:"control"`
-	Policy  string        `json:"policy"`
-	DryRun  bool          `json:"dry_run,omitempty"`
-	Marks   []policy.Mark `json:"marks"`
-	Causes  []Cause       `json:"causes"`
-	Access  tool.Access   `json:"access"`
-	Started time.Time     `json:"started_at"`
-	Ended   time.Time     `json:"ended_at,omitzero"`
-	Prompts int           `json:"prompts"`
-}
+//go:fix inline
+type Info = event.Run
 
 // Input is something that the agent pressed.
 type Input struct {
@@ -145,7 +128,7 @@ func (r *Run) end(ctx context.Context, actor, status string) error {
 	}
 	errs = append(errs, g.saveUsage(ctx))
 	_, dropped := g.dropGrants(ctx, func(grant policy.Grant) bool { return grant.Run == r.id })
-	_, recorded := r.record(ctx, actor, "", "run.end", map[string]string{"status": status})
+	_, recorded := r.record(ctx, actor, "", event.RunEnd{Status: status})
 	errs = append(errs, dropped, recorded, r.save(ctx))
 	delete(g.live, r.id)
 	close(r.done)
@@ -171,7 +154,7 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 	if err := r.alive(); err != nil || control == r.info.Control {
 		return err
 	}
-	if _, err := r.record(ctx, actor, "", "control", map[string]Control{"from": r.info.Control, "to": control}); err != nil {
+	if _, err := r.record(ctx, actor, "", event.Handover{From: r.info.Control, To: control}); err != nil {
 		return err
 	}
 	if r.info.Control = control; control == Agent {
@@ -198,8 +181,8 @@ func (r *Run) Frame(ctx context.Context, artifactID string) (bool, error) {
 	if r.info.Status != Running || r.info.Control == TakenOver {
 		return false, nil
 	}
-	frame := ledger.Event{Run: r.id, Project: r.info.Project, Actor: "host", Kind: "frame", Artifacts: []string{artifactID}}
-	_, err := r.gate.record(ctx, frame, nil)
+	frame := ledger.Event{Run: r.id, Project: r.info.Project, Actor: "host", Artifacts: []string{artifactID}}
+	_, err := r.gate.record(ctx, frame, event.Frame{})
 	return err == nil, err
 }
 
@@ -257,6 +240,6 @@ func (r *Run) alive() error {
 
 func (r *Run) save(ctx context.Context) error { return r.gate.runs.Put(ctx, r.id, r.info) }
 
-func (r *Run) record(ctx context.Context, actor, step, kind string, data any) (int64, error) {
-	return r.gate.record(ctx, ledger.Event{Run: r.id, Project: r.info.Project, Step: step, Actor: actor, Kind: kind}, data)
+func (r *Run) record(ctx context.Context, actor, step string, data event.Data) (int64, error) {
+	return r.gate.record(ctx, ledger.Event{Run: r.id, Project: r.info.Project, Step: step, Actor: actor}, data)
 }

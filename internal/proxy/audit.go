@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
@@ -19,23 +20,9 @@ import (
 // dropped is the reason for refusing a tracker's or Chromium's own request.
 const dropped = "dropped"
 
-// audit is the ledger's "egress" event. It holds no header, body or query value,
-// so no cookie or token.
+// audit gathers what is recorded of one request.
 type audit struct {
-	Surface  tool.Surface `json:"surface"`
-	Method   string       `json:"method"`
-	Host     string       `json:"host"`
-	URL      string       `json:"url"`
-	Class    string       `json:"class,omitempty"` // read, write, tunnel, tracker or background
-	Why      string       `json:"why,omitempty"`
-	Shape    string       `json:"shape,omitempty"`
-	Risk     tool.Risk    `json:"risk,omitempty"`
-	Status   int          `json:"status,omitempty"`
-	Refused  string       `json:"refused,omitempty"` // the reason
-	Sent     int64        `json:"sent"`
-	Received int64        `json:"received"`
-	MS       int64        `json:"ms"`
-
+	event.Egress
 	step    string
 	started time.Time
 }
@@ -63,9 +50,9 @@ func (e *exchange) record(err error) {
 	if a.MS = time.Since(a.started).Milliseconds(); err != nil {
 		a.Refused = tool.ReplyTo(err).Reason
 	}
-	event := ledger.Event{Run: e.run.ID(), Project: e.traffic.project, Step: a.step, Actor: "agent", Kind: "egress"}
-	if _, err := e.proxy.config.Ledger.Append(context.Background(), event, a); err != nil {
-		slog.Warn("record egress", "run", event.Run, "error", err)
+	entry := ledger.Event{Run: e.run.ID(), Project: e.traffic.project, Step: a.step, Actor: "agent"}
+	if _, err := e.proxy.config.Ledger.Record(context.Background(), entry, a.Egress); err != nil {
+		slog.Warn("record egress", "run", entry.Run, "error", err)
 	}
 }
 

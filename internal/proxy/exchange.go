@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -40,7 +41,7 @@ type exchange struct {
 func (d *door) begin(r *http.Request) *exchange {
 	return &exchange{
 		door: d, in: r, manual: d.byHand(), class: request.Class{Read: true}, swap: &Swap{},
-		audit: audit{Surface: d.surface, Method: r.Method, started: time.Now()},
+		audit: audit{Egress: event.Egress{Surface: d.surface, Method: r.Method}, started: time.Now()},
 	}
 }
 

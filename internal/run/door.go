@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -23,7 +24,7 @@ func (m *Manager) Door(only *Run) http.Handler {
 		reply := tool.ReplyTo(err)
 		if only != nil {
 			request := fmt.Sprintf("%.200s", req.Method+" "+req.URL.Path)
-			if err := only.Record(req.Context(), "refused", map[string]string{"request": request, "reason": reply.Reason}); err != nil {
+			if err := only.Record(req.Context(), event.Refused{Request: request, Reason: reply.Reason}); err != nil {
 				slog.Error("record refusal", "error", err)
 			}
 		}

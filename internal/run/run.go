@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -97,14 +98,14 @@ func (r *Run) Leave(ctx context.Context, actor string) {
 }
 
 // Record appends an event of the host's to the run's ledger.
-func (r *Run) Record(ctx context.Context, kind string, data any, artifacts ...string) error {
-	return r.record(ctx, ledger.Event{Actor: "host", Kind: kind, Artifacts: artifacts}, data)
+func (r *Run) Record(ctx context.Context, data event.Data, artifacts ...string) error {
+	return r.record(ctx, ledger.Event{Actor: "host", Artifacts: artifacts}, data)
 }
 
-func (r *Run) record(ctx context.Context, e ledger.Event, data any) error {
+func (r *Run) record(ctx context.Context, e ledger.Event, data event.Data) error {
 	e.Run, e.Project = r.ID(), r.project
 	// What happened is recorded even if its caller has given up.
-	if _, err := r.m.cfg.Ledger.Append(context.WithoutCancel(ctx), e, data); tool.Reason(err) != "" {
+	if _, err := r.m.cfg.Ledger.Record(context.WithoutCancel(ctx), e, data); tool.Reason(err) != "" {
 		return err
 	} else if err != nil {
 		return tool.Fail("ledger_unavailable", "the ledger cannot be written (%v), and nothing runs unrecorded. "+

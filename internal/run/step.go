@@ -15,6 +15,7 @@ import (
 	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
@@ -55,7 +56,7 @@ func (r *Run) newStep(call tool.Call, parent *Step) *Step {
 		s.root, s.depth = parent.root, parent.depth+1
 	}
 	s.machine = ladder.NewMachine(func(ctx context.Context, t ladder.Transition) error {
-		return s.Record(ctx, "transition", t)
+		return s.Record(ctx, event.Transition{From: string(t.From), To: string(t.To), Why: t.Why})
 	})
 	r.active = append(r.active, s)
 	return s
@@ -74,8 +75,8 @@ func (s *Step) Bind(v any) error {
 }
 
 // Record appends an event of this step to the ledger.
-func (s *Step) Record(ctx context.Context, kind string, data any, artifacts ...string) error {
-	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "host", Kind: kind, Artifacts: artifacts}, data)
+func (s *Step) Record(ctx context.Context, data event.Data, artifacts ...string) error {
+	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "host", Artifacts: artifacts}, data)
 }
 
 // Authorize puts the action to the gate, and waits for the person if it must.
@@ -198,12 +199,12 @@ func withheld(name string, args map[string]any) map[string]any {
 }
 
 func (s *Step) announce(ctx context.Context, t catalog.Tool) error {
-	data := map[string]any{"tool": t.Name, "args": withheld(t.Name, s.Call.Args)}
+	data := event.Call{Tool: t.Name, Args: withheld(t.Name, s.Call.Args)}
 	if s.root != s {
-		data["within"] = s.root.ID
+		data.Within = s.root.ID
 	}
 	s.Run.Show(func(l *Live) { l.Step, l.Tool, l.Target = s.ID, t.Name, "" })
-	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "agent", Kind: "call"}, data)
+	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "agent"}, data)
 }
 
 // answer makes a reply fit to leave the host, and records it.
@@ -215,9 +216,9 @@ func (s *Step) answer(ctx context.Context, reply tool.Reply, started time.Time) 
 	if reply.Outcome.Worked() && showsLinks(s.Call.Tool) {
 		s.Run.Gate.Shown(text)
 	}
-	err := s.Record(ctx, "reply", map[string]any{
-		"tool": fmt.Sprintf("%.40s", s.Call.Tool), "outcome": reply.Outcome, "rung": reply.Rung, "reason": reply.Reason,
-		"text": text, "ms": time.Since(started).Milliseconds(),
+	err := s.Record(ctx, event.Reply{
+		Tool: fmt.Sprintf("%.40s", s.Call.Tool), Outcome: reply.Outcome, Rung: reply.Rung, Reason: reply.Reason,
+		Text: text, MS: time.Since(started).Milliseconds(),
 	})
 	if err != nil && reply.Outcome.Worked() {
 		unrecorded := tool.ReplyTo(err)

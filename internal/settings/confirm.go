@@ -34,7 +34,7 @@ func (s *Service) Confirm(ctx context.Context, person, id string) (Receipt, erro
 		why = "it can no longer be done (" + tool.ReplyTo(err).Summary + ")"
 	default:
 		for i, change := range p.Operations {
-			if !change.same(now.Operations[i]) {
+			if !sameChange(change, now.Operations[i]) {
 				why = change.Target + " has changed"
 			}
 		}
@@ -47,7 +47,7 @@ func (s *Service) Confirm(ctx context.Context, person, id string) (Receipt, erro
 	return s.apply(ctx, gate.Actor(person), p, plans)
 }
 
-func (c Change) same(other Change) bool {
+func sameChange(c, other Change) bool {
 	return c.Target == other.Target && c.Revision == other.Revision && c.Before == other.Before && c.After == other.After && c.Class == other.Class
 }
 

@@ -3,7 +3,6 @@ package settings
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -22,15 +22,8 @@ const (
 	Removed = "removed"
 )
 
-// Listed is a person, or an open invitation, as lists show them.
-type Listed struct {
-	Name    string    `json:"name"`
-	Role    string    `json:"role"`
-	Invited bool      `json:"invited,omitempty"` // the code has not been used yet
-	By      string    `json:"by,omitempty"`      // who invited them
-	Since   time.Time `json:"since"`
-	Expires time.Time `json:"expires_at,omitzero"` // of the invitation
-}
+//go:fix inline
+type Listed = event.Member
 
 type member struct {
 	Listed
@@ -118,7 +111,7 @@ func (s *Service) People(ctx context.Context) ([]Listed, error) {
 }
 
 func (s *Service) saveMember(ctx context.Context, actor string, m member) error {
-	if _, err := s.config.Ledger.Append(ctx, ledger.Event{Actor: actor, Kind: "people"}, m.Listed); err != nil {
+	if _, err := s.config.Ledger.Record(ctx, ledger.Event{Actor: actor}, m.Listed); err != nil {
 		return err
 	}
 	return s.members.Put(ctx, m.Name, m)
@@ -128,15 +121,11 @@ func (s *Service) saveMember(ctx context.Context, actor string, m member) error 
 // from the ledger, which cannot be edited unnoticed, and must still be stored too.
 func (s *Service) keepAnAdmin(ctx context.Context, losing string) error {
 	roles := map[string]string{}
-	for e, err := range s.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"people"}}) {
-		var person Listed
-		if err == nil {
-			err = json.Unmarshal(e.Data, &person)
-		}
+	for e, err := range ledger.Select[event.Member](ctx, s.config.Ledger, ledger.Query{}) {
 		if err != nil {
 			return fmt.Errorf("count the admins: %w", err)
 		}
-		roles[person.Name] = person.Role
+		roles[e.Data.Name] = e.Data.Role
 	}
 	for name, role := range roles {
 		if who, _ := s.Person(ctx, name); role == Admin && who.Admin && name != losing {

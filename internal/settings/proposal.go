@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -30,38 +30,11 @@ const (
 	Undone   = "undone"
 )
 
-// Proposal is a frozen set of changes. Once applied, it is their receipt.
-type Proposal struct {
-	ID         string    `json:"id"`
-	Status     string    `json:"status"`
-	Class      Class     `json:"class"`            // the strictest of its operations
-	Person     string    `json:"person"`           // the only one who can confirm it
-	Requester  string    `json:"requester"`        // person:NAME, agent, or agent:NAME
-	Origin     string    `json:"origin"`           // a run's id, "command", or "undo"
-	Reason     string    `json:"reason,omitempty"` // in the requester's words
-	Operations []Change  `json:"operations"`
-	Detail     string    `json:"detail,omitempty"` // why it is stale, or failed
-	Undoable   bool      `json:"undoable"`
-	Undoes     string    `json:"undoes,omitempty"` // the proposal that this one takes back
-	Created    time.Time `json:"created_at"`
-	Decided    time.Time `json:"decided_at,omitzero"`
+//go:fix inline
+type Proposal = event.Proposal
 
-	// Standing is the revisions of the person and of the saved agent that asked.
-	Standing []int64 `json:"standing"`
-	Inverse  *Change `json:"inverse,omitempty"` // as planned just after it was applied
-}
-
-// Change is an op as it was planned.
-type Change struct {
-	Op
-	Class    Class  `json:"class"`
-	Summary  string `json:"summary"`
-	Target   string `json:"target"`
-	Revision int64  `json:"revision"`
-	Before   string `json:"before"`
-	After    string `json:"after"`
-	Applied  bool   `json:"applied"`
-}
+//go:fix inline
+type Change = event.Change
 
 // Receipt is a proposal as the person who confirmed it gets it.
 type Receipt struct {
@@ -218,11 +191,11 @@ func (s *Service) decide(ctx context.Context, actor string, p *Proposal, status,
 }
 
 func (s *Service) save(ctx context.Context, actor string, p Proposal) error {
-	event := ledger.Event{Actor: actor, Kind: "proposal"}
+	entry := ledger.Event{Actor: actor}
 	if run, err := s.config.Gate.Info(ctx, p.Origin); err == nil {
-		event.Run, event.Project = run.ID, run.Project
+		entry.Run, entry.Project = run.ID, run.Project
 	}
-	if _, err := s.config.Ledger.Append(ctx, event, p); err != nil {
+	if _, err := s.config.Ledger.Record(ctx, entry, p); err != nil {
 		return err
 	}
 	return s.proposals.Put(ctx, p.ID, p)

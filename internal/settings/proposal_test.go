@@ -14,6 +14,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -172,7 +173,7 @@ func TestUndo(t *testing.T) {
 	w.fails("")(w.Undo(ctx, owner, second.ID))
 	w.fails("changed_since")(w.Undo(ctx, owner, first.ID)) // the same text, at a later revision
 
-	w.fails("")(w.ledger.Append(ctx, ledger.Event{Run: "run_1", Actor: gate.Actor(owner), Kind: "files.apply"}, nil))
+	w.fails("")(w.ledger.Record(ctx, ledger.Event{Run: "run_1", Actor: gate.Actor(owner)}, event.FilesApply{}))
 	if latest, _ := w.Latest(ctx, owner); latest != "run_1" {
 		t.Errorf("after an apply, the latest change is %s", latest)
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -86,8 +87,8 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	return s, nil
 }
 
-// Class is how an operation is treated.
-type Class string
+//go:fix inline
+type Class = event.Class
 
 // The classes.
 const (
@@ -121,12 +122,8 @@ func (o Operation) class(who api.Person) Class {
 	return Confirm
 }
 
-// Op is one use of an operation. Its arguments are stored, so they must hold
-// no secret.
-type Op struct {
-	Name string         `json:"op"`
-	Args map[string]any `json:"args,omitempty"`
-}
+//go:fix inline
+type Op = event.Op
 
 // NewOp returns an op whose arguments are the JSON fields of args.
 func NewOp(name string, args any) *Op {

@@ -30,7 +30,7 @@ func (s *Service) Undo(ctx context.Context, person, id string) (Receipt, error) 
 	if err != nil && (tool.Reason(err) == "" || tool.ReplyTo(err).Outcome == tool.Denied) {
 		return Receipt{}, err
 	}
-	if err != nil || !done.Inverse.same(p.Operations[0]) {
+	if err != nil || !sameChange(*done.Inverse, p.Operations[0]) {
 		return Receipt{}, tool.Fail("changed_since", "%s has changed since %s, so that cannot be undone. Make the change you want directly.", done.Inverse.Target, id)
 	}
 	if p.Class == Confirm {

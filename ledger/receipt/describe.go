@@ -2,7 +2,9 @@ package receipt
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 const maxDescription = 400
@@ -20,79 +23,97 @@ func Describe(e ledger.Event) string {
 }
 
 func describe(e ledger.Event) string {
-	d := gjson.ParseBytes(e.Data)
-	get := func(path string) string { return d.Get(path).String() }
-	switch e.Kind {
-	case "run.start":
-		return join(get("name"), "door="+get("door"), "policy="+get("policy"), pairs(d.Get("access")))
-	case "call":
-		return join(get("tool"), get("args.target"), pairs(d.Get("args"), "target"))
-	case "plan":
-		return join(get("tool"), get("target"), pairs(d, "tool", "target", "url"))
-	case "egress":
-		status := cmp.Or(get("refused"), get("status"))
-		return join(get("method"), cmp.Or(get("url"), get("host")), "→", status, aside(get("class")))
-	case "proposal":
-		return join(get("status"), flatten(d.Get("operations.#.summary")), aside(get("detail")))
-	case "schedule":
-		return join(get("name"), get("outcome"), get("reason"), aside(get("detail")))
-	case "profile.save", "profile.delete":
-		return join(get("name"), aside(flatten(d.Get("domains"))))
-	case "people":
-		return join(get("name"), get("role"))
-	case "result":
-		return join(get("status"), get("reason"), aside(get("summary")))
-	case "files.apply", "files.branch", "files.discard", "files.undo":
-		return join(get("summary"), aside(get("branch")))
-	case "download":
-		return join(get("name"), aside(get("bytes")+" bytes"), get("path"))
-	case "upload":
-		return join(flatten(d.Get("files.#.value")), "to", get("site"))
-	case "secret.use":
-		return join(get("name"), "for", cmp.Or(get("target"), get("place")), aside(get("kind")))
-	case "goal":
-		return join(get("goal"), aside(get("model")))
-	case "run.end":
-		return join(get("status"), aside(get("why")))
-	case "reply":
-		first, _, _ := strings.Cut(get("text"), "\n")
-		return cmp.Or(first, get("outcome"))
-	case "transition", "control":
-		return join(get("from"), "→", get("to"), aside(get("why")))
-	case "rung":
+	switch data, _ := e.Decode(); d := data.(type) {
+	case event.RunStart:
+		return join(d.Name, "door="+d.Door, "policy="+d.Policy, pairs(d.Access))
+	case event.RunEnd:
+		return join(d.Status, aside(d.Why))
+	case event.Handover:
+		return join(d.From, "→", d.To)
+	case event.Call:
+		target, _ := d.Args["target"].(string)
+		return join(d.Tool, target, pairs(d.Args, "target"))
+	case event.Plan:
+		return join(d.Tool, d.Target, pairs(d, "tool", "target", "url"))
+	case event.Transition:
+		return join(d.From, "→", d.To, aside(d.Why))
+	case event.Rung:
 		var passed []string
-		for _, p := range d.Get("passed_over").Array() {
-			passed = append(passed, p.Get("rung").String()+": "+p.Get("reason").String())
+		for _, p := range d.PassedOver {
+			passed = append(passed, fmt.Sprint(p.Rung, ": ", p.Reason))
 		}
-		return join(get("rung"), get("mode"), aside(strings.Join(passed, ", ")))
-	case "decision":
-		return join(get("decision"), get("data.risk"), get("data.capability"), get("data.verb"), get("data.target"), aside(get("reason")))
-	case "mark":
-		return join(get("data.mark"), "from", get("data.source"))
-	case "approval":
-		return join(get("status"), get("scope"), get("risk"), get("summary"), aside(cmp.Or(get("detail"), get("answer"), get("reason"))))
-	case "write":
-		return join(get("fate"), get("verb"), get("target"), aside(get("detail")))
-	case "grant":
-		what := get("capability")
-		if d.Get("deny").Bool() {
+		return join(d.Rung, d.Mode, aside(strings.Join(passed, ", ")))
+	case event.Evidence:
+		return join(d.When, d.Title, aside(d.URL))
+	case event.Reply:
+		first, _, _ := strings.Cut(d.Text, "\n")
+		return cmp.Or(first, string(d.Outcome))
+	case event.Decision:
+		return join(d.Decision, d.Data.Risk, d.Data.Capability, d.Data.Verb, d.Data.Target, aside(d.Reason))
+	case event.Mark:
+		return join(d.Data.Mark, "from", d.Data.Source)
+	case event.Approval:
+		return join(d.Status, d.Scope, d.Risk.String(), d.Summary, aside(cmp.Or(d.Detail, d.Answer, d.Reason)))
+	case event.Write:
+		return join(d.Fate, d.Verb, d.Target, aside(d.Detail))
+	case event.Grant:
+		what := string(d.Capability)
+		if d.Deny {
 			what = "prohibition of " + what
 		}
-		return join(get("change"), what, flatten(d.Get("actions")), get("resource"), aside(get("scope")))
-	case "evidence":
-		return join(get("when"), get("title"), aside(get("url")))
-	case "excision":
-		return join(flatten(d.Get("sources")), aside(get("reason")))
+		return join(d.Change, what, list(d.Actions), d.Resource, aside(string(d.Scope)))
+	case event.Excision:
+		return join(list(d.Sources), aside(d.Reason))
+	case event.Egress:
+		return join(d.Method, cmp.Or(d.URL, d.Host), "→", cmp.Or(d.Refused, join(d.Status)), aside(d.Class))
+	case event.SecretUse:
+		return join(d.Name, "for", cmp.Or(d.Target, d.Place), aside(d.Kind))
+	case event.Upload:
+		var files []string
+		for _, f := range d.Files {
+			files = append(files, f.Value)
+		}
+		return join(list(files), "to", d.Site)
+	case event.Download:
+		return join(d.Name, aside(fmt.Sprint(d.Bytes, " bytes")), d.Path)
+	case event.FilesApply:
+		return d.Summary
+	case event.FilesBranch:
+		return join(d.Summary, aside(d.Branch))
+	case event.FilesUndo:
+		return d.Summary
+	case event.FilesDiscard:
+		return d.Summary
+	case event.Goal:
+		return join(d.Goal, aside(d.Model))
+	case event.Result:
+		return join(d.Status, d.Reason, aside(d.Summary))
+	case event.Schedule:
+		return join(d.Name, d.Outcome, d.Reason, aside(d.Detail))
+	case event.Proposal:
+		var summaries []string
+		for _, op := range d.Operations {
+			summaries = append(summaries, op.Summary)
+		}
+		return join(d.Status, list(summaries), aside(d.Detail))
+	case event.Member:
+		return join(d.Name, d.Role)
+	case event.ProfileSave:
+		return join(d.Name, aside(list(d.Domains)))
+	case event.ProfileDelete:
+		return join(d.Name, aside(list(d.Domains)))
 	}
-	return pairs(d)
+	return pairs(e.Data)
 }
 
-// pairs spells an object as name=value pairs, without empty values.
-func pairs(object gjson.Result, except ...string) string {
+// pairs spells the JSON of data as name=value pairs, without empty values.
+func pairs(data any, except ...string) string {
+	text, _ := json.Marshal(data) // it came from JSON
+	object := gjson.ParseBytes(text)
 	if !object.IsObject() {
 		return flatten(object)
 	}
-	var parts []string
+	var parts []any
 	for name, value := range object.ForEach {
 		if text := flatten(value); text != "" && !slices.Contains(except, name.Str) {
 			if value.Type == gjson.String && strings.ContainsAny(text, " \n") {
@@ -105,25 +126,24 @@ func pairs(object gjson.Result, except ...string) string {
 }
 
 func flatten(value gjson.Result) string {
-	if !value.IsArray() {
-		return clip(value.String(), maxDescription/2)
-	}
 	var parts []string
 	for _, item := range value.Array() {
 		parts = append(parts, item.String())
 	}
-	return clip(strings.Join(parts, ","), maxDescription/2)
+	return list(parts)
 }
 
-func join(parts ...string) string {
-	var b strings.Builder
+func list(items []string) string { return clip(strings.Join(items, ","), maxDescription/2) }
+
+// join puts spaces between the parts that are not zero.
+func join(parts ...any) string {
+	var words []string
 	for _, part := range parts {
-		if part != "" && b.Len() > 0 {
-			b.WriteByte(' ')
+		if !reflect.ValueOf(part).IsZero() {
+			words = append(words, fmt.Sprint(part))
 		}
-		b.WriteString(part)
 	}
-	return b.String()
+	return strings.Join(words, " ")
 }
 
 func aside(text string) string {

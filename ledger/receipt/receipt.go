@@ -17,10 +17,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
+	"github.com/belay-host/belay/policy"
 )
 
 // maxPictureBytes keeps a receipt small enough to mail. Later pictures are left out.
@@ -77,86 +77,90 @@ type step struct {
 // Add takes the run's next event.
 func (r *Receipt) Add(e ledger.Event) error {
 	r.events++
-	d := gjson.ParseBytes(e.Data)
-	get := func(path string) string { return d.Get(path).String() }
-	switch e.Kind {
-	case "run.start":
-		r.name, r.run, r.project, r.person = get("name"), e.Run, e.Project, get("person")
+	data, err := e.Decode()
+	switch d := data.(type) {
+	case event.RunStart:
+		r.name, r.run, r.project, r.person = d.Name, e.Run, e.Project, d.Person
 		r.status, r.started = "running", e.Time
-	case "run.end":
-		r.status, r.ended = get("status"), e.Time
-	case "mark":
-		key := strings.TrimSuffix(get("data.source"), "/")
-		if get("data.mark") == "private" {
+	case event.RunEnd:
+		r.status, r.ended = d.Status, e.Time
+	case event.Mark:
+		key := strings.TrimSuffix(d.Data.Source, "/")
+		if d.Data.Mark == policy.Private {
 			key = "private " + key
 		}
-		r.sources.put(key, e, get("data.mark"), get("data.source"))
-	case "source":
-		r.sources.put("cited"+get("url"), e, "cited", get("url"), get("title"))
-	case "download":
+		r.sources.put(key, e, string(d.Data.Mark), d.Data.Source)
+	case event.Source:
+		r.sources.put("cited"+d.URL, e, "cited", d.URL, d.Title)
+	case event.Download:
 		r.sources.put("", e, "download", describe(e))
-	case "decision":
+	case event.Decision:
 		r.decision(e, d)
-	case "write":
-		r.sent.put(get("id"), e, get("fate"), join(get("verb"), get("target")), get("detail"))
-	case "upload":
+	case event.Write:
+		r.sent.put(d.ID, e, string(d.Fate), join(d.Verb, d.Target), d.Detail)
+	case event.Upload:
 		r.sent.put("", e, "upload", describe(e))
-	case "approval":
-		details := []string{join(get("risk"), get("verb"), get("target")), get("answer"), get("detail")}
-		for _, field := range d.Get("fields").Array() {
-			details = append(details, field.Get("name").String()+" = "+clip(field.Get("value").String(), 2000))
-		}
-		if name, ok := strings.CutPrefix(e.Actor, "person:"); ok {
-			details = append(details, join("answered by", name, aside(get("scope"))))
-		}
-		r.approvals.put(get("id"), e, get("status"), get("summary"), details...)
-	case "secret.use":
+	case event.Approval:
+		r.approval(e, d)
+	case event.SecretUse:
 		r.secrets.put("", e, "used", describe(e))
-	case "files.apply", "files.branch", "files.undo":
-		for _, change := range d.Get("changes").Array() {
-			label := change.Get("kind").String()
-			if e.Kind == "files.undo" {
-				label = "undone"
-			}
-			r.files.put("", e, label, change.Get("path").String(), pairs(change, "path", "kind"), aside(get("branch")))
-		}
-	case "call":
+	case event.FilesApply:
+		r.changed(e, d.Changes, "")
+	case event.FilesBranch:
+		r.changed(e, d.Changes, d.Branch)
+	case event.FilesUndo:
+		r.changed(e, d.Changes, "")
+	case event.Call:
 		r.steps = append(r.steps, &step{id: e.Step, Time: e.Time, Call: describe(e)})
-	case "plan":
-		if s := r.step(e.Step); s != nil {
-			s.Call = describe(e)
-		}
-	case "reply":
-		if s := r.step(e.Step); s != nil {
-			s.Outcome, s.Reply = get("outcome"), describe(e)
-		}
-	case "evidence":
-		if s := r.step(e.Step); s != nil {
-			s.artifacts = append(s.artifacts, e.Artifacts...)
-		}
+	case event.Plan:
+		r.step(e.Step).Call = describe(e)
+	case event.Reply:
+		s := r.step(e.Step)
+		s.Outcome, s.Reply = string(d.Outcome), describe(e)
+	case event.Evidence:
+		s := r.step(e.Step)
+		s.artifacts = append(s.artifacts, e.Artifacts...)
 	}
-	return nil
+	return err
 }
 
-func (r *Receipt) decision(e ledger.Event, d gjson.Result) {
-	capability, verb, target := d.Get("data.capability").Str, d.Get("data.verb").Str, d.Get("data.target").Str
-	switch verdict := d.Get("decision").Str; {
-	case verdict == "deny":
-		r.refused.put(verb+target, e, "denied", join(capability, verb, target), d.Get("reason").Str)
-	case verdict == "allow" && verb == "read":
-		r.sources.put(strings.TrimSuffix(target, "/"), e, "read", target)
-	case verdict == "allow" && capability == "site" && (verb == "type" || verb == "evaluate"):
-		r.sent.put(verb+target, e, verb, target, "The page could read this input.")
+func (r *Receipt) decision(e ledger.Event, d event.Decision) {
+	switch a := d.Data.Action; {
+	case d.Decision == policy.Deny:
+		r.refused.put(a.Verb+a.Target, e, "denied", join(a.Capability, a.Verb, a.Target), d.Reason)
+	case d.Decision != policy.Allow:
+	case a.Verb == "read":
+		r.sources.put(strings.TrimSuffix(a.Target, "/"), e, "read", a.Target)
+	case a.Capability == policy.Site && (a.Verb == "type" || a.Verb == "evaluate"):
+		r.sent.put(a.Verb+a.Target, e, a.Verb, a.Target, "The page could read this input.")
 	}
 }
 
+func (r *Receipt) approval(e ledger.Event, a event.Approval) {
+	details := []string{join(a.Risk.String(), a.Verb, a.Target), a.Answer, a.Detail}
+	for _, field := range a.Fields {
+		details = append(details, field.Name+" = "+clip(field.Value, 2000))
+	}
+	if name, ok := strings.CutPrefix(e.Actor, "person:"); ok {
+		details = append(details, join("answered by", name, aside(string(a.Scope))))
+	}
+	r.approvals.put(a.ID, e, a.Status, a.Summary, details...)
+}
+
+func (r *Receipt) changed(e ledger.Event, files []event.File, branch string) {
+	for _, f := range files {
+		r.files.put("", e, cmp.Or(f.Kind, "undone"), f.Path, pairs(f, "path", "kind"), aside(branch))
+	}
+}
+
+// step returns the step with this id, or one that is shown nowhere.
 func (r *Receipt) step(id string) *step {
 	for _, s := range slices.Backward(r.steps) {
 		if s.id == id {
 			return s
 		}
 	}
-	return nil
+	return &step{}
 }
 
 // Write writes the receipt as HTML, with its pictures from l inside it.

@@ -6,7 +6,7 @@
 package export
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -15,6 +15,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -26,15 +27,11 @@ func Kinds() []string { return []string{"call", "plan", "reply", "evidence", "de
 type step struct {
 	tool.Call
 	id, root string
-	plan     struct {
-		Target, To, URL string
-		Text            *string
-		Masked          bool
-	}
-	outcome tool.Outcome
-	reason  string
-	landed  string // the address afterwards
-	wrote   bool
+	plan     event.Plan
+	outcome  tool.Outcome
+	reason   string
+	landed   string // the address afterwards
+	wrote    bool
 
 	unchecked bool
 	remark    string
@@ -73,37 +70,30 @@ func Task(info gate.Info, events iter.Seq2[ledger.Event, error]) ([]byte, error)
 }
 
 func (t *trace) add(e ledger.Event) error {
-	var data struct {
-		tool.Call
-		Within, When, URL, Reason string
-		Outcome                   tool.Outcome
-	}
-	switch e.Kind {
-	case "grant":
-		return t.needs.granted(e.Data)
-	case "decision":
-		wrote, err := t.needs.decided(e.Data)
-		if wrote && len(t.steps) > 0 {
+	data, err := e.Decode()
+	s := cmp.Or(t.byID[e.Step], &step{})
+	switch d := data.(type) {
+	case event.Grant:
+		t.needs.granted(d.Grant)
+	case event.Decision:
+		if t.needs.decided(d) && len(t.steps) > 0 {
 			t.steps[len(t.steps)-1].wrote = true
 		}
-		return err
+	case event.Call:
+		if d.Tool != "batch" && !t.inside(d.Within) {
+			s = &step{Call: tool.Call{Tool: d.Tool, Args: d.Args}, id: e.Step, root: d.Within}
+			t.steps, t.byID[e.Step] = append(t.steps, s), s
+		}
+	case event.Plan:
+		s.plan = d
+	case event.Reply:
+		s.outcome, s.reason = d.Outcome, d.Reason
+	case event.Evidence:
+		if d.When == "after" {
+			s.landed = d.URL
+		}
 	}
-	if err := json.Unmarshal(e.Data, &data); err != nil {
-		return err
-	}
-	switch s := t.byID[e.Step]; {
-	case e.Kind == "call" && data.Tool != "batch" && !t.inside(data.Within):
-		s = &step{Call: data.Call, id: e.Step, root: data.Within}
-		t.steps, t.byID[e.Step] = append(t.steps, s), s
-	case s == nil:
-	case e.Kind == "plan":
-		return json.Unmarshal(e.Data, &s.plan)
-	case e.Kind == "reply":
-		s.outcome, s.reason = data.Outcome, data.Reason
-	case data.When == "after":
-		s.landed = data.URL
-	}
-	return nil
+	return err
 }
 
 // inside reports whether a call within root is part of a step that is kept

@@ -30,8 +30,8 @@ func exported(lines string) (string, error) {
 }
 
 func TestWhatIsKeptAndWhatIsGranted(t *testing.T) {
-	got, err := exported(`- grant {"grant":{"capability":"folder","resource":"/in","actions":["read","create"]}}
-- grant {"grant":{"capability":"folder","resource":"/unused","actions":["read"]}}
+	got, err := exported(`- grant {"change":"added","capability":"folder","resource":"/in","actions":["read","create"]}
+- grant {"change":"added","capability":"folder","resource":"/unused","actions":["read"]}
 s1 call {"tool":"file_read","args":{"path":"/in/a"}}
 s1 decision {"decision":"allow","data":{"capability":"folder","verb":"read","target":"/in/a"}}
 s1 reply {"outcome":"ok"}

@@ -1,13 +1,13 @@
 package export
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -20,26 +20,17 @@ type needs struct {
 	remarks []string
 }
 
-func (n *needs) granted(data []byte) error {
-	var change struct{ Grant policy.Grant }
-	if err := json.Unmarshal(data, &change); err != nil {
-		return err
+func (n *needs) granted(g policy.Grant) {
+	if g.Capability == policy.Folder && !g.Deny {
+		n.folders = append(n.folders, g)
 	}
-	if change.Grant.Capability == policy.Folder && !change.Grant.Deny {
-		n.folders = append(n.folders, change.Grant)
-	}
-	return nil
 }
 
 // decided notes one decision, and reports whether it let a write through.
-func (n *needs) decided(data []byte) (wrote bool, err error) {
-	var entry gate.Entry
-	if err := json.Unmarshal(data, &entry); err != nil {
-		return false, err
-	}
+func (n *needs) decided(entry event.Decision) (wrote bool) {
 	facts, used := entry.Data, &n.used
 	if entry.Decision != policy.Allow || facts.Surface.IsPlugin() || facts.CoveredBy != "" {
-		return false, nil
+		return false
 	}
 	switch facts.Capability {
 	case policy.Site:
@@ -47,7 +38,7 @@ func (n *needs) decided(data []byte) (wrote bool, err error) {
 			used.Sites = add(used.Sites, facts.Site())
 		}
 	case policy.External:
-		return n.external(facts), nil
+		return n.external(facts)
 	case policy.Folder:
 		n.touched = append(n.touched, facts.Action)
 	case policy.App:
@@ -59,10 +50,10 @@ func (n *needs) decided(data []byte) (wrote bool, err error) {
 	case policy.Shell:
 		used.Shell = true
 	}
-	return false, nil
+	return false
 }
 
-func (n *needs) external(facts gate.Facts) (wrote bool) {
+func (n *needs) external(facts event.Facts) (wrote bool) {
 	if facts.Secret != "" {
 		n.used.Secrets = add(n.used.Secrets, facts.Secret)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -46,7 +47,7 @@ func (s *Service) goal(ctx context.Context, who api.Person, c *Checked) (work, e
 
 func (s *Service) think(ctx context.Context, r *run.Run, agent *loop.Loop, program string, tell func(Progress)) (loop.Result, loop.Spent, error) {
 	choice := agent.Choice
-	err := r.Record(ctx, "goal", map[string]string{"goal": agent.Goal, "model": choice.Model, "url": choice.URL, "key_name": choice.Secret})
+	err := r.Record(ctx, event.Goal{Goal: agent.Goal, Model: choice.Model, URL: choice.URL, KeyName: choice.Secret})
 	if err != nil {
 		return loop.Result{}, loop.Spent{}, err
 	}
@@ -64,7 +65,7 @@ func (s *Service) think(ctx context.Context, r *run.Run, agent *loop.Loop, progr
 		}
 	}
 	agent.Turned = func(turn *model.Turn, spent loop.Spent) error {
-		return r.Record(ctx, "model", map[string]any{"text": turn.Text, "calls": len(turn.Calls), "stop": turn.Stop, "spent": spent})
+		return r.Record(ctx, event.Turn{Text: turn.Text, Calls: len(turn.Calls), Stop: string(turn.Stop), Spent: spent})
 	}
 	if _, err := s.loops.Get(r, func() (*loop.Loop, error) { return agent, nil }); err != nil {
 		return loop.Result{}, loop.Spent{}, err

@@ -21,6 +21,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -41,14 +42,8 @@ type Job struct {
 	DryRun bool        `json:"dry_run,omitempty"`
 }
 
-// Result is how a job ended, and the data of its result event.
-type Result struct {
-	Status  string      `json:"status" doc:"The run's: complete, ended, failed or stopped"`
-	Worked  bool        `json:"worked" doc:"Every step of a task worked, or a goal's expectation was read back"`
-	Reason  string      `json:"reason,omitempty"`
-	Summary string      `json:"summary,omitempty"`
-	Spent   *loop.Spent `json:"spent,omitempty"`
-}
+//go:fix inline
+type Result = event.Result
 
 // Progress is one piece of news about a job. One field is set.
 type Progress struct {
@@ -170,7 +165,7 @@ func (s *Service) end(ctx context.Context, r *run.Run, result *Result) error {
 	default:
 		result.Status = gate.Ended
 	}
-	return errors.Join(r.Record(ctx, "result", result), r.Gate.End(ctx, "host", result.Status))
+	return errors.Join(r.Record(ctx, result), r.Gate.End(ctx, "host", result.Status))
 }
 
 func (c *Checked) runPlan(ctx context.Context, r *run.Run, tell func(Progress)) Result {

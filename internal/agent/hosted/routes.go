@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -113,11 +114,8 @@ func (s *Service) sent(ctx context.Context, _ api.Person, in *struct {
 		return Sent{}, err
 	}
 	sent := Sent{Writes: []gate.Write{}, Last: in.After}
-	for e, err := range s.Ledger.Events(ctx, ledger.Query{Run: in.ID, Kinds: []string{"write"}, After: in.After}) {
-		var write gate.Write
-		if err == nil {
-			err = json.Unmarshal(e.Data, &write)
-		}
+	for e, err := range ledger.Select[event.Write](ctx, s.Ledger, ledger.Query{Run: in.ID, After: in.After}) {
+		write := e.Data
 		if err != nil {
 			return Sent{}, err
 		}

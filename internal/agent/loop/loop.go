@@ -18,6 +18,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/mcp"
 	"github.com/belay-host/belay/internal/agent/model"
 	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -69,12 +70,8 @@ type Loop struct {
 	warned  bool // about a finish that proved nothing
 }
 
-// Spent is what a goal has used so far.
-type Spent struct {
-	Steps int         `json:"steps"`
-	Usage model.Usage `json:"usage"`
-	Cost  float64     `json:"cost,omitempty"`
-}
+//go:fix inline
+type Spent = event.Spent
 
 // Result is how the model ended a goal.
 type Result struct {

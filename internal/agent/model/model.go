@@ -9,6 +9,7 @@ package model
 import (
 	"encoding/json"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -103,21 +104,8 @@ type Turn struct {
 	Stop  Stop            `json:"stop"`
 }
 
-// Usage counts tokens. No token is in two counts.
-type Usage struct {
-	Input      int64 `json:"input"`
-	Output     int64 `json:"output"`
-	CacheRead  int64 `json:"cache_read"`
-	CacheWrite int64 `json:"cache_write"`
-}
-
-// Total returns the sum of the counts.
-func (u Usage) Total() int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
-
-// Add returns u with v counted too.
-func (u Usage) Add(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
-}
+//go:fix inline
+type Usage = event.Usage
 
 // Event is a line of the helper's answer. The last has Turn or Error.
 type Event struct {

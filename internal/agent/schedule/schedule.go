@@ -19,6 +19,7 @@ import (
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -47,15 +48,8 @@ type Schedule struct {
 	Since  time.Time `json:"since" doc:"When it was made or last resumed"`
 }
 
-// Firing is one time that a schedule was due.
-type Firing struct {
-	Due     time.Time `json:"due"`
-	Time    time.Time `json:"time"`
-	Outcome string    `json:"outcome" doc:"started, worked, failed, skipped or missed"`
-	Reason  string    `json:"reason,omitempty"`
-	Detail  string    `json:"detail,omitempty"`
-	Run     string    `json:"run_id,omitempty"`
-}
+//go:fix inline
+type Firing = event.Firing
 
 // progress is kept apart from its schedule, whose revision counts only the
 // changes that people make.
@@ -169,11 +163,7 @@ func (s *Service) catchUp(ctx context.Context, sch Schedule, table timetable, no
 
 // note records a firing, or what a started one came to.
 func (s *Service) note(ctx context.Context, sch Schedule, f Firing) error {
-	_, err := s.Ledger.Append(ctx, ledger.Event{Run: f.Run, Project: sch.Job.Access.Project, Actor: "host", Kind: "schedule"}, struct {
-		Name   string `json:"name"`
-		Person string `json:"person"`
-		Firing
-	}{sch.Name, sch.Person, f})
+	_, err := s.Ledger.Record(ctx, ledger.Event{Run: f.Run, Project: sch.Job.Access.Project, Actor: "host"}, event.Schedule{Name: sch.Name, Person: sch.Person, Firing: f})
 	return errors.Join(err, s.progress.Update(ctx, sch.Name, func(p *progress, _ bool) error {
 		if i := slices.IndexFunc(p.History, func(old Firing) bool { return f.Run != "" && old.Run == f.Run }); i >= 0 {
 			p.History[i] = f

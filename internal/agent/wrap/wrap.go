@@ -26,6 +26,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -69,7 +70,7 @@ func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Pr
 	if len(spec.Argv) == 0 {
 		return nil, tool.Fail("bad_arguments", "name the program to run, after --.")
 	}
-	if err := r.Record(ctx, "wrap", map[string]any{"argv": spec.Argv, "model_hosts": spec.ModelHosts}); err != nil {
+	if err := r.Record(ctx, event.Wrap{Argv: spec.Argv, ModelHosts: spec.ModelHosts}); err != nil {
 		return nil, err
 	}
 	for _, host := range spec.ModelHosts {

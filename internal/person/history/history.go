@@ -34,7 +34,7 @@ func New(ctx context.Context, l *ledger.Ledger, g *gate.Gate, st *store.Store) (
 	if err != nil {
 		return nil, err
 	}
-	return s, l.Retain(ctx, r.limits(), time.Now())
+	return s, l.Retain(ctx, limits(r), time.Now())
 }
 
 // Routes registers the ledger's operations.

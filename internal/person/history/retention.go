@@ -6,17 +6,15 @@ import (
 
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 const day = 24 * time.Hour
 
-// Retention is how long, and how much, pictures and other artifacts are kept.
-type Retention struct {
-	Days      int   `json:"days" minimum:"1" maximum:"36500"`
-	Megabytes int64 `json:"megabytes" minimum:"1" maximum:"100000000"`
-}
+//go:fix inline
+type Retention = event.Retention
 
-func (r Retention) limits() ledger.Retention {
+func limits(r Retention) ledger.Retention {
 	return ledger.Retention{Age: time.Duration(r.Days) * day, Bytes: r.Megabytes << 20}
 }
 
@@ -29,11 +27,11 @@ func (s *Service) retention(ctx context.Context, _ api.Person, _ *api.None) (Ret
 }
 
 func (s *Service) retain(ctx context.Context, who api.Person, in *struct{ Body Retention }) (Retention, error) {
-	if _, err := s.ledger.Append(ctx, ledger.Event{Actor: who.Actor(), Kind: "retention"}, in.Body); err != nil {
+	if _, err := s.ledger.Record(ctx, ledger.Event{Actor: who.Actor()}, in.Body); err != nil {
 		return Retention{}, err
 	}
 	if err := s.settings.Put(ctx, "artifacts", in.Body); err != nil {
 		return Retention{}, err
 	}
-	return in.Body, s.ledger.Retain(ctx, in.Body.limits(), time.Now())
+	return in.Body, s.ledger.Retain(ctx, limits(in.Body), time.Now())
 }

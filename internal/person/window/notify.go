@@ -1,45 +1,49 @@
 package window
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/person/desktopapp"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
+	"github.com/belay-host/belay/policy"
 )
 
 // notify tells the owner of this desktop when something starts to wait for
 // them, and takes it back when it is settled. It must not block.
 func (s *Service) notify(ctx context.Context, e ledger.Event) {
 	if e.Kind != "approval" && e.Kind != "proposal" && e.Kind != "schedule" {
-		return
+		return // decoding every entry would slow each step
 	}
-	d := gjson.ParseBytes(e.Data)
-	if name := d.Get("name").Str; e.Kind == "schedule" && d.Get("outcome").Str == "failed" {
-		s.show(ctx, "schedule "+name, "A schedule could not run", name+": "+d.Get("detail").Str, "/schedules")
+	waiting := func(id, person, status, title, body, to string) {
+		if status != gate.Pending {
+			s.notifier.Withdraw(id)
+		} else if person == gate.Owner {
+			s.show(ctx, id, title, body, to)
+		}
 	}
-	if e.Kind == "schedule" || d.Get("person").Str != gate.Owner || (e.Kind == "proposal" && e.Run == "") {
-		return
+	switch data, _ := e.Decode(); d := data.(type) {
+	case event.Schedule:
+		if d.Outcome == "failed" {
+			s.show(ctx, "schedule "+d.Name, "A schedule could not run", d.Name+": "+d.Detail, "/schedules")
+		}
+	case event.Proposal:
+		if e.Run != "" && len(d.Operations) > 0 {
+			waiting(d.ID, d.Person, d.Status, "An agent proposes a change to Belay", d.Operations[0].Summary, "/")
+		}
+	case event.Approval:
+		title := "A run needs your approval"
+		switch d.Capability {
+		case policy.Question:
+			title = "An agent has a question"
+		case policy.Takeover:
+			title = "An agent needs you to take over"
+		}
+		waiting(d.ID, d.Person, d.Status, title, d.Summary, "/runs/"+e.Run)
 	}
-	if d.Get("status").Str != gate.Pending {
-		s.notifier.Withdraw(d.Get("id").Str)
-		return
-	}
-	title, to := "A run needs your approval", "/runs/"+e.Run
-	switch capability := d.Get("capability").Str; {
-	case e.Kind == "proposal":
-		title, to = "An agent proposes a change to Belay", "/"
-	case capability == "question":
-		title = "An agent has a question"
-	case capability == "takeover":
-		title = "An agent needs you to take over"
-	}
-	s.show(ctx, d.Get("id").Str, title, cmp.Or(d.Get("summary").Str, d.Get("operations.0.summary").Str), to)
 }
 
 // show posts a notice that opens the window at the screen to.

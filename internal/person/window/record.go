@@ -9,6 +9,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -31,9 +32,7 @@ func (r *recorder) running() bool {
 
 type recordingInput struct {
 	ID   string `path:"id"`
-	Body struct {
-		On bool `json:"on"`
-	}
+	Body event.Recording
 }
 
 func (s *Service) setRecording(ctx context.Context, who api.Person, in *recordingInput) (api.None, error) {
@@ -50,8 +49,8 @@ func (s *Service) setRecording(ctx context.Context, who api.Person, in *recordin
 	if in.Body.On == (rec.stop != nil) {
 		return api.None{}, nil
 	}
-	event := ledger.Event{Run: r.ID(), Project: r.Info().Project, Actor: who.Actor(), Kind: "recording"}
-	if _, err := s.config.Ledger.Append(ctx, event, in.Body); err != nil {
+	entry := ledger.Event{Run: r.ID(), Project: r.Info().Project, Actor: who.Actor()}
+	if _, err := s.config.Ledger.Record(ctx, entry, in.Body); err != nil {
 		return api.None{}, err
 	}
 	if in.Body.On {

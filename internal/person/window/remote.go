@@ -10,20 +10,15 @@ import (
 
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/ui"
 )
 
 const remoteKey = "remote"
 
-// Remote is the listener for other computers. With no Address there is none.
-type Remote struct {
-	Address     string `json:"address,omitempty" doc:"IP:PORT, or :PORT for every interface"`
-	Name        string `json:"name,omitempty" doc:"The HOST[:PORT] that browsers use. The default is the certificate's first name."`
-	Certificate string `json:"certificate,omitempty" doc:"The absolute path of a PEM certificate chain"`
-	Key         string `json:"key,omitempty" doc:"The absolute path of its private key"`
-	URL         string `json:"url,omitempty" readOnly:"true" doc:"Set while it listens"`
-}
+//go:fix inline
+type Remote = event.Listener
 
 func errNoRemote() error {
 	return tool.Fail("not_listening", "Belay listens only on this computer. An admin can change that with `belay listen`.")
@@ -50,10 +45,10 @@ func (s *Service) resumeRemote(ctx context.Context) error {
 func (s *Service) setRemote(ctx context.Context, who api.Person, in *struct{ Body Remote }) (Remote, error) {
 	ctx, r := context.WithoutCancel(ctx), in.Body // the caller may be on the listener that closes
 	r.URL = ""
-	if _, err := r.config(); err != nil {
+	if _, err := listenerConfig(r); err != nil {
 		return Remote{}, err
 	}
-	if _, err := s.config.Ledger.Append(ctx, ledger.Event{Actor: who.Actor(), Kind: "listener"}, r); err != nil {
+	if _, err := s.config.Ledger.Record(ctx, ledger.Event{Actor: who.Actor()}, r); err != nil {
 		return Remote{}, err
 	}
 	if err := s.switchRemote(ctx, r); err != nil {
@@ -66,7 +61,7 @@ func (s *Service) setRemote(ctx context.Context, who api.Person, in *struct{ Bod
 }
 
 func (s *Service) switchRemote(ctx context.Context, r Remote) error {
-	config, err := r.config()
+	config, err := listenerConfig(r)
 	if err != nil {
 		return err
 	}
@@ -85,7 +80,7 @@ func (s *Service) switchRemote(ctx context.Context, r Remote) error {
 	return nil
 }
 
-func (r Remote) config() (c ui.Config, err error) {
+func listenerConfig(r Remote) (c ui.Config, err error) {
 	if r.Address == "" {
 		return c, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/screens"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -70,7 +71,7 @@ func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) 
 		return "", err
 	}
 	s.lend(r, secret, func(l *loan) { l.filled, l.real = true, true })
-	return value, s.recordUse(ctx, r, st.ID, use{Name: name, Kind: secret.Kind, Target: placeOf(f), Place: "typed"})
+	return value, s.recordUse(ctx, r, st.ID, event.SecretUse{Name: name, Kind: secret.Kind, Target: placeOf(f), Place: "typed"})
 }
 
 // Has reports whether a secret exists that the run could use, or ask to use, in a field.

@@ -21,6 +21,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -32,23 +33,8 @@ const (
 	TOTP     = "totp"     // the seed of one-time codes
 )
 
-// Spec is what the person says about a secret.
-type Spec struct {
-	Project string   `json:"project,omitempty" doc:"The one project whose runs may use it; default: any"`
-	Shared  bool     `json:"shared,omitempty" doc:"Other people's runs may use it"`
-	Kind    string   `json:"kind,omitempty" doc:"password, token, basic or totp"`
-	User    string   `json:"user,omitempty"`
-	Sites   []string `json:"sites,omitempty" doc:"host[:port] or *.example.com; with http:// to allow plain HTTP"`
-	Apps    []string `json:"apps,omitempty"`
-	ForHost bool     `json:"for_host,omitempty" doc:"Only Belay itself uses it, as with a model's key"`
-	Env     string   `json:"env,omitempty" doc:"The variable that holds its placeholder in the shell and plugins"`
-	Header  string   `json:"header,omitempty" doc:"Its header, if that is not a usual one"`
-	Field   string   `json:"field,omitempty" doc:"Its form parameter, if that is not a usual one"`
-	Typed   bool     `json:"typed,omitempty" doc:"Type the real value"`
-	Command []string `json:"command,omitempty" doc:"A password manager's command that prints it"`
-
-	Expires time.Time `json:"expires_at,omitzero" required:"false"`
-}
+// Spec says what a secret is, and where it may be used.
+type Spec event.SecretSpec
 
 // Secret is a stored reference. It never holds the value.
 type Secret struct {

@@ -16,6 +16,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
@@ -122,7 +123,9 @@ func (s *Service) Set(ctx context.Context, person, name string, spec Spec, value
 		return Secret{}, err
 	}
 	s.keep(secret.key(), &secret)
-	return secret, s.record(ctx, ledger.Event{Project: secret.Project, Actor: gate.Actor(person), Kind: "secret.set"}, secret)
+	return secret, s.record(ctx, ledger.Event{Project: secret.Project, Actor: gate.Actor(person)}, event.SecretSet{
+		Name: secret.Name, SecretSpec: event.SecretSpec(secret.Spec), Person: secret.Person, Version: secret.Version, Created: secret.Created, Pins: secret.Pins,
+	})
 }
 
 // tryManager fixes the program that the command names, and runs it.
@@ -156,7 +159,7 @@ func (s *Service) Revoke(ctx context.Context, person, project, name string) erro
 	s.keep(secret.key(), nil)
 	actor := gate.Actor(person)
 	err := errors.Join(s.table.Delete(ctx, secret.key()), s.endGrants(ctx, actor, secret),
-		s.record(ctx, ledger.Event{Project: secret.Project, Actor: actor, Kind: "secret.revoke"}, map[string]string{"name": name}))
+		s.record(ctx, ledger.Event{Project: secret.Project, Actor: actor}, event.SecretRevoke{Name: name}))
 	if err != nil || len(secret.Command) > 0 {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -176,7 +177,7 @@ func (p *plan) apply(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := p.recordUse(ctx, p.run, "", use{secret.Name, secret.Kind, p.surface, p.req.Target(), at.name}); err != nil {
+		if err := p.recordUse(ctx, p.run, "", event.SecretUse{secret.Name, secret.Kind, p.surface, p.req.Target(), at.name}); err != nil {
 			return err
 		}
 		if at.form {

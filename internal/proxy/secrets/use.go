@@ -6,6 +6,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -19,7 +20,7 @@ func (s *Service) Value(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return value, s.record(ctx, ledger.Event{Project: secret.Project, Actor: "host", Kind: "secret.use"}, use{Name: name, Kind: secret.Kind, Place: "host"})
+	return value, s.record(ctx, ledger.Event{Project: secret.Project, Actor: "host"}, event.SecretUse{Name: name, Kind: secret.Kind, Place: "host"})
 }
 
 // ValueFor is [Service.Value] for a value that the host will send to address. It
@@ -41,20 +42,11 @@ func (s *Service) ValueFor(ctx context.Context, name, address string) (string, e
 	return s.Value(ctx, name)
 }
 
-// use is the data of a secret.use event.
-type use struct {
-	Name    string       `json:"name"`
-	Kind    string       `json:"kind"`
-	Surface tool.Surface `json:"surface,omitempty"`
-	Target  string       `json:"target,omitempty"`
-	Place   string       `json:"place"` // header NAME, field NAME, typed or host
-}
-
-func (s *Service) record(ctx context.Context, event ledger.Event, data any) error {
-	_, err := s.config.Ledger.Append(ctx, event, data)
+func (s *Service) record(ctx context.Context, entry ledger.Event, data event.Data) error {
+	_, err := s.config.Ledger.Record(ctx, entry, data)
 	return err
 }
 
-func (s *Service) recordUse(ctx context.Context, r *gate.Run, step string, u use) error {
-	return s.record(ctx, ledger.Event{Run: r.ID(), Project: r.Info().Project, Step: step, Actor: "agent", Kind: "secret.use"}, u)
+func (s *Service) recordUse(ctx context.Context, r *gate.Run, step string, u event.SecretUse) error {
+	return s.record(ctx, ledger.Event{Run: r.ID(), Project: r.Info().Project, Step: step, Actor: "agent"}, u)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/settings/profile"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -118,7 +119,7 @@ func (s *Service) save(ctx context.Context, p api.Person, name string, req Profi
 		info, err = s.Profiles.Save(ctx, info, state)
 	}
 	if err == nil {
-		_, err = s.Ledger.Append(ctx, ledger.Event{Run: req.Run, Actor: p.Actor(), Kind: "profile.save"}, info)
+		_, err = s.Ledger.Record(ctx, ledger.Event{Run: req.Run, Actor: p.Actor()}, recorded(info))
 	}
 	return info, err
 }
@@ -146,7 +147,7 @@ func (s *Service) delete(ctx context.Context, p api.Person, name string) error {
 	if !p.Sees(info.Person) {
 		return tool.Deny("not_yours", "the profile %q is another person's.", name)
 	}
-	if _, err := s.Ledger.Append(ctx, ledger.Event{Actor: p.Actor(), Kind: "profile.delete"}, info); err != nil {
+	if _, err := s.Ledger.Record(ctx, ledger.Event{Actor: p.Actor()}, event.ProfileDelete(recorded(info))); err != nil {
 		return err
 	}
 	if err := s.Profiles.Delete(ctx, name); err != nil {
@@ -158,4 +159,8 @@ func (s *Service) delete(ctx context.Context, p api.Person, name string) error {
 		}
 	}
 	return nil
+}
+
+func recorded(i profile.Info) event.ProfileSave {
+	return event.ProfileSave{Name: i.Name, Person: i.Person, Domains: i.Domains, Cookies: i.Cookies, Origins: i.Origins, Source: i.Source, Saved: i.Saved}
 }

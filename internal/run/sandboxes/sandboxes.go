@@ -14,6 +14,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -112,11 +113,11 @@ func (l *Launcher) Bind(r *run.Run, surface tool.Surface, box *sandbox.Box) {
 		})
 	}
 	r.OnEnd(func() { _ = box.Close() }) // what a failed close leaves, the runtime's end takes
-	started := map[string]any{"surface": surface}
-	if rt, err := l.Runtime(r.Context()); err == nil && len(rt.Limits()) > 0 {
-		started["not_enforced"] = rt.Limits()
+	started := event.Sandbox{Surface: surface}
+	if rt, err := l.Runtime(r.Context()); err == nil {
+		started.NotEnforced = rt.Limits()
 	}
-	if err := r.Record(r.Context(), "sandbox", started); err != nil {
+	if err := r.Record(r.Context(), started); err != nil {
 		slog.Error("record sandbox", "error", err)
 	}
 	if l.OnBind != nil {

@@ -152,11 +152,7 @@ func (j *job) climb(ctx context.Context, try func(context.Context, *connector.Ro
 
 func (j *job) recordRung(ctx context.Context, choice ladder.Choice) error {
 	j.run.Show(func(l *run.Live) { l.Rung, l.Mode = choice.Rung, run.Background })
-	return j.step.Record(ctx, "rung", struct {
-		ladder.Choice
-		Capability string   `json:"capability"`
-		Mode       run.Mode `json:"mode"`
-	}{choice, j.name, run.Background})
+	return j.step.Record(ctx, choice.Event(j.name, string(run.Background)))
 }
 
 // fetch does a capability that only reads. Any failure but the service's own

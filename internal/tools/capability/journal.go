@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -108,19 +108,15 @@ func (s *Service) takeWord(ctx context.Context, e *entry) error {
 	if e.Done || e.Write == "" {
 		return nil
 	}
-	for event, err := range s.cfg.Ledger.Events(ctx, ledger.Query{Run: e.Run, Kinds: []string{"write"}, Newest: true}) {
-		var w gate.Write
-		if err == nil {
-			err = json.Unmarshal(event.Data, &w)
-		}
+	for w, err := range ledger.Select[event.Write](ctx, s.cfg.Ledger, ledger.Query{Run: e.Run, Newest: true}) {
 		switch {
 		case err != nil:
 			return err
-		case w.ID != e.Write:
-		case w.Fate != gate.Done:
+		case w.Data.ID != e.Write:
+		case w.Data.Fate != gate.Done:
 			return nil
 		default:
-			e.Done, e.Doubted, e.Checked, e.At = true, true, true, event.Time
+			e.Done, e.Doubted, e.Checked, e.At = true, true, true, w.Time
 			return s.journal.put(ctx, *e)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/connector"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -44,11 +45,11 @@ func (j *job) look(ctx context.Context) *connector.Sighting {
 	if err == nil {
 		seen = j.Readback.Look(result, j.values)
 	}
-	data := map[string]any{"capability": reader.name, "rung": choice.Rung, "found": seen}
+	data := event.Readback{Capability: reader.name, Rung: choice.Rung, Found: seen}
 	if j.step != nil {
-		err = j.step.Record(ctx, "readback", data)
+		err = j.step.Record(ctx, data)
 	} else {
-		err = j.run.Record(ctx, "readback", data)
+		err = j.run.Record(ctx, data)
 	}
 	if err != nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -100,23 +101,20 @@ func (s *Service) alter(ctx context.Context, id string, do func(context.Context,
 func (s *Service) apply(ctx context.Context, who api.Person, in *applyInput) (Done, error) {
 	want := *cmp.Or(in.Body, &Apply{})
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (string, error) {
-		kind, recorded := "files.apply", false
-		if want.Branch != "" {
-			kind = "files.branch"
-		}
+		recorded := false
 		consent := stage.Consent{Digest: want.Digest, Confirm: want.Confirm, Overwrite: want.Overwrite, Record: func(r stage.Review) error {
 			if err := s.noteOrigins(ctx, in.ID, r.Applicable()); err != nil {
 				return err
 			}
 			recorded = true
-			return s.record(ctx, in.ID, who.Actor(), kind, event(r, want))
+			return s.record(ctx, in.ID, who.Actor(), applied(r, want))
 		}}
 		if want.Branch != "" {
 			return s.branch(ctx, in.ID, st, consent, want)
 		}
 		review, err := st.Apply(consent)
 		if err != nil && recorded && tool.Reason(err) != "" {
-			err = errors.Join(err, s.record(ctx, in.ID, "host", "files.undo", Done{tool.ReplyTo(err).Summary}))
+			err = errors.Join(err, s.record(ctx, in.ID, "host", event.FilesUndo{Summary: tool.ReplyTo(err).Summary}))
 		}
 		return fmt.Sprintf("Applied: %s. `belay undo %s` takes it back.%s", describe(review).Summary, in.ID, leftOut(in.ID, review.LeftOut())), err
 	})
@@ -133,24 +131,22 @@ func leftOut(id string, changes []stage.Change) string {
 // maxRecorded is how many paths an event names. Its digest stands for them all.
 const maxRecorded = 2000
 
-// event is what the ledger keeps of an apply.
-func event(r stage.Review, want Apply) any {
-	type file struct {
-		Path   string `json:"path"`
-		Kind   string `json:"kind"`
-		Before string `json:"before,omitempty"`
-		After  string `json:"after,omitempty"`
-	}
-	var files []file
+// applied is what the ledger keeps of an apply.
+func applied(r stage.Review, want Apply) event.Data {
+	var files []event.File
 	for _, c := range r.Applicable() {
 		if len(files) < maxRecorded && !c.IsFolder() && (!stage.InGit(c.Path) || c.Warning() != "") {
-			files = append(files, file{c.Path, c.Verb, c.Before.Sum, c.After.Sum})
+			files = append(files, event.File{Path: c.Path, Kind: c.Verb, Before: c.Before.Sum, After: c.After.Sum})
 		}
 	}
-	return map[string]any{
-		"summary": describe(r).Summary, "risk": r.Risk, "digest": r.Digest, "warnings": r.Warnings,
-		"branch": want.Branch, "overwrite": want.Overwrite, "changes": files,
+	e := event.FilesApply{
+		Summary: describe(r).Summary, Risk: r.Risk, Digest: r.Digest, Warnings: r.Warnings,
+		Branch: want.Branch, Overwrite: want.Overwrite, Changes: files,
 	}
+	if want.Branch != "" {
+		return event.FilesBranch(e)
+	}
+	return e
 }
 
 func (s *Service) branch(ctx context.Context, id string, st *stage.Stage, consent stage.Consent, want Apply) (string, error) {
@@ -169,7 +165,7 @@ func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Don
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (string, error) {
 		changes, _ := st.Glance() // changes that cannot be read can still be dropped
 		summary := "Discarded: " + describe(stage.Review{Changes: changes}).Summary + "."
-		if err := s.record(ctx, in.ID, who.Actor(), "files.discard", Done{summary}); err != nil {
+		if err := s.record(ctx, in.ID, who.Actor(), event.FilesDiscard{Summary: summary}); err != nil {
 			return "", err
 		}
 		return summary, st.Discard()
@@ -180,11 +176,11 @@ func (s *Service) undo(ctx context.Context, who api.Person, in *api.Run) (Done, 
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (summary string, err error) {
 		_, err = st.Undo(func(paths []string) error {
 			summary = fmt.Sprintf("Undid the last apply of %s: %s put back.", in.ID, count(len(paths), "path"))
-			var changes []map[string]string
+			var changes []event.File
 			for _, path := range paths[:min(len(paths), maxRecorded)] {
-				changes = append(changes, map[string]string{"path": path})
+				changes = append(changes, event.File{Path: path})
 			}
-			return s.record(ctx, in.ID, who.Actor(), "files.undo", map[string]any{"summary": summary, "changes": changes})
+			return s.record(ctx, in.ID, who.Actor(), event.FilesUndo{Summary: summary, Changes: changes})
 		})
 		return summary, err
 	})
@@ -204,7 +200,7 @@ func (s *Service) trust(ctx context.Context, who api.Person, in *trustInput) (Do
 		rows[o.Path] = nil
 	}
 	done := Done{fmt.Sprintf("%s in %s will no longer mark a run as having read outside content.", count(len(rows), "file"), path)}
-	if _, err := s.Ledger.Append(ctx, ledger.Event{Actor: who.Actor(), Kind: "files.trust"}, done); err != nil {
+	if _, err := s.Ledger.Record(ctx, ledger.Event{Actor: who.Actor()}, event.FilesTrust(done)); err != nil {
 		return Done{}, err
 	}
 	return done, s.origins.Change(ctx, rows)

@@ -28,6 +28,7 @@ import (
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // undoFor is how long the copies that an undo needs are kept.
@@ -113,7 +114,7 @@ func (s *Service) recover(ctx context.Context, id string) error {
 		return err
 	}
 	if found {
-		err = s.record(ctx, id, "host", "files.undo", map[string]string{"summary": "Rolled back an apply or undo that a crash cut short."})
+		err = s.record(ctx, id, "host", event.FilesUndo{Summary: "Rolled back an apply or undo that a crash cut short."})
 	}
 	return errors.Join(err, st.Tidy())
 }
@@ -141,13 +142,13 @@ func (s *Service) stage(id string) (_ *stage.Stage, done func(), err error) {
 	}, nil
 }
 
-func (s *Service) record(ctx context.Context, id, actor, kind string, data any) error {
+func (s *Service) record(ctx context.Context, id, actor string, data event.Data) error {
 	info, err := s.Gate.Info(ctx, id)
 	if err == nil {
-		_, err = s.Ledger.Append(ctx, ledger.Event{Run: id, Project: info.Project, Actor: actor, Kind: kind}, data)
+		_, err = s.Ledger.Record(ctx, ledger.Event{Run: id, Project: info.Project, Actor: actor}, data)
 	}
 	if err != nil {
-		return fmt.Errorf("record %s: %w", kind, err)
+		return fmt.Errorf("record %s: %w", event.Kind(data), err)
 	}
 	return s.Ledger.Sync(ctx)
 }

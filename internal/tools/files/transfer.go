@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -73,7 +74,7 @@ func (s *Service) Download(ctx context.Context, r *run.Run, f screen.File) (note
 	}
 	name, sum := filepath.Base(kept), fmt.Sprintf("%x", sha256.Sum256(f.Data))
 	path := downloadsPath + "/" + name
-	if err := r.Record(ctx, "download", map[string]any{"name": name, "bytes": len(f.Data), "sha256": sum, "path": path, "file": kept}); err != nil {
+	if err := r.Record(ctx, event.Download{Name: name, Bytes: len(f.Data), SHA256: sum, Path: path, File: kept}); err != nil {
 		return "", errors.Join(err, os.Remove(kept))
 	}
 	return fmt.Sprintf("downloaded %s (%s, sha256 %s) to %s", name, count(len(f.Data), "byte"), sum, path), nil

@@ -15,6 +15,7 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -169,7 +170,7 @@ func (t *tree) authorize(ctx context.Context, verb, path string) error {
 		}
 		action.Capability = policy.Observe
 	} else if err := t.grants.Blocked(path, verb != "read"); err != nil {
-		return errors.Join(err, t.step.Record(ctx, "files.blocked", map[string]string{"verb": verb, "path": path, "reason": tool.Reason(err)}))
+		return errors.Join(err, t.step.Record(ctx, event.FilesBlocked{Verb: verb, Path: path, Reason: tool.Reason(err)}))
 	}
 	asked := t.step.Asked()
 	if _, err := t.step.Authorize(ctx, gate.Action{Action: action}); err != nil || t.step.Asked() == asked {

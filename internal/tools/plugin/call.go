@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -147,7 +148,7 @@ func (s *Service) notice(ctx context.Context, r *run.Run, p Plugin, offered []To
 	for _, change := range p.Changes {
 		kinds[change.Name] = change.Kind
 	}
-	return p, r.Record(ctx, "plugin", map[string]any{"action": "changed", "name": p.Name, "tools": kinds})
+	return p, r.Record(ctx, event.Plugin{Action: "changed", Name: p.Name, Tools: kinds})
 }
 
 // Call is one use of a plugin's tool.

@@ -27,6 +27,7 @@ import (
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/health"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -193,16 +194,16 @@ func (s *Service) change(ctx context.Context, who api.Person, action, name strin
 		if err := edit(p); err != nil {
 			return err
 		}
-		risks := map[string]tool.Risk{}
+		risks := map[string]string{}
 		for _, t := range p.Tools {
-			risks[t.Name] = t.Risk
+			risks[t.Name] = t.Risk.String()
 		}
-		return s.record(ctx, who, map[string]any{"action": action, "name": name, "declares": p.Spec, "tools": risks, "pin": digest(p.Tools)})
+		return s.record(ctx, who, event.Plugin{Action: action, Name: name, Declares: p.Spec, Tools: risks, Pin: digest(p.Tools)})
 	})
 }
 
-func (s *Service) record(ctx context.Context, who api.Person, data any) error {
-	_, err := s.cfg.Ledger.Append(ctx, ledger.Event{Actor: who.Actor(), Kind: "plugin"}, data)
+func (s *Service) record(ctx context.Context, who api.Person, data event.Plugin) error {
+	_, err := s.cfg.Ledger.Record(ctx, ledger.Event{Actor: who.Actor()}, data)
 	return err
 }
 
@@ -210,7 +211,7 @@ func (s *Service) record(ctx context.Context, who api.Person, data any) error {
 func (s *Service) remove(ctx context.Context, who api.Person, name string) error {
 	p, err := s.Get(ctx, name)
 	if err == nil {
-		err = s.record(ctx, who, map[string]string{"action": "remove", "name": name})
+		err = s.record(ctx, who, event.Plugin{Action: "remove", Name: name})
 	}
 	if err == nil {
 		err = s.plugins.Delete(ctx, name)

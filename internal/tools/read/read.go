@@ -22,6 +22,7 @@ import (
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/tools/screens"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -46,10 +47,10 @@ type Service struct {
 
 // reading is a text and its source.
 type reading struct {
-	URL   string    `json:"url"`
-	Title string    `json:"title"`
-	Time  time.Time `json:"time"`
-	Rung  tool.Rung `json:"rung"`
+	URL   string
+	Title string
+	Time  time.Time
+	Rung  tool.Rung
 
 	target string
 	text   string
@@ -123,14 +124,14 @@ func isAddress(target string) bool {
 }
 
 func (s *Service) cite(ctx context.Context, st *run.Step, r *reading, choice ladder.Choice) error {
-	if err := st.Record(ctx, "rung", choice); err != nil {
+	if err := st.Record(ctx, choice.Event("", "")); err != nil {
 		return err
 	}
 	id, err := s.Artifacts.Put(ctx, "text/markdown", []byte(r.text))
 	if err != nil {
 		return fmt.Errorf("keep what was read: %w", err)
 	}
-	return st.Record(ctx, "source", r, id)
+	return st.Record(ctx, event.Source{URL: r.URL, Title: r.Title, Time: r.Time, Rung: r.Rung}, id)
 }
 
 // fromWindow reads the current window, or an element of it.

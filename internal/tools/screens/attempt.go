@@ -9,6 +9,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -283,8 +284,8 @@ func (a *attempt) refuse(err error) (tool.Reply, error) {
 }
 
 // ready records what is about to be done. It returns false in a dry run.
-func (a *attempt) ready(ctx context.Context, plan map[string]any, label string) (bool, error) {
-	if err := a.step.Record(ctx, "plan", plan); err != nil {
+func (a *attempt) ready(ctx context.Context, plan event.Plan, label string) (bool, error) {
+	if err := a.step.Record(ctx, plan); err != nil {
 		return false, err
 	}
 	if a.step.Run.DryRun {
@@ -300,10 +301,7 @@ func (a *attempt) ready(ctx context.Context, plan map[string]any, label string) 
 // landed records the rung that an action took.
 func (a *attempt) landed(ctx context.Context, choice ladder.Choice, mode run.Mode) error {
 	a.step.Run.Show(func(l *run.Live) { l.Rung, l.Mode = choice.Rung, mode })
-	return a.step.Record(ctx, "rung", struct {
-		ladder.Choice
-		Mode run.Mode `json:"mode,omitempty"`
-	}{choice, mode})
+	return a.step.Record(ctx, choice.Event("", string(mode)))
 }
 
 // simulated is the reply of a dry run.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -56,7 +57,7 @@ func (c *camera) before(ctx context.Context, st *run.Step, s *screen.Screen) err
 		c.timer.Stop()
 	}
 	c.mu.Unlock()
-	return st.Record(ctx, "evidence", evidence("before", s), picture...)
+	return st.Record(ctx, evidence("before", s), picture...)
 }
 
 // after arranges to record the state that a step left.
@@ -89,14 +90,14 @@ func (c *camera) after(st *run.Step, p *pane, s *screen.Screen) {
 		if !current {
 			return
 		}
-		if err := st.Record(ctx, "evidence", evidence("after", s), id); err != nil {
+		if err := st.Record(ctx, evidence("after", s), id); err != nil {
 			slog.Error("record evidence", "error", err)
 		}
 	})
 }
 
-func evidence(when string, s *screen.Screen) map[string]string {
-	return map[string]string{"when": when, "url": s.URL, "title": s.Title}
+func evidence(when string, s *screen.Screen) event.Evidence {
+	return event.Evidence{When: when, URL: s.URL, Title: s.Title}
 }
 
 // preview takes the picture for an approval card.

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -99,7 +100,7 @@ func (a *attempt) openPage(ctx context.Context, target string) error {
 	}); err != nil {
 		return err
 	}
-	if err := a.step.Record(ctx, "plan", map[string]any{"tool": "open", "target": address}); err != nil {
+	if err := a.step.Record(ctx, event.Plan{Tool: "open", Target: address}); err != nil {
 		return err
 	}
 	if a.Hint != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -68,19 +69,20 @@ func (m *move) String() string {
 }
 
 // record is the move as the ledger keeps it, in terms that outlast its refs.
-func (m *move) record(s *screen.Screen) map[string]any {
-	plan := map[string]any{"tool": m.Verb, "url": s.URL}
-	for key, node := range map[string]*screen.Node{"target": m.Node, "to": m.To} {
-		if node != nil {
-			plan[key] = s.Locator(node)
-		}
+func (m *move) record(s *screen.Screen) event.Plan {
+	plan := event.Plan{Tool: m.Verb, URL: s.URL}
+	if m.Node != nil {
+		plan.Target = s.Locator(m.Node)
+	}
+	if m.To != nil {
+		plan.To = s.Locator(m.To)
 	}
 	switch {
 	case m.Verb != "type" || m.stored:
 	case m.Secret:
-		plan["masked"] = true
+		plan.Masked = true
 	default:
-		plan["text"] = m.Text
+		plan.Text = &m.Text
 	}
 	return plan
 }
@@ -343,5 +345,5 @@ func (a *attempt) authorizeUpload(ctx context.Context, m *move) error {
 	if _, err := a.step.Authorize(ctx, action); err != nil {
 		return err
 	}
-	return a.step.Record(ctx, "upload", map[string]any{"site": page.Host, "files": action.Fields})
+	return a.step.Record(ctx, event.Upload{Site: page.Host, Files: action.Fields})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -109,8 +110,8 @@ func (s *Service) report(ctx context.Context, step *run.Step, j *job, code int) 
 	if flooded {
 		err = tool.Fail("output_limit", "The command was killed after %d MB of output. Send it to a file.", maxOutput>>20)
 	}
-	data := map[string]any{"job": j.id, "exit": code, "output_bytes": len(output), "changed": changed}
-	return body, cmp.Or(step.Record(ctx, "shell", data, artifacts...), err)
+	data := event.Shell{Job: j.id, Exit: code, OutputBytes: len(output), Changed: changed}
+	return body, cmp.Or(step.Record(ctx, data, artifacts...), err)
 }
 
 // visit lists, shows or stops jobs.

@@ -1,0 +1,137 @@
+package event
+
+import (
+	"time"
+
+	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
+)
+
+// Decision is what the gate decided about one action, and the marks before and after.
+type Decision struct {
+	policy.Transition
+	Data Facts `json:"data"`
+}
+
+// Facts are what a [Decision] was about, and what it rested on.
+type Facts struct {
+	policy.Action
+	Surface   tool.Surface `json:"surface,omitempty"`
+	Digest    string       `json:"digest,omitempty"`
+	Grant     string       `json:"grant,omitempty"`
+	Approval  string       `json:"approval,omitempty"`
+	CoveredBy string       `json:"covered_by,omitempty"` // the write whose approval covers this one
+	Reads     bool         `json:"reads,omitempty"`
+	Mark      policy.Mark  `json:"mark,omitempty"`
+	Source    string       `json:"source,omitempty"`
+}
+
+// Mark is a step that a run takes by reading something, with nothing to decide.
+type Mark Decision
+
+// Approval is a question to one person about one frozen action.
+type Approval struct {
+	ID               string            `json:"id"`
+	RunID            string            `json:"run_id"`
+	Risk             tool.Risk         `json:"risk"`
+	Capability       policy.Capability `json:"capability"`
+	Verb             string            `json:"verb"`
+	Target           string            `json:"target"`
+	Summary          string            `json:"summary"`
+	Consequences     []string          `json:"consequences"`
+	PreviewArtifacts []string          `json:"preview_artifacts"`
+	RequestedScope   policy.Scope      `json:"requested_scope"`
+	Alternatives     []string          `json:"alternatives"`
+	ExpiresAt        time.Time         `json:"expires_at"`
+
+	Status     string         `json:"status"`
+	Reason     string         `json:"reason"` // such as trifecta
+	Why        string         `json:"why"`    // the reason as a sentence
+	Causes     []Cause        `json:"causes"` // of the marks, when they are the reason
+	Fields     []Field        `json:"fields"`
+	Scopes     []policy.Scope `json:"scopes"`            // that a yes may have
+	OfferReads bool           `json:"offer_reads"`       // "this only reads" is a possible answer
+	Confirm    string         `json:"confirm,omitempty"` // what the person must type, for R4 and R5
+	Repeats    int            `json:"repeats"`           // requests of the same shape that waited behind it
+
+	Project    string       `json:"project"`
+	Person     string       `json:"person"`
+	RunName    string       `json:"run_name,omitempty"`
+	Step       string       `json:"step,omitempty"`
+	Surface    tool.Surface `json:"surface,omitempty"`
+	Site       string       `json:"site,omitempty"`
+	Shape      string       `json:"shape,omitempty"`
+	Digest     string       `json:"digest"`
+	Held       bool         `json:"held"`
+	Navigation bool         `json:"navigation"`
+	CreatedAt  time.Time    `json:"created_at"`
+
+	Scope  policy.Scope `json:"scope,omitempty"`  // that it was approved with
+	Answer string       `json:"answer,omitempty"` // to a question
+	Detail string       `json:"detail,omitempty"` // why it went stale
+}
+
+// Field is one decoded part of what an action sends.
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Grant is a change to a stored grant.
+type Grant struct {
+	Change string `json:"change"` // added, revoked or used
+	policy.Grant
+}
+
+// Fate is what became of an external write.
+type Fate string
+
+// The fates.
+const (
+	InFlight Fate = "intent"   // allowed, and not yet settled
+	Done     Fate = "done"     // the service answered, or a readback found it
+	NotSent  Fate = "not_sent" // it provably never took effect
+	Unknown  Fate = "unknown"
+)
+
+// Write is the durable intent of an external write.
+type Write struct {
+	ID      string    `json:"id"`
+	Run     string    `json:"run_id"`
+	Project string    `json:"project"`
+	Person  string    `json:"person"`
+	Step    string    `json:"step,omitempty"`
+	Verb    string    `json:"verb"`
+	Target  string    `json:"target"`
+	Summary string    `json:"summary"`
+	Digest  string    `json:"digest"`
+	Key     string    `json:"key"` // for services that take an idempotency key
+	Fate    Fate      `json:"fate"`
+	Detail  string    `json:"detail,omitempty"`
+	Time    time.Time `json:"time"`
+}
+
+// Statement is the signed part of an [Excision].
+type Statement struct {
+	Run     string    `json:"run_id"`
+	Actor   string    `json:"actor"`
+	Reason  string    `json:"reason"`
+	Time    time.Time `json:"time"`
+	Events  []int64   `json:"events"`  // the mark events, oldest first
+	Sources []string  `json:"sources"` // where their content came from
+	// Since is when the first of it arrived. Whatever the agent read or wrote
+	// from then on may be derived from it.
+	Since time.Time     `json:"since"`
+	Pre   []policy.Mark `json:"pre"`
+	Post  []policy.Mark `json:"post"`
+	// Deferred says that the run keeps its marks, because Belay cannot edit its
+	// client's memory. The client's next connection does not inherit them.
+	Deferred bool `json:"deferred"`
+}
+
+// Excision takes outside content back out of a run. It is the data of an
+// excision event; the events that it names stay in the ledger.
+type Excision struct {
+	Statement
+	Signature string `json:"signature"` // the ledger's, of the statement's JSON
+}
