@@ -1,11 +1,11 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding"
-	"encoding/json"
 	"fmt"
-	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,244 +15,128 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-type decoder struct{ name string }
+// tidier rewrites what a person typed into the one form that the YAML library
+// decodes into a type, and words what is wrong with it. Its value is the file's name.
+type tidier string
 
-func (d decoder) errorf(n *Node, format string, args ...any) error {
-	return Errorf(d.name, Line(n.Line), format, args...)
+func (f tidier) errorf(n *Node, format string, args ...any) error {
+	return Errorf(string(f), Line(n.Line), format, args...)
 }
 
-// decode stores n in v. What names the value in messages.
-func (d decoder) decode(what string, n *Node, v reflect.Value) error {
-	switch {
-	case n == nil:
-		return nil
-	case v.Type() == reflect.TypeFor[Node]():
-		v.Set(reflect.ValueOf(*n))
-		return nil
-	case isNull(n) && (v.Kind() != reflect.String || n.Value == "" || n.Value == "null"):
-		return nil
-	case v.Kind() == reflect.Pointer:
-		if v.IsNil() {
-			v.Set(reflect.New(v.Type().Elem()))
-		}
-		return d.decode(what, n, v.Elem())
+// tidy returns a copy of n that fits t. What names the value in messages.
+func (f tidier) tidy(what string, n *Node, t reflect.Type) (_ *Node, err error) {
+	if t == reflect.TypeFor[Node]() || t.Kind() == reflect.Interface || isNull(n) && (t.Kind() != reflect.String || n.Value == "" || n.Value == "null") {
+		return n, nil
 	}
-	if handled, err := d.custom(what, n, v); handled {
-		return err
-	}
-	switch v.Kind() {
-	case reflect.Interface:
-		v.Set(reflect.ValueOf(Value(n)))
-		return nil
-	case reflect.Slice:
-		return d.list(what, n, v)
+	switch t.Kind() {
+	case reflect.Pointer:
+		return f.tidy(what, n, t.Elem())
 	case reflect.Map, reflect.Struct:
-		return d.mapping(what, n, v)
+		return f.mapping(what, n, t)
+	case reflect.Slice:
+		strayDash := func(item *Node) bool { return isNull(item) && item.Value == "" }
+		list := slices.DeleteFunc(slices.Clone(items(n)), strayDash)
+		for i := 0; i < len(list) && err == nil; i++ {
+			list[i], err = f.tidy("an item of "+what, list[i], t.Elem())
+		}
+		return &Node{Kind: yaml.SequenceNode, Content: list}, err
 	}
 	if n.Kind != yaml.ScalarNode {
-		return d.notScalar(what, n)
+		return nil, f.errorf(n, `%s is %s, but must be one value. Put quotes around text that holds ": " or starts with [ or {.`, what, describe(n))
 	}
-	if want := setScalar(n.Value, v); want != "" {
-		return d.errorf(n, "%s is %s, but must be %s.", what, describe(n), want)
+	out, want := scalar(n.Value, t)
+	if err := out.Decode(reflect.New(t).Interface()); err != nil && want == "" {
+		return nil, f.errorf(n, "%s: %s.", what, strings.TrimSuffix(tool.ReplyTo(err).Summary, "."))
+	} else if err != nil {
+		return nil, f.errorf(n, "%s is %s, but must be %s.", what, describe(n), want)
 	}
-	return nil
+	return out, nil
 }
 
-// custom lets a type decode itself.
-func (d decoder) custom(what string, n *Node, v reflect.Value) (handled bool, err error) {
-	switch target := v.Addr().Interface().(type) {
-	case yaml.Unmarshaler:
-		err = target.UnmarshalYAML(n)
-	case encoding.TextUnmarshaler:
-		if n.Kind != yaml.ScalarNode {
-			return true, d.notScalar(what, n)
+// scalar returns text as a value of type t, and what to ask for if it is none.
+func scalar(text string, t reflect.Type) (n *Node, want string) {
+	n, word := &Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}, strings.ToLower(strings.TrimSpace(text))
+	switch zero := reflect.Zero(t); {
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+	case t == reflect.TypeFor[time.Duration]():
+		n.Value, want = strings.NewReplacer(" ", "", "-", "?").Replace(word), "a time with its unit, such as 30s, 5m or 2h"
+	case t.Kind() == reflect.Bool:
+		n.Tag, n.Value, want = "", word, "true or false"
+	case zero.CanInt(), zero.CanUint(), zero.CanFloat():
+		// By itself the library takes 010 for eight, and 1.5 for a whole number.
+		number, err := strconv.ParseFloat(word, 64)
+		if want = "a number such as 1250.5"; !zero.CanFloat() {
+			_, err = strconv.Atoi(word)
+			want = "a whole number, in digits only"
 		}
-		err = target.UnmarshalText([]byte(n.Value))
-	case json.Unmarshaler:
-		var data []byte
-		if data, err = json.Marshal(Value(n)); err == nil {
-			err = target.UnmarshalJSON(data)
+		if err == nil {
+			n.Tag, n.Value = "", strconv.FormatFloat(number, 'f', -1, 64)
 		}
-	default:
-		return false, nil
 	}
-	if err != nil && tool.Reason(err) != "bad_file" {
-		err = d.errorf(n, "%s: %s.", what, strings.TrimSuffix(tool.ReplyTo(err).Summary, "."))
-	}
-	return true, err
+	return n, want
 }
 
-func (d decoder) notScalar(what string, n *Node) error {
-	return d.errorf(n, `%s is %s, but must be one value. Put quotes around text that holds ": " or starts with [ or {.`, what, describe(n))
-}
-
-func (d decoder) list(what string, n *Node, v reflect.Value) error {
-	list := reflect.MakeSlice(v.Type(), 0, len(n.Content))
-	for _, item := range items(n) {
-		if isNull(item) && item.Value == "" {
-			continue // a stray dash
-		}
-		element := reflect.New(v.Type().Elem()).Elem()
-		if err := d.decode("an item of "+what, item, element); err != nil {
-			return err
-		}
-		list = reflect.Append(list, element)
-	}
-	v.Set(list)
-	return nil
-}
-
-func (d decoder) mapping(what string, n *Node, v reflect.Value) error {
+func (f tidier) mapping(what string, n *Node, t reflect.Type) (*Node, error) {
 	if n.Kind != yaml.MappingNode {
 		fix := ""
 		if strings.Contains(n.Value, ":") {
 			fix = " Put a space after the colon."
 		}
-		return d.errorf(n, `%s is %s, but must be lines of "key: value".%s`, what, describe(n), fix)
+		return nil, f.errorf(n, `%s is %s, but must be lines of "key: value".%s`, what, describe(n), fix)
 	}
-	if v.Kind() == reflect.Struct {
-		return d.fields(n, v)
+	out, seen := &Node{Kind: yaml.MappingNode}, map[string]*Node{}
+	set := func(key string, value *Node) {
+		out.Content = append(out.Content, &Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value)
 	}
-	if v.IsNil() {
-		v.Set(reflect.MakeMap(v.Type()))
+	fields, names, hasLine := fieldsOf(t)
+	if hasLine {
+		set("line", &Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(n.Line)})
 	}
 	for key, value := range Pairs(n) {
-		if err := d.entry(key, value, v); err != nil {
-			return err
+		field, known := fields[Fold(key.Value)]
+		if t.Kind() == reflect.Map {
+			field, known = reflect.StructField{Name: key.Value, Type: t.Elem()}, true
 		}
-	}
-	return nil
-}
-
-func (d decoder) entry(key, value *Node, m reflect.Value) error {
-	k, element := reflect.New(m.Type().Key()).Elem(), reflect.New(m.Type().Elem()).Elem()
-	if err := d.decode("a key", key, k); err != nil {
-		return err
-	}
-	if err := d.decode(key.Value, value, element); err != nil {
-		return err
-	}
-	if m.IsNil() {
-		m.Set(reflect.MakeMap(m.Type()))
-	}
-	m.SetMapIndex(k, element)
-	return nil
-}
-
-func (d decoder) fields(n *Node, v reflect.Value) error {
-	known := keysOf(v.Type())
-	for _, index := range known.lines {
-		v.FieldByIndex(index).SetInt(int64(n.Line))
-	}
-	seen := map[string]*Node{}
-	for key, value := range Pairs(n) {
-		var err error
-		index, ok := known.index[Fold(key.Value)]
-		switch first := seen[fmt.Sprint(index)]; {
-		case ok && first != nil:
-			err = d.errorf(key, "%q is already set on line %d, as %q. Keep one.", key.Value, first.Line, first.Value)
-		case ok:
-			seen[fmt.Sprint(index)] = key
-			err = d.decode(key.Value, value, v.FieldByIndex(index))
-		case known.rest != nil:
-			err = d.entry(key, value, v.FieldByIndex(known.rest))
-		default:
-			err = d.unknown(key, known.names)
+		switch first := seen[field.Name]; {
+		case !known && Suggest(key.Value, names) != "":
+			return nil, f.errorf(key, "unknown key %.60q. Did you mean %q?", key.Value, Suggest(key.Value, names))
+		case !known:
+			return nil, f.errorf(key, "unknown key %.60q. The keys here are: %s.", key.Value, strings.Join(names, ", "))
+		case first != nil:
+			return nil, f.errorf(key, "%q is already set on line %d, as %q. Keep one.", key.Value, first.Line, first.Value)
 		}
+		value, err := f.tidy(key.Value, value, field.Type)
 		if err != nil {
-			return err
+			return nil, err
 		}
+		seen[field.Name] = key
+		set(field.Name, value)
 	}
-	return nil
+	return out, nil
 }
 
-func (d decoder) unknown(key *Node, known []string) error {
-	if near := Suggest(key.Value, known); near != "" {
-		return d.errorf(key, "unknown key %.60q. Did you mean %q?", key.Value, near)
+// fieldsOf returns a struct's fields by their folded keys and aliases, each
+// named as the library knows it, and the keys as the manual spells them.
+func fieldsOf(t reflect.Type) (fields map[string]reflect.StructField, names []string, hasLine bool) {
+	if t.Kind() != reflect.Struct {
+		return nil, nil, false
 	}
-	return d.errorf(key, "unknown key %.60q. The keys here are: %s.", key.Value, strings.Join(known, ", "))
-}
-
-// setScalar stores text in v, or says what it should have been.
-func setScalar(text string, v reflect.Value) (want string) {
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case v.Type() == reflect.TypeFor[time.Duration]():
-		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(trimmed, " ", "")))
-		if err != nil || duration < 0 {
-			return "a time with its unit, such as 30s, 5m or 2h"
-		}
-		v.SetInt(int64(duration))
-	case v.Kind() == reflect.String:
-		v.SetString(text)
-	case v.Kind() == reflect.Bool:
-		switch strings.ToLower(trimmed) {
-		case "true", "yes", "on":
-			v.SetBool(true)
-		case "false", "no", "off":
-			v.SetBool(false)
-		default:
-			return "true or false"
-		}
-	case v.CanInt():
-		n, err := strconv.ParseInt(trimmed, 10, v.Type().Bits())
-		if err != nil {
-			return "a whole number, in digits only"
-		}
-		v.SetInt(n)
-	case v.CanUint():
-		n, err := strconv.ParseUint(trimmed, 10, v.Type().Bits())
-		if err != nil {
-			return "a whole number from 0, in digits only"
-		}
-		v.SetUint(n)
-	case v.CanFloat():
-		n, err := strconv.ParseFloat(trimmed, 64)
-		if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-			return "a number such as 1250.5"
-		}
-		v.SetFloat(n)
-	default:
-		return "left out"
-	}
-	return ""
-}
-
-// Value returns n as a JSON value. A number that would not print as it was
-// typed (007, 1.10, 0x1F) stays text, and so does a date.
-func Value(n *Node) any {
-	switch {
-	case isNull(n):
-		return nil
-	case n.Kind == yaml.MappingNode:
-		object := make(map[string]any, len(n.Content)/2)
-		for key, value := range Pairs(n) {
-			object[key.Value] = Value(value)
-		}
-		return object
-	case n.Kind == yaml.SequenceNode:
-		list := make([]any, len(n.Content))
-		for i, item := range n.Content {
-			list[i] = Value(item)
-		}
-		return list
-	case n.Tag == "!!bool":
-		return strings.EqualFold(n.Value, "true")
-	case n.Tag == "!!int", n.Tag == "!!float":
-		number, err := strconv.ParseFloat(n.Value, 64)
-		if err == nil && math.Abs(number) <= 1<<53 && strconv.FormatFloat(number, 'f', -1, 64) == n.Value {
-			return number
+	fields = map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(t) {
+		own, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		name, _, _ := strings.Cut(cmp.Or(own, field.Tag.Get("json"), strings.ToLower(field.Name)), ",")
+		if field.Type == reflect.TypeFor[Line]() {
+			hasLine = true
+		} else if field.IsExported() && !field.Anonymous && name != "-" {
+			names, field.Name = append(names, name), cmp.Or(own, strings.ToLower(field.Name))
+			for key := range strings.SplitSeq(strings.TrimSuffix(name+","+field.Tag.Get("alias"), ","), ",") {
+				fields[Fold(key)] = field
+			}
 		}
 	}
-	return n.Value
+	return fields, names, hasLine
 }
 
 func describe(n *Node) string {
-	switch n.Kind {
-	case yaml.MappingNode:
-		return "a mapping"
-	case yaml.SequenceNode:
-		return "a list"
-	}
-	return fmt.Sprintf("%.60q", n.Value)
+	return cmp.Or(map[yaml.Kind]string{yaml.MappingNode: "a mapping", yaml.SequenceNode: "a list"}[n.Kind], fmt.Sprintf("%.60q", n.Value))
 }

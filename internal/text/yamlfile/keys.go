@@ -1,9 +1,7 @@
 package yamlfile
 
 import (
-	"cmp"
 	"iter"
-	"reflect"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -50,44 +48,4 @@ func Suggest(word string, known []string) string {
 		}
 	}
 	return best
-}
-
-// keys is how a struct's fields are named in a file.
-type keys struct {
-	names []string
-	index map[string][]int // by folded name or alias
-	lines [][]int          // fields of type Line
-	rest  []int            // the inline map that takes every other key
-}
-
-func keysOf(t reflect.Type) *keys {
-	k := &keys{index: map[string][]int{}}
-	k.add(t, nil)
-	return k
-}
-
-func (k *keys) add(t reflect.Type, parent []int) {
-	for field := range t.Fields() {
-		index := append(parent[:len(parent):len(parent)], field.Index...)
-		name, options, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
-		inline := strings.Contains(options, "inline") || field.Anonymous && name == ""
-		switch {
-		case inline && field.Type.Kind() == reflect.Struct:
-			k.add(field.Type, index)
-		case !field.IsExported():
-		case field.Type == reflect.TypeFor[Line]():
-			k.lines = append(k.lines, index)
-		case name == "-":
-		case inline && field.Type.Kind() == reflect.Map:
-			k.rest = index
-		default:
-			name = cmp.Or(name, strings.ToLower(field.Name))
-			k.names = append(k.names, name)
-			for key := range strings.SplitSeq(name+","+field.Tag.Get("alias"), ",") {
-				if key != "" {
-					k.index[Fold(key)] = index
-				}
-			}
-		}
-	}
 }

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"errors"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -142,9 +143,10 @@ func (r *resolver) resolve(n *Node, depth int) (*Node, error) {
 	if r.bangs[[2]int{n.Line, n.Column}] {
 		return nil, Errorf(r.name, Line(n.Line), dropped, "!")
 	}
-	out := &Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line, Column: n.Column}
-	if n.Kind == yaml.ScalarNode && n.Style == 0 {
-		if m := curlyWhole.FindStringSubmatch(n.Value); m != nil {
+	out := &Node{Kind: n.Kind, Style: n.Style &^ yaml.TaggedStyle, Value: n.Value, Line: n.Line, Column: n.Column}
+	if n.Kind == yaml.ScalarNode {
+		out.Tag = jsonTag(n)
+		if m := curlyWhole.FindStringSubmatch(n.Value); m != nil && n.Style == 0 {
 			out.Value, out.Style = m[1]+m[2], yaml.SingleQuotedStyle
 		}
 	}
@@ -161,6 +163,18 @@ func (r *resolver) resolve(n *Node, depth int) (*Node, error) {
 	return out, nil
 }
 
+// jsonTag makes text of every scalar that JSON would not give back as it was typed.
+func jsonTag(n *Node) string {
+	number, err := strconv.ParseFloat(n.Value, 64)
+	switch {
+	case n.Style == 0 && (n.Tag == "!!null" || n.Tag == "!!bool"):
+		return n.Tag
+	case (n.Tag == "!!int" || n.Tag == "!!float") && err == nil && math.Abs(number) <= 1<<53 && strconv.FormatFloat(number, 'f', -1, 64) == n.Value:
+		return "!!float"
+	}
+	return "!!str"
+}
+
 // merge checks a mapping's keys and replaces << with the pairs it brings.
 func (r *resolver) merge(n *Node) error {
 	var pairs, sources []*Node
@@ -169,12 +183,12 @@ func (r *resolver) merge(n *Node) error {
 		switch first, repeated := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			return Errorf(r.name, Line(key.Line), "has a list or mapping as a key. Put quotes around a value that starts with { or [.")
-		case key.Tag == "!!merge":
+		case key.Value == "<<" && key.Style == 0:
 			sources = append(sources, items(value)...)
 		case repeated:
 			return Errorf(r.name, Line(key.Line), "%q is already set on line %d. Keep one.", key.Value, first)
 		default:
-			seen[key.Value] = key.Line
+			seen[key.Value], key.Tag = key.Line, "!!str"
 			pairs = append(pairs, key, value)
 		}
 	}
@@ -189,7 +203,9 @@ func (r *resolver) merge(n *Node) error {
 			}
 		}
 	}
-	n.Content = pairs
+	if n.Content = pairs; len(seen) > maxKeys {
+		return Errorf(r.name, Line(n.Line), "has a mapping of more than %d keys. Make it smaller.", maxKeys)
+	}
 	return nil
 }
 

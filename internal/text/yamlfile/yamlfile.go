@@ -9,10 +9,11 @@
 // document, a duration with no unit. A refusal is a *tool.Refusal with the
 // reason "bad_file" that names the file, the line and the fix.
 //
-// A struct field's key is its yaml tag, else its json tag, else its name; an
-// alias tag lists other keys for it. A string field keeps a value exactly as it
-// was typed. A field of type [Line] receives the line of its mapping, and one
-// of type [Node] is left for the caller to decode with [DecodeNode].
+// The YAML library parses and decodes; this package only tidies the tree between
+// the two. A struct field's key is its yaml tag, else its json tag, else its
+// name; an alias tag lists other keys for it. A string field keeps a value as it
+// was typed. A field named Line, of type [Line], receives the line of its mapping,
+// and one of type [Node] is left for the caller to decode with [DecodeNode].
 package yamlfile
 
 import (
@@ -33,6 +34,7 @@ const (
 	MaxSize  = 4 << 20 // bytes
 	MaxDepth = 64      // levels of nesting
 	MaxNodes = 500_000 // values, counting each use of an alias in full
+	maxKeys  = 10_000  // in one mapping: the library compares each with each
 )
 
 // Line is a line number, from 1.
@@ -84,11 +86,21 @@ func Decode(name string, data []byte, v any) error {
 // DecodeNode decodes a node from [Parse], or from a field of type [Node], into
 // v, a pointer. Into an interface it decodes JSON values.
 func DecodeNode(name string, node *Node, v any) error {
-	target := reflect.ValueOf(v)
-	if target.Kind() != reflect.Pointer || target.IsNil() {
-		return fmt.Errorf("decode %s: %T is not a pointer to a value", name, v)
+	if node == nil || node.IsZero() {
+		return nil
 	}
-	return decoder{name}.decode("the file", node, target.Elem())
+	node, err := tidier(name).tidy("the file", node, reflect.TypeOf(v).Elem())
+	if err != nil {
+		return err
+	}
+	return node.Decode(v)
+}
+
+// Value returns a node from [Parse] as a JSON value. A number that would not
+// print as it was typed (007, 1.10, 0x1F) stays text, and so does a date.
+func Value(n *Node) (value any) {
+	_ = n.Decode(&value) // Parse left only what an interface can hold
+	return value
 }
 
 // Errorf returns a refusal about a line of a file, or about the whole file if

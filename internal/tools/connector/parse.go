@@ -38,7 +38,7 @@ type file struct {
 }
 
 type capabilityFile struct {
-	terms
+	terms       `yaml:",inline"`
 	Description string
 	Risk        tool.Risk
 	Input       yamlfile.Node `alias:"args,arguments"`

@@ -16,8 +16,8 @@ import (
 )
 
 type routeFile struct {
-	Route
-	Task yamlfile.Node // a file's name, or the task itself
+	Route `yaml:",inline"`
+	Task  yamlfile.Node // a file's name, or the task itself
 }
 
 var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
