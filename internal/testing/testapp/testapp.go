@@ -1,7 +1,8 @@
 // Package testapp starts real applications on loopback for tests: DokuWiki,
-// Gitea, Node-RED and a keychain. Each is private to the test that asked for
-// it, stops when that test ends, and has methods that read the server's own
-// state, so that a test checks what happened and not what a reply claims.
+// Gitea, Node-RED, WordPress, phpMyAdmin, JupyterLab, code-server and a
+// keychain. Each is private to the test that asked for it, stops when that test
+// ends, and has methods that read the server's own state, so that a test checks
+// what happened and not what a reply claims.
 package testapp
 
 import (
@@ -159,6 +160,14 @@ func write(t testing.TB, path, text string) {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	must(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+// need fails the test if a part of the larger applications is not installed.
+func need(t testing.TB, path string) {
+	t.Helper()
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("run `scripts/deps prompts`: %v", err)
+	}
 }
 
 func must(t testing.TB, err error) {
