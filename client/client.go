@@ -1,112 +1,69 @@
-// Package client reaches the host over its unix sockets: as the person through
-// a [Client], which starts the host when it is not running, and as an agent
-// through a [Session], which holds only one run's token.
+// Package client drives a running Belay host from a Go program.
+//
+// A [Client] is the person: it starts runs with grants, follows what they do,
+// and answers their cards. A [Session] is the agent of one run: it calls tools,
+// and can approve nothing. Give a model the session, and keep the client.
+//
+// Any `belay` command starts the host. What has no method here is a route of
+// the HTTP API, which [Client.Do] reaches.
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"strings"
+	"net/url"
+	"time"
 
 	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
-// Client calls the person's API.
+// Client is the person's connection to the host. It is safe for concurrent use.
 type Client struct {
-	Dirs home.Dirs
+	dirs home.Dirs
 	conn
 }
 
-// conn makes JSON requests over one unix socket.
-type conn struct {
-	http  *http.Client
-	token string
-}
-
-func over(socket, token string) conn {
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", socket)
-	}
-	return conn{http: &http.Client{Transport: &http.Transport{DialContext: dial}}, token: token}
-}
-
-// Do sends in as JSON, unless it is nil, and decodes the answer into out,
-// unless that is nil. The host's errors come back as a [*tool.Refusal].
-func (c conn) Do(ctx context.Context, method, path string, in, out any) error {
-	body, err := c.Stream(ctx, method, path, in)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	data, err := io.ReadAll(body)
-	if err != nil {
-		return lost(ctx, err)
-	}
-	if out == nil || len(data) == 0 {
-		return nil
-	}
-	return json.Unmarshal(data, out)
-}
-
-// Stream is Do for an answer that the caller reads and closes.
-func (c conn) Stream(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
-	var body io.Reader
-	if in != nil {
-		data, err := json.Marshal(in)
-		if err != nil {
-			return nil, err
-		}
-		body = bytes.NewReader(data)
-	}
-	req, err := http.NewRequestWithContext(ctx, method, "http://belay"+path, body)
+// Connect finds the user's host, or that of $BELAY_HOME. It starts none.
+func Connect() (*Client, error) {
+	dirs, err := home.Find()
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	if c.token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token)
+	if !dirs.Answers() {
+		return nil, tool.Fail("host_gone", "no host is running. Any command, such as `belay runs`, starts it.")
 	}
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, lost(ctx, err)
-	}
-	if resp.StatusCode >= http.StatusBadRequest {
-		defer resp.Body.Close()
-		return nil, refusal(resp)
-	}
-	return resp.Body, nil
+	return &Client{dirs: dirs, conn: over(dirs.PersonSocket(), "")}, nil
 }
 
-func lost(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return tool.Fail("host_gone", "the host did not answer (%v), and its runs end with it. "+
-		"An action under way may have happened: check `belay ledger show`, then start a new run.", err)
+// Waiting is one thing that waits for the person. Kind says which of the last
+// three fields is set.
+type Waiting struct {
+	Kind  string    `json:"kind" enum:"approval,proposal,write"`
+	ID    string    `json:"id"`
+	Run   string    `json:"run_id,omitempty"`
+	Since time.Time `json:"since"`
+
+	Approval *event.Approval `json:"approval,omitempty" doc:"A card: an action, a question or a takeover"`
+	Proposal *event.Proposal `json:"proposal,omitempty" doc:"A change to Belay's own settings"`
+	Write    *event.Write    `json:"write,omitempty" doc:"A write that was sent and got no answer"`
 }
 
-func refusal(resp *http.Response) error {
-	var p struct {
-		Detail, Reason string
-		Outcome        tool.Outcome
-		Errors         []struct{ Message, Location string }
-	}
-	data, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
-	if json.Unmarshal(data, &p) != nil {
-		return tool.Fail("bad_request", "the host answered %q. If Belay was just upgraded, run `belay quit` and try again.",
-			strings.TrimSpace(string(data)))
-	}
-	if p.Reason == "" {
-		p.Reason, p.Outcome = "bad_request", tool.Error
-	}
-	for _, e := range p.Errors {
-		p.Detail += fmt.Sprintf("; %s: %s", e.Location, e.Message)
-	}
-	return &tool.Refusal{Outcome: p.Outcome, Reason: p.Reason, Message: p.Detail}
+// Inbox returns what waits for the person, oldest first: in one run, or with
+// run empty, everywhere.
+func (c *Client) Inbox(ctx context.Context, run string) (list []Waiting, err error) {
+	err = c.Do(ctx, http.MethodGet, "/api/inbox?run="+url.QueryEscape(run), nil, &list)
+	return list, err
+}
+
+// Approve answers a card with yes, and returns it as it then stands.
+func (c *Client) Approve(ctx context.Context, id string, answer event.Answer) (card event.Approval, err error) {
+	err = c.Do(ctx, http.MethodPost, "/api/approvals/"+url.PathEscape(id)+"/approve", answer, &card)
+	return card, err
+}
+
+// Deny answers a card with no. With stop, it also ends the card's run.
+func (c *Client) Deny(ctx context.Context, id string, stop bool) error {
+	return c.Do(ctx, http.MethodPost, "/api/approvals/"+url.PathEscape(id)+"/deny", map[string]bool{"stop": stop}, nil)
 }

@@ -2,11 +2,9 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"strings"
 
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
@@ -51,7 +49,7 @@ func (c *Client) Start(ctx context.Context, req StartRequest) (*Session, error) 
 	if err := c.Do(ctx, http.MethodPost, "/api/runs", req, &s.Started); err != nil {
 		return nil, err
 	}
-	s.door = over(c.Dirs.AgentSocket(), s.Token)
+	s.door = over(c.dirs.AgentSocket(), s.Token)
 	if req.Leased {
 		lease, err := s.door.Stream(context.WithoutCancel(ctx), http.MethodGet, "/agent/lease", nil)
 		if err != nil {
@@ -66,8 +64,7 @@ func (c *Client) Start(ctx context.Context, req StartRequest) (*Session, error) 
 	return s, nil
 }
 
-// Join returns a session for a run that someone else started. It never starts
-// the host, since no run outlives one.
+// Join returns a session for a run that someone else started.
 func Join(token string) (*Session, error) {
 	socket := os.Getenv(AgentSocketVariable)
 	if socket == "" {
@@ -75,7 +72,7 @@ func Join(token string) (*Session, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !running(dirs) {
+		if !dirs.Answers() {
 			return nil, tool.Fail("no_such_run", "no run is live. Start one with `belay start`.")
 		}
 		socket = dirs.AgentSocket()
@@ -111,18 +108,4 @@ func (s *Session) Close() error {
 		return nil
 	}
 	return s.lease.Close()
-}
-
-// Parent identifies the process that started this one, for
-// [StartRequest.Client]. The start time tells it from a later process with its id.
-func Parent() string {
-	pid := os.Getppid()
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	const startTime = 19 // counted from the field after the command's name
-	if len(fields) <= startTime {
-		return fmt.Sprint(pid)
-	}
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return fmt.Sprintf("%d:%s:%.8s", pid, fields[startTime], boot)
 }

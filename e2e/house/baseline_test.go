@@ -57,12 +57,22 @@ func compare(t *testing.T, name string, facts []string) {
 	}
 }
 
-func TestExportedAPI(t *testing.T) {
+// documented is the Go names that the manual and the runnable examples show. A
+// type's name brings its fields along; a name that ends in a dot, all below it.
+// Other exported names are for Belay's own use, and change freely.
+var documented = map[string][]string{
+	"client": {"Connect", "Client.", "Entry.", "Session.", "StartRequest", "Started", "Waiting"},
+	"ladder": {"Climb", "Choice", "Pass", "Route", "NotGranted"},
+	"ledger": {"Open", "Event", "Query", "Redactor", "Report", "Ledger.Append", "Ledger.Close", "Ledger.Events", "Ledger.Put", "Ledger.Verify"},
+	"policy": {"Shipped", "NewGuard", "Guard.", "LabelReadPrivate", "Policy", "Policy.Verify", "Transition"},
+	"tool":   {"A11y", "API", "Access", "Call", "Deny", "ErrNotDelivered", "Fail", "Pixel", "Reason", "Reply", "ReplyTo"},
+	"vault":  {"NewRedactor", "Redactor.Add", "Redactor.Redact"},
+}
+
+func TestDocumentedGoNames(t *testing.T) {
 	var public []string
-	for _, p := range list(t, "./...") {
-		if p.Name != "main" && !strings.Contains("/"+p.path()+"/", "/internal/") && !within(p.path(), "e2e", "bench") {
-			public = append(public, p.ImportPath)
-		}
+	for name := range documented {
+		public = append(public, module+name)
 	}
 	exports := map[string]string{}
 	for _, p := range list(t, append([]string{"-export", "-deps"}, public...)...) {
@@ -75,10 +85,13 @@ func TestExportedAPI(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range p.Scope().Names() {
-			if object := p.Scope().Lookup(name); object.Exported() {
-				facts = append(facts, declared(p.Name()+"."+name, object)...)
+		for _, shown := range documented[p.Name()] {
+			name, method, hasMethods := strings.Cut(shown, ".")
+			object := p.Scope().Lookup(name)
+			if object == nil {
+				t.Fatalf("%s.%s is documented, and gone", p.Name(), name)
 			}
+			facts = append(facts, declared(p.Name()+"."+name, object, func(m string) bool { return hasMethods && (method == "" || method == m) })...)
 		}
 	}
 	compare(t, "go", facts)
@@ -104,7 +117,7 @@ func spell(t types.Type) string {
 	return fmt.Sprintf("func(%s%s) (%s)", tuple(sig.Params()), dots, tuple(sig.Results()))
 }
 
-func declared(name string, object types.Object) []string {
+func declared(name string, object types.Object, shows func(method string) bool) []string {
 	if c, ok := object.(*types.Const); ok {
 		return []string{fmt.Sprintf("%s %s = %s", name, spell(c.Type()), c.Val())}
 	}
@@ -122,7 +135,7 @@ func declared(name string, object types.Object) []string {
 		}
 	}
 	for method := range types.NewMethodSet(types.NewPointer(object.Type())).Methods() {
-		if method.Obj().Exported() {
+		if method.Obj().Exported() && shows(method.Obj().Name()) {
 			facts = append(facts, name+"."+method.Obj().Name()+" "+spell(method.Type()))
 		}
 	}

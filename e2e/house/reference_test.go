@@ -18,24 +18,28 @@ import (
 	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
-const generated = "<!-- Written by `go test ./e2e/house -run Reference -update`. Do not edit. -->\n\n"
+const doNotEdit = "<!-- Written by `go test ./e2e/house -run Reference -update`. Do not edit. -->\n\n"
 
 func TestReferencePages(t *testing.T) {
-	for name, want := range map[string]string{"tools.md": toolsPage(), "commands.md": commandsPage()} {
-		path := filepath.Join(testenv.Root(t), "docs", name)
-		want = generated + want
-		if *update {
-			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		have, err := os.ReadFile(path)
-		if err != nil {
+	generated(t, "docs/tools.md", doNotEdit+toolsPage())
+	generated(t, "docs/commands.md", doNotEdit+commandsPage())
+}
+
+// generated checks that a file of the repository holds want, or with -update makes it so.
+func generated(t *testing.T, name, want string) {
+	t.Helper()
+	path := filepath.Join(testenv.Root(t), name)
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(string(have), want); diff != "" {
-			t.Errorf("docs/%s is stale; rewrite it with -update:\n%s", name, diff)
-		}
+	}
+	have, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(have), want); diff != "" {
+		t.Errorf("%s is stale; rewrite it with -update:\n%s", name, diff)
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/belay-host/belay/client"
-	"github.com/belay-host/belay/internal/person/history"
 	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
@@ -68,7 +67,7 @@ func (a *agent) do(name, target, want string) {
 
 // frames spells the run's recorded frames as "f" and its changes of control as "c", in order.
 func frames(h *testenv.Host, run string) (kinds string) {
-	var entries []history.Entry
+	var entries []client.Entry
 	h.JSON(&entries, "ledger", "show", run, "--kind", "frame,control")
 	for _, e := range entries {
 		kinds = e.Kind[:1] + kinds

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -14,13 +15,8 @@ import (
 // stepLife bounds a grant for one step, in case no next step comes to end it.
 const stepLife = 2 * time.Minute
 
-// Answer is the detail of a person's yes.
-type Answer struct {
-	Scope   policy.Scope `json:"scope,omitempty"`   // default: the approval's requested scope
-	Confirm string       `json:"confirm,omitempty"` // the approval's Confirm, typed
-	Reads   bool         `json:"reads,omitempty"`   // "this only reads"; its scope defaults to project
-	Text    string       `json:"text,omitempty"`    // the answer to a question
-}
+//go:fix inline
+type Answer = event.Answer
 
 // Approve answers yes. Any rule that the answer makes is in force on return.
 func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) error {

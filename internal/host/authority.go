@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
+	"github.com/belay-host/belay/internal/person/inbox"
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/tools/ask"
 )
@@ -23,6 +24,7 @@ func (h *host) composeAuthority(ctx context.Context) (err error) {
 	h.manage.OnExcise(h.resetSurfaces)
 	h.manage.Routes(h.api)
 	approvals.Routes(h.api, h.gate)
+	inbox.Routes(h.api, h.gate, h.manage)
 	h.runs.Handle("request", ask.Handler(h.manage))
 	return nil
 }

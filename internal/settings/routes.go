@@ -77,9 +77,15 @@ func (s *Service) listProposals(ctx context.Context, who api.Person, in *struct 
 	All bool `query:"all" doc:"Also those that are decided"`
 },
 ) ([]Proposal, error) {
+	all, err := s.Proposals(ctx, in.All)
+	return slices.DeleteFunc(all, func(p Proposal) bool { return !who.Sees(p.Person) }), err
+}
+
+// Proposals returns the pending proposals, or the decided ones too, newest first.
+func (s *Service) Proposals(ctx context.Context, decided bool) ([]Proposal, error) {
 	all, err := s.proposals.List(ctx, "")
 	slices.Reverse(all)
-	return slices.DeleteFunc(all, func(p Proposal) bool { return !who.Sees(p.Person) || !in.All && p.Status != Pending }), err
+	return slices.DeleteFunc(all, func(p Proposal) bool { return !decided && p.Status != Pending }), err
 }
 
 func (s *Service) listGrants(ctx context.Context, who api.Person, in *struct {

@@ -38,21 +38,21 @@ type Approval struct {
 	Verb             string            `json:"verb"`
 	Target           string            `json:"target"`
 	Summary          string            `json:"summary"`
-	Consequences     []string          `json:"consequences"`
-	PreviewArtifacts []string          `json:"preview_artifacts"`
+	Consequences     []string          `json:"consequences" nullable:"false"`
+	PreviewArtifacts []string          `json:"preview_artifacts" nullable:"false"`
 	RequestedScope   policy.Scope      `json:"requested_scope"`
-	Alternatives     []string          `json:"alternatives"`
+	Alternatives     []string          `json:"alternatives" nullable:"false"`
 	ExpiresAt        time.Time         `json:"expires_at"`
 
 	Status     string         `json:"status"`
-	Reason     string         `json:"reason"` // such as trifecta
-	Why        string         `json:"why"`    // the reason as a sentence
-	Causes     []Cause        `json:"causes"` // of the marks, when they are the reason
-	Fields     []Field        `json:"fields"`
-	Scopes     []policy.Scope `json:"scopes"`            // that a yes may have
-	OfferReads bool           `json:"offer_reads"`       // "this only reads" is a possible answer
-	Confirm    string         `json:"confirm,omitempty"` // what the person must type, for R4 and R5
-	Repeats    int            `json:"repeats"`           // requests of the same shape that waited behind it
+	Reason     string         `json:"reason"`                  // such as trifecta
+	Why        string         `json:"why"`                     // the reason as a sentence
+	Causes     []Cause        `json:"causes" nullable:"false"` // of the marks, when they are the reason
+	Fields     []Field        `json:"fields" nullable:"false"`
+	Scopes     []policy.Scope `json:"scopes" nullable:"false"` // that a yes may have
+	OfferReads bool           `json:"offer_reads"`             // "this only reads" is a possible answer
+	Confirm    string         `json:"confirm,omitempty"`       // what the person must type, for R4 and R5
+	Repeats    int            `json:"repeats"`                 // requests of the same shape that waited behind it
 
 	Project    string       `json:"project"`
 	Person     string       `json:"person"`
@@ -75,6 +75,14 @@ type Approval struct {
 type Field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+}
+
+// Answer is the detail of a person's yes to an [Approval].
+type Answer struct {
+	Scope   policy.Scope `json:"scope,omitempty"`   // default: the approval's requested scope
+	Confirm string       `json:"confirm,omitempty"` // the approval's Confirm, typed
+	Reads   bool         `json:"reads,omitempty"`   // "this only reads"; its scope defaults to project
+	Text    string       `json:"text,omitempty"`    // the answer to a question
 }
 
 // Grant is a change to a stored grant.

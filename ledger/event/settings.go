@@ -13,7 +13,7 @@ type Proposal struct {
 	Requester  string    `json:"requester"`        // person:NAME, agent, or agent:NAME
 	Origin     string    `json:"origin"`           // a run's id, "command", or "undo"
 	Reason     string    `json:"reason,omitempty"` // in the requester's words
-	Operations []Change  `json:"operations"`
+	Operations []Change  `json:"operations" nullable:"false"`
 	Detail     string    `json:"detail,omitempty"` // why it is stale, or failed
 	Undoable   bool      `json:"undoable"`
 	Undoes     string    `json:"undoes,omitempty"` // the proposal that this one takes back

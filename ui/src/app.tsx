@@ -17,7 +17,7 @@ import {
 import type { FunctionComponent } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { change, connection, useCell, useQuery } from "./api/live";
-import type { Approval, Person, Proposal, Run, Write } from "./api/types";
+import type { Person, Run, Waiting } from "./api/types";
 import { Button, Command } from "./parts/controls";
 import { count } from "./parts/format";
 import { Icon } from "./parts/icon";
@@ -91,12 +91,10 @@ export function App({ refused }: { refused?: Error }) {
 function Window() {
   const me = useQuery<Person>("/api/session", 2000).data;
   const runs = useQuery<Run[]>("/api/runs", 500).data;
-  const approvals = useQuery<Approval[]>("/api/approvals").data;
-  const proposals = useQuery<Proposal[]>("/api/proposals", 500).data ?? [];
-  const writes = useQuery<Write[]>("/api/writes", 1000).data ?? [];
+  const inbox = useQuery<Waiting[]>("/api/inbox").data;
   const [screen = "", id = "", tab = ""] = useCell(route);
   const main = useRef<HTMLElement>(null);
-  const waiting = (approvals?.length ?? 0) + proposals.length + writes.length;
+  const waiting = inbox?.length ?? 0;
 
   useEffect(() => {
     document.title = waiting ? `(${waiting}) Belay` : "Belay";
@@ -110,10 +108,10 @@ function Window() {
     return () => removeEventListener("keydown", shortcut);
   }, []);
 
-  if (!me || !runs || !approvals) return null;
+  if (!me || !runs || !inbox) return null;
   const View = screen === "new" ? NewRun : ([...work, ...settings].find((s) => s.path === screen)?.view ?? Missing);
   return (
-    <OverviewContext.Provider value={{ me, runs, approvals, proposals, writes }}>
+    <OverviewContext.Provider value={{ me, runs, inbox }}>
       <div class="app">
         <Sidebar at={screen === "runs" ? id : screen} waiting={waiting} skip={() => main.current?.focus()} />
         <main ref={main} tabIndex={-1}>

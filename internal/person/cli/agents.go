@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/agent/mcp"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -68,8 +69,8 @@ func mcpSession(cmd *cobra.Command, request func(name, door string) (client.Star
 	if err != nil {
 		return nil, err
 	}
-	req.Client = client.Parent()
-	c, err := client.Connect(cmd.Context())
+	req.Client = parentProcess()
+	c, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return nil, err
 	}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -126,7 +124,7 @@ func (con *console) watch(c *client.Client, run string) (stop func()) {
 				return
 			case <-tick:
 			}
-			for _, a := range slices.Backward(waitingIn(ctx, c, run)) {
+			for _, a := range waitingIn(ctx, c, run) {
 				if !shown[a.ID] {
 					shown[a.ID] = con.show(ctx, c, a)
 				}
@@ -136,10 +134,15 @@ func (con *console) watch(c *client.Client, run string) (stop func()) {
 	return func() { cancel(); watching.Wait() }
 }
 
-func waitingIn(ctx context.Context, c *client.Client, run string) []gate.Approval {
-	var list []gate.Approval
-	_ = c.Do(ctx, http.MethodGet, "/api/approvals?run="+url.QueryEscape(run), nil, &list) // the run's own calls report a lost host
-	return list
+// waitingIn returns a run's open cards, oldest first.
+func waitingIn(ctx context.Context, c *client.Client, run string) (cards []gate.Approval) {
+	inbox, _ := c.Inbox(ctx, run) // the run's own calls report a lost host
+	for _, w := range inbox {
+		if w.Approval != nil {
+			cards = append(cards, *w.Approval)
+		}
+	}
+	return cards
 }
 
 var errAnswered = errors.New("it was answered elsewhere, or is no longer open")
@@ -161,14 +164,14 @@ func (con *console) show(ctx context.Context, c *client.Client, a gate.Approval)
 		}
 	}
 	choice, err := approvals.Ask(con.cmd.OutOrStdout(), func() (string, error) { return con.answer(ctx, c, a) }, a)
-	switch path := "/api/approvals/" + a.ID; {
+	switch {
 	case err != nil:
 		say(con.cmd, "\n%s: %v.", a.ID, err)
 		return true
 	case choice.Approve:
-		err = c.Do(ctx, http.MethodPost, path+"/approve", choice.Answer, nil)
+		_, err = c.Approve(ctx, a.ID, choice.Answer)
 	default:
-		err = c.Do(ctx, http.MethodPost, path+"/deny", map[string]bool{"stop": choice.Stop}, nil)
+		err = c.Deny(ctx, a.ID, choice.Stop)
 	}
 	if err != nil && ctx.Err() == nil {
 		say(con.cmd, "%v", err)

@@ -16,6 +16,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/hosted"
 	"github.com/belay-host/belay/internal/agent/loop"
 	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
@@ -124,7 +125,7 @@ func runGoal(cmd *cobra.Command, job hosted.Job) error {
 	if _, err := job.Check(); err != nil {
 		return err
 	}
-	c, err := client.Connect(cmd.Context())
+	c, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,8 @@ import (
 	"github.com/belay-host/belay/internal/agent/rows"
 	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/tool"
@@ -41,7 +43,7 @@ func (r *taskRun) connect(access tool.Access) (err error) {
 		return err
 	}
 	r.request.Access = task.Merge(access, r.request.Access)
-	r.client, err = client.Connect(r.cmd.Context())
+	r.client, err = daemon.Connect(r.cmd.Context())
 	return err
 }
 
@@ -186,7 +188,11 @@ func (r *taskRun) journal(file string, vars map[string]string, o *eachOptions) (
 		}
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %t", paths, vars, r.request.DryRun))
-	journal, err := rows.OpenJournal(filepath.Join(r.client.Dirs.State, "rows", fmt.Sprintf("%x.jsonl", key[:12])))
+	dirs, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	journal, err := rows.OpenJournal(filepath.Join(dirs.State, "rows", fmt.Sprintf("%x.jsonl", key[:12])))
 	switch {
 	case err != nil:
 		return nil, err

@@ -12,6 +12,8 @@ import (
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/agent/wrap"
+	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/internal/state/home"
 )
 
 func wrapCommand() *cobra.Command {
@@ -66,7 +68,11 @@ func realPathOf(path string, err error) string {
 func runWrapped(cmd *cobra.Command, req client.StartRequest, spec wrap.Spec) error {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
-	c, err := client.Connect(ctx)
+	dirs, err := home.Find()
+	if err != nil {
+		return err
+	}
+	c, err := daemon.Connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -88,7 +94,7 @@ func runWrapped(cmd *cobra.Command, req client.StartRequest, spec wrap.Spec) err
 		spec.Size = new(sizeOf(out))
 		terminal.Sizes = followSize(ctx, out, *spec.Size)
 	}
-	code, err := terminal.Attach(ctx, c.Dirs.PersonSocket(), session.ID, spec)
+	code, err := terminal.Attach(ctx, dirs.PersonSocket(), session.ID, spec)
 	if err == nil && code != 0 {
 		return exitCode(code)
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
-	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
@@ -46,6 +45,9 @@ func approvalsCommand() *cobra.Command {
 			say(cmd, "%s", strings.TrimSuffix(approvals.FullCard(a), "\n"))
 			return nil
 		}
+		if !*asJSON && !*all {
+			return showInbox(cmd)
+		}
 		var list []gate.Approval
 		if err := call(cmd, http.MethodGet, "/api/approvals?all="+strconv.FormatBool(*all), nil, &list); err != nil {
 			return err
@@ -55,18 +57,6 @@ func approvalsCommand() *cobra.Command {
 		}
 		for _, a := range list {
 			say(cmd, "%s", approvals.Card(a))
-		}
-		var proposals []settings.Proposal
-		if err := call(cmd, http.MethodGet, "/api/proposals", nil, &proposals); err != nil {
-			return err
-		}
-		if len(proposals) > 0 {
-			say(cmd, "Proposed changes to settings: %d. See `belay proposals`.", len(proposals))
-		}
-		if len(list) == 0 {
-			say(cmd, "No approval waits for you.")
-		} else if !*all {
-			say(cmd, "Answer with `belay approve ID [--scope run|project]` or `belay deny ID [--stop]`.")
 		}
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/person/demo"
 	"github.com/belay-host/belay/internal/person/desktopapp"
 	"github.com/belay-host/belay/tool"
@@ -29,7 +30,7 @@ func demoCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, con := cmd.Context(), newConsole(cmd)
 		windowed := !*yes && desktopapp.HasDisplay()
-		c, err := client.Connect(ctx)
+		c, err := daemon.Connect(ctx)
 		if err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func approveDemo(ctx context.Context, c *client.Client, con *console, id string)
 		}
 		for _, a := range waitingIn(ctx, c, id) {
 			con.line("\n%s\nNobody is here to ask, so the demo approves it.\n", approvals.Card(a))
-			if err := c.Do(ctx, http.MethodPost, approvalPath(a.ID, "/approve"), gate.Answer{}, nil); err != nil {
+			if _, err := c.Approve(ctx, a.ID, gate.Answer{}); err != nil {
 				con.line("%v", err)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-host/belay/client"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
@@ -32,7 +33,7 @@ func startCommand() *cobra.Command {
 			return err
 		}
 		req.Leased = false
-		c, err := client.Connect(cmd.Context())
+		c, err := daemon.Connect(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-host/belay/client"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/text/inert"
 )
 
 // call makes one request to the host, as the person.
 func call(cmd *cobra.Command, method, path string, in, out any) error {
-	c, err := client.Connect(cmd.Context())
+	c, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return err
 	}

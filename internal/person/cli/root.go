@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/host"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/tool"
@@ -53,7 +53,7 @@ func Main() int {
 	}
 	fmt.Fprintln(os.Stderr, "belay:", inert.Text(err.Error()))
 	if errors.Is(err, host.ErrRunning) {
-		return client.ExitBusy
+		return daemon.ExitBusy
 	}
 	return 1
 }
@@ -103,7 +103,7 @@ func hostCommands() []*cobra.Command {
 		},
 		{
 			Use: "quit", Short: "End every run, and the host", Args: cobra.NoArgs,
-			RunE: func(cmd *cobra.Command, _ []string) error { return client.Quit(cmd.Context()) },
+			RunE: func(cmd *cobra.Command, _ []string) error { return daemon.Quit(cmd.Context()) },
 		},
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-host/belay/client"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/person/history"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/receipt"
@@ -72,15 +73,15 @@ func ledgerShowCommand() *cobra.Command {
 }
 
 // newestEntries pages backwards until it has limit entries, or with 0, all.
-func newestEntries(cmd *cobra.Command, query url.Values, limit int) ([]history.Entry, error) {
-	entries := []history.Entry{}
+func newestEntries(cmd *cobra.Command, query url.Values, limit int) ([]client.Entry, error) {
+	entries := []client.Entry{}
 	for {
 		size := 2000
 		if limit > 0 {
 			size = min(size, limit-len(entries))
 		}
 		query.Set("limit", strconv.Itoa(size))
-		var page []history.Entry
+		var page []client.Entry
 		if err := call(cmd, http.MethodGet, "/api/ledger?"+query.Encode(), nil, &page); err != nil {
 			return nil, err
 		}
@@ -167,7 +168,7 @@ func ledgerExportCommand() *cobra.Command {
 }
 
 func saveExport(cmd *cobra.Command, route, path string) error {
-	c, err := client.Connect(cmd.Context())
+	c, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ package history
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/state/store"
@@ -49,20 +49,6 @@ func (s *Service) Routes(a *api.Server) {
 	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/artifacts/{artifact}", ID: "get-artifact", Summary: "Get an artifact of a run", Who: api.RunOwner}, s.artifact)
 }
 
-// Entry is an event with its description.
-type Entry struct {
-	Seq       int64           `json:"seq"`
-	Time      time.Time       `json:"time"`
-	Run       string          `json:"run,omitempty"`
-	Project   string          `json:"project,omitempty"`
-	Step      string          `json:"step,omitempty"`
-	Actor     string          `json:"actor"`
-	Kind      string          `json:"kind"`
-	Data      json.RawMessage `json:"data,omitempty"`
-	Artifacts []string        `json:"artifacts,omitempty"`
-	Text      string          `json:"text" doc:"What it records, in one line"`
-}
-
 type listQuery struct {
 	Run     string   `query:"run" doc:"Required of a member who is not an admin"`
 	Project string   `query:"project"`
@@ -73,19 +59,22 @@ type listQuery struct {
 	Limit   int      `query:"limit" default:"1000" minimum:"1" maximum:"5000"`
 }
 
-func (s *Service) list(ctx context.Context, who api.Person, in *listQuery) ([]Entry, error) {
+func (s *Service) list(ctx context.Context, who api.Person, in *listQuery) ([]client.Entry, error) {
 	if in.Run != "" || !who.Admin {
 		if info, err := s.gate.Info(ctx, in.Run); err != nil || !who.Sees(info.Person) {
 			return nil, tool.Fail("no_such_run", "you have no run %q. List yours with `belay runs`.", in.Run)
 		}
 	}
 	q := ledger.Query{Run: in.Run, Project: in.Project, Kinds: in.Kinds, After: in.After, Before: in.Before, Newest: in.Newest, Limit: in.Limit}
-	var entries []Entry
+	var entries []client.Entry
 	for e, err := range s.ledger.Events(ctx, q) {
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, Entry{e.Seq, e.Time, e.Run, e.Project, e.Step, e.Actor, e.Kind, e.Data, e.Artifacts, receipt.Describe(e)})
+		entries = append(entries, client.Entry{
+			Seq: e.Seq, Time: e.Time, Run: e.Run, Project: e.Project, Step: e.Step, Actor: e.Actor,
+			Kind: e.Kind, Data: e.Data, Artifacts: e.Artifacts, Text: receipt.Describe(e),
+		})
 	}
 	return entries, nil
 }

@@ -8,6 +8,7 @@ package home
 import (
 	"crypto/sha256"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -95,3 +96,16 @@ func (d Dirs) Lock() string { return filepath.Join(d.State, "host.lock") }
 
 // Log is the host's log file.
 func (d Dirs) Log() string { return filepath.Join(d.State, "host.log") }
+
+// Answers reports whether a host listens on the person's socket.
+func (d Dirs) Answers() bool {
+	if !d.Trusted() {
+		return false
+	}
+	c, err := net.Dial("unix", d.PersonSocket())
+	if err != nil {
+		return false
+	}
+	_ = c.Close()
+	return true
+}

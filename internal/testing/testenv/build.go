@@ -39,14 +39,15 @@ func root() (string, error) {
 // bin/belay, brought up to date.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := built()
+	path, err := Build()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
-var built = sync.OnceValues(func() (string, error) {
+// Build is [Binary] for a TestMain.
+var Build = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("BELAY"); path != "" {
 		return filepath.Abs(path)
 	}

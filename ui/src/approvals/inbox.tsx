@@ -14,19 +14,17 @@ import { useGuard } from "./guard";
 
 /** Everything that waits for the person, in all runs or in one. */
 export function Inbox({ run }: { run?: string }) {
-  const { approvals, proposals, writes } = useOverview();
-  const cards = [
-    ...writes.map((w) => ({ run: w.run_id, time: w.time, card: <UnknownWrite key={w.id} write={w} /> })),
-    ...proposals.map((p) => ({ run: p.origin, time: p.created_at, card: <ProposalCard key={p.id} proposal={p} /> })),
-    ...approvals.map((a) => ({
-      run: a.run_id,
-      time: a.created_at,
-      card: <ApprovalCard key={a.id} approval={a} showRun={!run} />,
-    })),
-  ];
-  // Oldest first, so that a new card never moves an old one.
-  cards.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
-  return <>{cards.filter((c) => !run || c.run === run).map((c) => c.card)}</>;
+  const waiting = useOverview().inbox.filter((w) => !run || w.run_id === run);
+  return (
+    <>
+      {waiting.map(
+        (w) =>
+          (w.approval && <ApprovalCard key={w.id} approval={w.approval} showRun={!run} />) ??
+          (w.proposal && <ProposalCard key={w.id} proposal={w.proposal} />) ??
+          (w.write && <UnknownWrite key={w.id} write={w.write} />),
+      )}
+    </>
+  );
 }
 
 export const Operations = ({ of }: { of: Proposal }) => (

@@ -27,7 +27,7 @@ export function useEntries(run: string): Entry[] | undefined {
 /** A tool call with everything that it caused, or one entry that belongs to no call. */
 export interface Step {
   first: Entry;
-  reply?: Entry;
+  reply?: Entry<"reply">;
   entries: Entry[];
 }
 
@@ -58,13 +58,13 @@ export function groupSteps(entries: Entry[]): Step[] {
       steps.push(latest);
       continue;
     }
-    step ??= caused.has(entry.kind) ? latest : entry.kind === "approval" ? approvals.get(entry.data?.id) : undefined;
+    step ??= caused.has(entry.kind) ? latest : entry.kind === "approval" ? approvals.get(entry.data.id) : undefined;
     if (!step && entry.kind === "grant" && !latest) step = steps[0];
     if (!step && (entry.kind === "transition" || caused.has(entry.kind))) step = steps.at(-1);
     if (!step) {
       step = { first: entry, entries: [] };
       steps.push(step);
-      if (entry.kind === "approval") approvals.set(entry.data?.id, step);
+      if (entry.kind === "approval") approvals.set(entry.data.id, step);
     } else if (entry.kind === "reply") {
       step.reply = entry;
     } else {

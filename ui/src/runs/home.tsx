@@ -14,10 +14,10 @@ import { doors, runName, standing } from "./standing";
 const page = 30;
 
 export function Home() {
-  const { runs, approvals, proposals, writes } = useOverview();
+  const { runs, inbox } = useOverview();
   const [shown, setShown] = useState(page);
   const [filter, setFilter] = useState("");
-  const waiting = approvals.length + proposals.length + writes.length;
+  const waiting = inbox.length;
   if (runs.length + waiting === 0) return <Welcome />;
 
   const needy = (run: Run) => Number(run.waiting > 0 || run.control !== "agent");

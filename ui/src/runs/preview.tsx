@@ -9,7 +9,7 @@ import { Icon } from "../parts/icon";
 import { Badge, Note } from "../parts/layout";
 import { Viewer } from "./viewer";
 
-const modes = {
+const modes: Record<string, string> = {
   background: "No pointer or focus moved",
   foreground: "The sandbox's own pointer or focus moved. Yours never does.",
   simulated: "A dry run: gated and shown, not delivered",

@@ -115,7 +115,8 @@ export function Timeline({ run, entries }: { run: string; entries: Entry[] }) {
 /** The latest entry for each approval and write, and every other notable one. */
 function highlights(step: Step): Entry[] {
   const latest = new Map<unknown, Entry>();
-  for (const e of step.entries) if (notable[e.kind]) latest.set(e.data?.id ?? e.seq, e);
+  for (const e of step.entries)
+    if (notable[e.kind]) latest.set(e.kind === "approval" || e.kind === "write" ? e.data.id : e.seq, e);
   return [...latest.values()];
 }
 
@@ -124,7 +125,7 @@ function Call({ run, step }: { run: string; step: Step }) {
   const [tool = "", ...rest] = (step.entries.find((e) => e.kind === "plan") ?? step.first).text.split(" ");
   const reply = step.reply?.data;
   const picture = (when: string) =>
-    step.entries.findLast((e) => e.kind === "evidence" && e.data?.when === when)?.artifacts?.[0];
+    step.entries.findLast((e) => e.kind === "evidence" && e.data.when === when)?.artifacts?.[0];
   const requests = step.entries.filter((e) => e.kind === "egress").length;
   const failed = reply?.outcome && tones[reply.outcome] !== "green" && reply.outcome !== "ok";
   return (
@@ -194,18 +195,30 @@ const controls: Record<string, string> = {
   taken_over: "took over. Nothing is recorded until control returns",
 };
 
+/** An entry in everyday words, where its own line would not do. */
+function plainly(e: Entry): string | undefined {
+  const who = e.actor.replace("person:", "");
+  switch (e.kind) {
+    case "run.start":
+      return `Started by ${who}`;
+    case "run.end":
+      return `Run ${e.data.status}`;
+    case "control":
+      return `${who} ${controls[e.data.to]}`;
+    case "recording":
+      return `${who} ${e.data.on ? "started" : "stopped"} recording`;
+    case "reply":
+      return `A call was turned away: ${e.text}`;
+    case "model":
+      return e.data.text;
+    case "result":
+      return e.data.summary;
+  }
+}
+
 function Aside({ step }: { step: Step }) {
   const e = step.entries.findLast((later) => later.kind === "approval") ?? step.first;
-  const who = e.actor.replace("person:", "");
-  const text = {
-    "run.start": `Started by ${who}`,
-    "run.end": `Run ${e.data?.status}`,
-    control: `${who} ${controls[e.data?.to ?? ""]}`,
-    recording: `${who} ${e.text === "on=true" ? "started" : "stopped"} recording`,
-    reply: `A call was turned away: ${e.text}`,
-    model: e.data?.text,
-    result: e.data?.summary,
-  }[e.kind];
+  const text = plainly(e);
   if (text === "") return null;
   return (
     <li class={`aside ${e.kind === "model" || e.kind === "result" ? "said" : "muted small"}`}>

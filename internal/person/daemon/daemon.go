@@ -1,11 +1,11 @@
-package client
+// Package daemon starts the host in the background, and ends it.
+package daemon
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/state/disk"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
@@ -29,32 +30,20 @@ const (
 )
 
 // Connect returns a client of the host, which it starts if need be.
-func Connect(ctx context.Context) (*Client, error) {
+func Connect(ctx context.Context) (*client.Client, error) {
 	dirs, err := home.Find()
 	if err != nil {
 		return nil, err
 	}
-	if os.Getenv(AgentSocketVariable) != "" {
+	if os.Getenv(client.AgentSocketVariable) != "" {
 		return nil, tool.Deny("person_only", "this command is the person's, and cannot be run from inside a sandbox.")
 	}
-	if !running(dirs) {
+	if !dirs.Answers() {
 		if err := start(ctx, dirs); err != nil {
 			return nil, err
 		}
 	}
-	return &Client{Dirs: dirs, conn: over(dirs.PersonSocket(), "")}, nil
-}
-
-func running(dirs home.Dirs) bool {
-	if !dirs.Trusted() {
-		return false
-	}
-	c, err := net.Dial("unix", dirs.PersonSocket())
-	if err != nil {
-		return false
-	}
-	_ = c.Close()
-	return true
+	return client.Connect()
 }
 
 // start runs a host and waits until one answers. That may be another's, started
@@ -66,7 +55,7 @@ func start(ctx context.Context, dirs home.Dirs) error {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	var exited <-chan error
-	for !running(dirs) {
+	for !dirs.Answers() {
 		if exited == nil {
 			var err error
 			if exited, err = spawn(dirs); err != nil {
@@ -122,10 +111,13 @@ func lastLine(path string) string {
 // Quit ends the host, if one is running, and waits until it has cleaned up.
 func Quit(ctx context.Context) error {
 	dirs, err := home.Find()
-	if err != nil || !running(dirs) {
+	if err != nil || !dirs.Answers() {
 		return err
 	}
-	err = over(dirs.PersonSocket(), "").Do(ctx, http.MethodPost, "/api/quit", nil, nil)
+	c, err := client.Connect()
+	if err == nil {
+		err = c.Do(ctx, http.MethodPost, "/api/quit", nil, nil)
+	}
 	if err != nil && tool.Reason(err) != "host_gone" {
 		return err
 	}
@@ -134,7 +126,7 @@ func Quit(ctx context.Context) error {
 	lock := flock.New(dirs.Lock())
 	defer lock.Close()
 	for gone := false; ctx.Err() == nil; time.Sleep(pollEvery) {
-		answers := running(dirs)
+		answers := dirs.Answers()
 		if free, err := lock.TryLock(); free || err != nil || gone && answers { // then a new one has started
 			return err
 		}
