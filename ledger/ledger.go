@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,10 +15,7 @@ import (
 	"sync"
 	"time"
 
-	_ "modernc.org/sqlite" // the driver
-
 	"github.com/belay-host/belay/internal/state/disk"
-	"github.com/belay-host/belay/internal/state/migrate"
 )
 
 //go:embed migrations/*.sql
@@ -68,13 +64,9 @@ func (l *Ledger) open(ctx context.Context) (err error) {
 		return err
 	}
 	// SQLite's own checkpoints would put an fsync in some append's way; seal runs them instead.
-	dsn := "file:" + (&url.URL{Path: filepath.ToSlash(filepath.Join(l.dir, "ledger.db"))}).EscapedPath() +
-		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(normal)" +
-		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(8388608)"
-	if l.db, err = sql.Open("sqlite", dsn); err != nil {
-		return err
-	}
-	if err := migrate.Up(ctx, l.db, migrations); err != nil {
+	l.db, err = disk.Open(ctx, filepath.Join(l.dir, "ledger.db"), migrations,
+		"synchronous(normal)", "wal_autocheckpoint(8000)", "journal_size_limit(8388608)")
+	if err != nil {
 		return err
 	}
 	if l.writer, err = l.db.Conn(ctx); err != nil {

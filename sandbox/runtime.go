@@ -19,9 +19,8 @@ import (
 
 // Config says where a [Runtime] keeps its files.
 type Config struct {
-	Dir        string // containerd's log; one runtime at a time may use it
-	RuntimeDir string // used in place of Dir if that is empty
-	Guest      string // the belay-guest program
+	Dir   string // containerd's log; one runtime at a time may use it
+	Guest string // the belay-guest program
 }
 
 // Runtime is a private containerd. If the daemon dies, every box dies with it,
@@ -37,9 +36,6 @@ type Runtime struct {
 // Start sweeps up after a runtime that was killed and starts a new one. ctx
 // bounds only the start.
 func Start(ctx context.Context, c Config) (*Runtime, error) {
-	if c.Dir == "" {
-		c.Dir = c.RuntimeDir
-	}
 	guest, err := filepath.Abs(c.Guest)
 	if _, missing := os.Stat(guest); err != nil || missing != nil {
 		return nil, tool.Fail("sandbox_unavailable", "belay-guest is not at %s. Build or install Belay again.", guest)

@@ -1,5 +1,5 @@
-// Package disk words what can go wrong with Belay's stored files, a full disk or
-// a damaged database, as refusals that say what to do next.
+// Package disk opens Belay's databases, and words what can go wrong with stored
+// files, a full disk or damage, as refusals that say what to do next.
 package disk
 
 import (

@@ -12,15 +12,11 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 
-	_ "modernc.org/sqlite" // the database/sql driver
-
 	"github.com/belay-host/belay/internal/state/disk"
-	"github.com/belay-host/belay/internal/state/migrate"
 )
 
 //go:embed migrations/*.sql
@@ -54,21 +50,10 @@ func (s *Store) open(path string) (err error) {
 	if s.tally, err = openTally(path + "-count"); err != nil {
 		return err
 	}
-	// SQLite would create the file readable by everyone.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	_ = file.Close()
-	s.db, err = sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+
-		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
-	if err != nil {
-		return err
-	}
-	s.db.SetMaxOpenConns(1)
-	if err := migrate.Up(context.Background(), s.db, migrations); err != nil {
+	if s.db, err = disk.Open(context.Background(), path, migrations, "synchronous(full)"); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	s.db.SetMaxOpenConns(1)
 	return s.checkTally()
 }
 
