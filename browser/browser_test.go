@@ -110,7 +110,7 @@ func agreesWithChromium(r rig) {
 			ours = append(ours, n.Role+" "+n.Name)
 		}
 	}
-	tree, err := devtools.Start(r.current.session, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{}).Wait(r.Context())
+	tree, err := devtools.Start(r.tabs.current.session, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{}).Wait(r.Context())
 	r.must(err)
 	inControl := map[accessibility.NodeID]bool{} // what is there is only a part of the control's name
 	for _, n := range tree.Nodes {
@@ -162,7 +162,7 @@ func keepsItsTree(r rig) {
 func isSandboxed(r rig) {
 	r.pages.Store("/inner", "<p>Inner")
 	r.open(`<iframe src="http://localhost:8000/inner"></iframe>`)
-	if sessions := locked(r.Browser, func() int { return len(r.sessions) }); sessions != 2 {
+	if sessions := locked(r.tabs, func() int { return len(r.tabs.sessions) }); sessions != 2 {
 		r.Errorf("a cross-site frame makes %d targets, want one of its own", sessions)
 	}
 	// The box has one seccomp filter, and a renderer adds its own, in a PID namespace of its own.
@@ -181,8 +181,8 @@ func isSandboxed(r rig) {
 
 func survivesACrash(r rig) {
 	s := r.open(`<button>Go</button>`)
-	devtools.Start(r.current.session, cdppage.Crash, cdp.Empty{})
-	_, err := r.until(r.Context(), time.Minute, func() bool { return r.current.crashed })
+	devtools.Start(r.tabs.current.session, cdppage.Crash, cdp.Empty{})
+	_, err := r.tabs.until(r.Context(), time.Minute, func() bool { return r.tabs.current.crashed })
 	r.must(err)
 	if notices := r.Notices(); !slices.ContainsFunc(notices, func(n screen.Notice) bool { return n.Kind == "crash" && n.Failure }) {
 		r.Errorf("the notices are %v", notices)
@@ -195,9 +195,9 @@ func survivesACrash(r rig) {
 
 func survivesAHang(r rig) {
 	s := r.open(`<button onclick="for (;;);">Spin</button>`)
-	r.patience = 2 * time.Second
+	r.tabs.patience = 2 * time.Second
 	err := r.click(s, "Spin")
-	if r.patience = answerPatience; tool.Reason(err) != "page_unresponsive" {
+	if r.tabs.patience = answerPatience; tool.Reason(err) != "page_unresponsive" {
 		r.Errorf("the click gave %v", err)
 	}
 	r.must(screen.Check(r.open(`<p>Back again`), tool.Expect{Text: "Back again"}, nil))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/runtime"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
@@ -35,8 +36,8 @@ type question[T any] struct {
 }
 
 // pose calls a method of the script's Page class. If then is set, it gets the
-// answer under mu, even when nobody waits for it any more.
-func pose[T any](b *Browser, doc *document, then func(*T), method string, args ...any) *question[T] {
+// answer under the monitor, even when nobody waits for it any more.
+func pose[T any](doc *document, then func(*T), method string, args ...any) *question[T] {
 	q := &question[T]{doc: doc}
 	list, err := json.Marshal(append([]any{method}, args...))
 	if err != nil {
@@ -46,9 +47,9 @@ func pose[T any](b *Browser, doc *document, then func(*T), method string, args .
 		Expression: "belay.call(..." + string(list) + ")", UniqueContextID: doc.world.UniqueID, AwaitPromise: new(true), Silent: new(true),
 	}, func(r *devtools.Reply[runtime.EvaluateResult]) {
 		q.err = q.decode(method, r)
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if s := b.sessions[doc.session]; s != nil {
+		doc.tabs.Lock()
+		defer doc.tabs.Unlock()
+		if s := doc.tabs.sessions[doc.session]; s != nil {
 			s.hung = false
 		}
 		if q.err == nil && then != nil {
@@ -97,53 +98,58 @@ func stringOf(o *runtime.RemoteObject) string {
 }
 
 // wait returns the answer. It gives up at once if the page cannot give one.
-func (q *question[T]) wait(ctx context.Context, b *Browser) (T, error) {
-	if err := b.await(ctx, q.doc, q.done); err != nil {
+func (q *question[T]) wait(ctx context.Context) (T, error) {
+	if err := q.doc.await(ctx, q.done); err != nil {
 		var none T
 		return none, err
 	}
 	return q.value, q.err
 }
 
-func ask[T any](ctx context.Context, b *Browser, doc *document, method string, args ...any) (T, error) {
-	if locked(b, func() bool { return b.blocked(doc) }) {
+func ask[T any](ctx context.Context, doc *document, method string, args ...any) (T, error) {
+	if locked(doc.tabs, doc.blocked) {
 		var none T
 		return none, errInterrupted // it must not run later, when the page can answer again
 	}
-	return pose[T](b, doc, nil, method, args...).wait(ctx, b)
+	return pose[T](doc, nil, method, args...).wait(ctx)
+}
+
+// command sends a command to a document's renderer, and waits for the answer.
+func command[P, R any](ctx context.Context, doc *document, c cdp.Command[P, R], params P) (R, error) {
+	return reply(ctx, doc, devtools.Start(doc.session, c, params))
 }
 
 // reply waits for the answer to a command about a document.
-func reply[R any](ctx context.Context, b *Browser, doc *document, r *devtools.Reply[R]) (R, error) {
-	if err := b.await(ctx, doc, r.Done); err != nil {
+func reply[R any](ctx context.Context, doc *document, r *devtools.Reply[R]) (R, error) {
+	if err := doc.await(ctx, r.Done); err != nil {
 		var none R
 		return none, err
 	}
 	return r.Result, asInterruption(r.Err)
 }
 
-func (b *Browser) await(ctx context.Context, doc *document, done <-chan struct{}) error {
-	patience := b.patience
-	s := locked(b, func() *session {
-		s := b.sessions[doc.session]
+func (doc *document) await(ctx context.Context, done <-chan struct{}) error {
+	patience := doc.tabs.patience
+	s := locked(doc.tabs, func() *session {
+		s := doc.tabs.sessions[doc.session]
 		if s != nil && s.hung {
 			patience = time.Second
 		}
 		return s
 	})
-	err := b.race(ctx, done, patience, func() bool { return b.blocked(doc) })
+	err := doc.tabs.race(ctx, done, patience, doc.blocked)
 	if errors.Is(err, errOverdue) && s != nil {
-		b.update(func() { s.hung = true })
-		return tool.Fail("page_unresponsive", "a script has kept the page busy for %v, so what came of any input is unknown. Wait, or call open to load it afresh.", b.patience)
+		doc.tabs.update(func() { s.hung = true })
+		return tool.Fail("page_unresponsive", "a script has kept the page busy for %v, so what came of any input is unknown. Wait, or call open to load it afresh.", doc.tabs.patience)
 	}
 	return err
 }
 
 // blocked reports whether a document can answer nothing now. While a navigation
-// is under way, Chromium keeps every call for the next document. The caller holds mu.
-func (b *Browser) blocked(doc *document) bool {
-	s := b.sessions[doc.session]
-	if s == nil || len(b.dialogs) > 0 || doc.frame.doc != doc {
+// is under way, Chromium keeps every call for the next document. The caller holds the monitor.
+func (doc *document) blocked() bool {
+	s := doc.tabs.sessions[doc.session]
+	if s == nil || len(doc.tabs.dialogs) > 0 || doc.frame.doc != doc {
 		return true
 	}
 	root := s.tab.frames[s.root]
@@ -156,55 +162,61 @@ type objection struct{ reason, predicate string }
 func (o *objection) Error() string { return o.reason + ": it " + o.predicate }
 
 // explain turns an error from before any input was sent into a refusal.
-func (b *Browser) explain(err error, n *screen.Node) error {
+func (ts *tabs) explain(err error, n *screen.Node) error {
 	if o, ok := errors.AsType[*objection](err); ok {
 		subject := "what has the focus"
 		if n != nil {
 			subject = n.Describe()
 		}
-		return tool.Fail(o.reason, "%s %s", subject, b.mask(o.predicate))
+		return tool.Fail(o.reason, "%s %s", subject, ts.mask(o.predicate))
 	}
 	if !errors.Is(err, errInterrupted) {
 		return err
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return cmp.Or(b.unusable(), tool.Fail("page_changed", "the page is on its way to another, so nothing was done. Take a snapshot."))
+	ts.Lock()
+	defer ts.Unlock()
+	return cmp.Or(ts.unusable(), tool.Fail("page_changed", "the page is on its way to another, so nothing was done. Take a snapshot."))
 }
 
-// unusable says why the current tab takes no calls, if it is so. The caller holds mu.
-func (b *Browser) unusable() error {
+// unusable says why the current tab takes no calls, if it is so. The caller holds the monitor.
+func (ts *tabs) unusable() error {
 	switch {
-	case b.dead || b.current == nil:
+	case ts.dead || ts.current == nil:
 		return errDead()
-	case len(b.dialogs) > 0:
-		return tool.Pause("modal", "a dialog says %s. Answer it with the dialog tool.", b.quoted(b.dialogs[0].text))
-	case b.current.crashed:
-		return tool.Fail("crash", "window %s has crashed. Open its address again: %s.", b.current.id, b.quoted(b.current.main.url))
+	case len(ts.dialogs) > 0:
+		return tool.Pause("modal", "a dialog says %s. Answer it with the dialog tool.", ts.quoted(ts.dialogs[0].text))
+	case ts.current.crashed:
+		return tool.Fail("crash", "window %s has crashed. Open its address again: %s.", ts.current.id, ts.quoted(ts.current.main.url))
 	}
 	return nil
 }
 
+// front returns the current tab, and why it takes no calls if it is so.
+func (ts *tabs) front() (t *tab, err error) {
+	err = locked(ts, func() error { t = ts.current; return ts.unusable() })
+	return t, err
+}
+
 // itemOf returns a node's item, or with nil the current page as a whole.
-func (b *Browser) itemOf(n *screen.Node) (item, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := b.unusable(); err != nil {
+func (ts *tabs) itemOf(n *screen.Node) (item, error) {
+	ts.Lock()
+	defer ts.Unlock()
+	if err := ts.unusable(); err != nil {
 		return item{}, err
 	}
 	if n == nil {
-		if b.current.main.doc == nil {
+		if ts.current.main.doc == nil {
 			return item{}, errInterrupted
 		}
-		return item{doc: b.current.main.doc}, nil
+		return item{doc: ts.current.main.doc}, nil
 	}
 	if isDrawn(n) {
-		if canvas, ok := b.canvasOf(n); ok {
+		if canvas, ok := ts.canvasOf(n); ok {
 			return canvas, nil
 		}
 	}
 	serial, id := page.Split(n)
-	for _, f := range b.current.frames {
+	for _, f := range ts.current.frames {
 		if f.doc != nil && f.doc.serial == serial {
 			return item{f.doc, id}, nil
 		}
@@ -213,9 +225,9 @@ func (b *Browser) itemOf(n *screen.Node) (item, error) {
 }
 
 // holder returns the frame element that shows a document, if it is in one.
-func (b *Browser) holder(doc *document) (item, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (doc *document) holder() (item, bool) {
+	doc.tabs.Lock()
+	defer doc.tabs.Unlock()
 	f := doc.frame
 	if f.parent == nil || f.parent.doc == nil {
 		return item{}, false
@@ -224,9 +236,9 @@ func (b *Browser) holder(doc *document) (item, bool) {
 }
 
 // content returns the document that an item shows, if it is a frame element.
-func (b *Browser) content(it item) *document {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (it item) content() *document {
+	it.doc.tabs.Lock()
+	defer it.doc.tabs.Unlock()
 	for _, f := range it.doc.frame.tab.frames {
 		if f.parent == it.doc.frame && f.owner == it.id && it.id != 0 {
 			return f.doc

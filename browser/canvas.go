@@ -8,6 +8,7 @@ import (
 	"image/png"
 	"slices"
 
+	"github.com/belay-host/belay/browser/internal/page"
 	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -32,9 +33,9 @@ type drawing struct {
 // isDrawn reports whether a node is a phrase on a canvas.
 func isDrawn(n *screen.Node) bool { return n != nil && !n.Box.Empty() }
 
-// canvasOf returns the canvas that a phrase is on. The caller holds mu.
-func (b *Browser) canvasOf(n *screen.Node) (item, bool) {
-	for _, it := range b.canvases() {
+// canvasOf returns the canvas that a phrase is on. The caller holds the monitor.
+func (ts *tabs) canvasOf(n *screen.Node) (item, bool) {
+	for _, it := range ts.canvases() {
 		if d := it.doc.drawings[it.id]; d != nil && d.words.Contains(n) {
 			return it, true
 		}
@@ -45,66 +46,59 @@ func (b *Browser) canvasOf(n *screen.Node) (item, bool) {
 // ReadCanvases makes later captures of the current page give the words on its
 // canvases, by OCR. It reports whether the next capture may differ for that.
 func (b *Browser) ReadCanvases() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.canvases()) == 0 || b.sighted() {
+	b.tabs.Lock()
+	defer b.tabs.Unlock()
+	if len(b.tabs.canvases()) == 0 || b.tabs.sighted() {
 		return false
 	}
-	b.current.main.doc.sighted = true
+	b.tabs.current.main.doc.sighted = true
 	return true
 }
 
-// sighted reports whether the current page's canvases are read. The caller holds mu.
-func (b *Browser) sighted() bool {
-	doc := b.current.main.doc
+// sighted reports whether the current page's canvases are read. The caller holds the monitor.
+func (ts *tabs) sighted() bool {
+	doc := ts.current.main.doc
 	return doc.sighted || doc.tree.Len() <= bareTree
 }
 
-// canvases returns those in view that have no elements to speak for them. The caller holds mu.
-func (b *Browser) canvases() (found []item) {
-	if b.unusable() != nil || b.current.main.doc == nil {
+// canvases returns those in view that have no elements to speak for them. The caller holds the monitor.
+func (ts *tabs) canvases() []item {
+	if ts.unusable() != nil || ts.current.main.doc == nil {
 		return nil
 	}
-	for _, f := range b.current.frames {
-		if f.doc != nil && !b.blocked(f.doc) {
-			for _, id := range f.doc.tree.Canvases() {
-				found = append(found, item{f.doc, id})
-			}
-		}
-	}
-	return found
+	return slices.DeleteFunc(ts.current.items((*page.Tree).Canvases), func(it item) bool { return it.doc.blocked() })
 }
 
 // see puts the words on the page's canvases into its tree.
-func (b *Browser) see(ctx context.Context) {
-	canvases := locked(b, func() []item {
-		if found := b.canvases(); len(found) > 0 && b.sighted() {
+func (c *camera) see(ctx context.Context) {
+	canvases := locked(c.tabs, func() []item {
+		if found := c.tabs.canvases(); len(found) > 0 && c.tabs.sighted() {
 			return found
 		}
 		return nil
 	})
 	for _, it := range canvases {
-		pieces, err := b.phrases(ctx, it)
-		b.update(func() {
+		pieces, err := c.phrases(ctx, it)
+		c.tabs.update(func() {
 			if reason := tool.Reason(err); reason == "no_ocr" && !it.doc.unread {
 				it.doc.unread = true
-				b.notify(screen.Notice{Kind: "info", Text: tool.ReplyTo(err).Summary})
+				c.tabs.notify(screen.Notice{Kind: "info", Text: tool.ReplyTo(err).Summary})
 			} else if err == nil {
-				b.label(it, pieces)
+				it.label(pieces)
 			}
 		})
 	}
 }
 
 // phrases reads a canvas, without what lies over it.
-func (b *Browser) phrases(ctx context.Context, it item) ([]ocr.Piece, error) {
-	at, err := b.locate(ctx, it, asItIs)
+func (c *camera) phrases(ctx context.Context, it item) ([]ocr.Piece, error) {
+	at, err := it.locate(ctx, asItIs)
 	box := at.rectangle().Intersect(image.Rect(0, 0, width, height))
 	if err != nil || box.Dx() < leastCanvas.X || box.Dy() < leastCanvas.Y {
 		return nil, err
 	}
-	picture, err := b.photograph(ctx, false)
-	covers, unknown := b.exposed(ctx)
+	picture, err := c.photograph(ctx, false)
+	covers, unknown := c.tabs.exposed(ctx)
 	if err = errors.Join(err, unknown); err == nil {
 		picture, err = retouch(picture, box, covers)
 	}
@@ -115,17 +109,17 @@ func (b *Browser) phrases(ctx context.Context, it item) ([]ocr.Piece, error) {
 	if err != nil {
 		return nil, err
 	}
-	pieces, err := b.reader.Read(ctx, pixels)
+	pieces, err := c.reader.Read(ctx, pixels)
 	pieces = pieces[:min(len(pieces), maxWords)]
 	for i := range pieces {
 		pieces[i].Box = pieces[i].Box.Add(box.Min)
 	}
-	main := locked(b, func() item { return item{doc: it.doc.frame.tab.main.doc} })
+	main := locked(c.tabs, func() item { return item{doc: it.doc.frame.tab.main.doc} })
 	return slices.DeleteFunc(pieces, func(p ocr.Piece) bool {
 		if main.doc == nil {
 			return true
 		}
-		top, err := b.descend(ctx, main, new(middle(p.Box)))
+		top, err := main.descend(ctx, new(middle(p.Box)))
 		return err != nil || top != it
 	}), err
 }
@@ -135,25 +129,22 @@ func middle(box image.Rectangle) spot {
 	return spot{X: float64(at.X), Y: float64(at.Y), Box: [4]float64{float64(box.Min.X), float64(box.Min.Y), float64(box.Max.X), float64(box.Max.Y)}}
 }
 
-// drawingOf returns a canvas's record, making it if it is new. The caller holds mu.
+// drawingOf returns a canvas's record, making it if it is new. The caller holds the monitor.
 func drawingOf(it item) *drawing {
-	if it.doc.drawings == nil {
-		it.doc.drawings = map[int]*drawing{}
-	}
 	if it.doc.drawings[it.id] == nil {
 		it.doc.drawings[it.id] = &drawing{}
 	}
 	return it.doc.drawings[it.id]
 }
 
-// label gives a canvas its phrases as elements. The caller holds mu.
-func (b *Browser) label(it item, pieces []ocr.Piece) {
+// label gives a canvas its phrases as elements. The caller holds the monitor.
+func (it item) label(pieces []ocr.Piece) {
 	d := drawingOf(it)
 	for i := range pieces {
-		pieces[i].Text = b.secrets.Mask(pieces[i].Text)
+		pieces[i].Text = it.doc.tabs.mask(pieces[i].Text)
 	}
-	nodes := d.labels.Nodes(pieces, b.refs)
-	if d.words != nil && d.actions == b.actions {
+	nodes := d.labels.Nodes(pieces, it.doc.tabs.refs)
+	if d.words != nil && d.actions == it.doc.tabs.actions {
 		d.restless = d.restless || !slices.EqualFunc(nodes, d.words.Children, func(a, b *screen.Node) bool { return a.Ref == b.Ref })
 	}
 	var states screen.State
@@ -163,6 +154,6 @@ func (b *Browser) label(it item, pieces []ocr.Piece) {
 	for _, n := range nodes {
 		n.States |= states
 	}
-	d.words, d.actions = &screen.Node{Key: it.doc.tree.Key(-it.id), Role: "none", States: states, Children: nodes}, b.actions
+	d.words, d.actions = &screen.Node{Key: it.doc.tree.Key(-it.id), Role: "none", States: states, Children: nodes}, it.doc.tabs.actions
 	it.doc.tree.Graft(it.id, d.words)
 }

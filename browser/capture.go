@@ -33,95 +33,95 @@ func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) {
 	const attempts = 4
 	for range attempts {
 		var doc *document
-		ready, err := b.until(ctx, passingNavigation, func() bool {
-			t := b.current
-			if b.unusable() != nil {
+		ready, err := b.tabs.until(ctx, passingNavigation, func() bool {
+			t := b.tabs.current
+			if b.tabs.unusable() != nil {
 				return true
 			}
 			doc = t.main.doc
-			return doc != nil && !b.blocked(doc) && !t.main.parsing
+			return doc != nil && !doc.blocked() && !t.main.parsing
 		})
 		if err != nil {
 			return nil, err
 		}
-		if doc == nil || locked(b, func() bool { return b.blocked(doc) }) && !ready {
+		if doc == nil || locked(b.tabs, doc.blocked) && !ready {
 			break
 		}
-		if err := b.sync(ctx, doc); err == nil {
+		if err := doc.sync(ctx); err == nil {
 			break
 		} else if !errors.Is(err, errInterrupted) {
 			return nil, err
 		}
 	}
-	b.see(ctx)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.dead || b.current == nil {
+	b.camera.see(ctx)
+	b.tabs.Lock()
+	defer b.tabs.Unlock()
+	if b.tabs.dead || b.tabs.current == nil {
 		return nil, errDead()
 	}
-	return b.compose(b.current), nil
+	return b.tabs.current.compose(), nil
 }
 
 // sync brings the trees of a document and its visible frames up to date.
-func (b *Browser) sync(ctx context.Context, main *document) error {
-	if locked(b, func() bool { return b.blocked(main) }) {
+func (doc *document) sync(ctx context.Context) error {
+	if locked(doc.tabs, doc.blocked) {
 		return errInterrupted
 	}
-	current := locked(b, func() bool {
-		defer func() { main.quieted = time.Time{} }()
-		return main.justQuieted()
+	current := locked(doc.tabs, func() bool {
+		defer func() { doc.quieted = time.Time{} }()
+		return doc.justQuieted()
 	})
 	if !current {
-		if _, err := b.poseSync(main).wait(ctx, b); err != nil {
+		if _, err := doc.poseSync().wait(ctx); err != nil {
 			return err
 		}
 	}
-	for level := []*document{main}; len(level) > 0; {
+	for level := []*document{doc}; len(level) > 0; {
 		var asked []*question[page.Delta]
-		for _, doc := range level {
-			for _, inner := range b.visibleFrames(ctx, doc) {
-				asked = append(asked, b.poseSync(inner))
+		for _, outer := range level {
+			for _, inner := range outer.visibleFrames(ctx) {
+				asked = append(asked, inner.poseSync())
 			}
 		}
 		level = nil
 		deadline := time.Now().Add(framePatience)
 		for _, q := range asked {
-			err := b.race(ctx, q.done, time.Until(deadline), func() bool { return b.blocked(q.doc) })
+			err := doc.tabs.race(ctx, q.done, time.Until(deadline), func() bool { return q.doc.blocked() })
 			if err == nil {
 				level = append(level, q.doc)
 			} else if errors.Is(err, errOverdue) {
-				b.update(func() { q.doc.late = true })
+				doc.tabs.update(func() { q.doc.late = true })
 			}
 		}
 	}
 	return ctx.Err()
 }
 
-func (b *Browser) poseSync(doc *document) *question[page.Delta] {
-	return pose(b, doc, func(d *page.Delta) {
+func (doc *document) poseSync() *question[page.Delta] {
+	return pose(doc, func(d *page.Delta) {
 		doc.tree.Apply(d)
 		doc.late = false
 	}, "sync")
 }
 
 // visibleFrames returns the documents that a document shows and that can answer.
-func (b *Browser) visibleFrames(ctx context.Context, outer *document) []*document {
-	children := locked(b, func() (frames []*frame) {
-		for _, f := range outer.frame.tab.frames {
-			if f.parent == outer.frame && f.owner == 0 {
+func (doc *document) visibleFrames(ctx context.Context) []*document {
+	children := locked(doc.tabs, func() (frames []*frame) {
+		for _, f := range doc.frame.tab.frames {
+			if f.parent == doc.frame && f.owner == 0 {
 				frames = append(frames, f)
 			}
 		}
 		return frames
 	})
 	for _, f := range children {
-		if id, err := b.findOwner(ctx, outer, f); err == nil {
-			b.update(func() { f.owner = id })
+		if id, err := doc.findOwner(ctx, f); err == nil {
+			doc.tabs.update(func() { f.owner = id })
 		}
 	}
-	return locked(b, func() (docs []*document) {
-		for _, f := range outer.frame.tab.frames {
-			if f.parent == outer.frame && f.doc != nil && !f.doc.late && !b.blocked(f.doc) && outer.tree.Has(f.owner) {
+	return locked(doc.tabs, func() (docs []*document) {
+		for _, f := range doc.frame.tab.frames {
+			if f.parent == doc.frame && f.doc != nil && !f.doc.late && !f.doc.blocked() && doc.tree.Has(f.owner) {
 				docs = append(docs, f.doc)
 			}
 		}
@@ -130,34 +130,33 @@ func (b *Browser) visibleFrames(ctx context.Context, outer *document) []*documen
 }
 
 // findOwner returns the item of the element that holds a frame.
-func (b *Browser) findOwner(ctx context.Context, outer *document, f *frame) (id int, err error) {
-	s := outer.session
-	owner, err := reply(ctx, b, outer, devtools.Start(s, dom.GetFrameOwner, dom.GetFrameOwnerParams{FrameID: f.id}))
+func (doc *document) findOwner(ctx context.Context, f *frame) (id int, err error) {
+	owner, err := command(ctx, doc, dom.GetFrameOwner, dom.GetFrameOwnerParams{FrameID: f.id})
 	if err != nil {
 		return 0, err
 	}
-	element, err := reply(ctx, b, outer, devtools.Start(s, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: owner.BackendNodeID, ExecutionContextID: outer.world.ID}))
-	if err != nil || element.Object == nil {
-		return 0, cmp.Or(err, errInterrupted)
+	element, err := doc.resolve(ctx, owner.BackendNodeID, doc.world.ID)
+	if err != nil {
+		return 0, err
 	}
-	defer devtools.Start(s, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: element.Object.ObjectID})
-	found, err := reply(ctx, b, outer, devtools.Start(s, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
-		ObjectID: element.Object.ObjectID, FunctionDeclaration: "function () { return belay.page.idOf(this) }",
-	}))
+	defer devtools.Start(doc.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: element})
+	found, err := command(ctx, doc, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
+		ObjectID: element, FunctionDeclaration: "function () { return belay.page.idOf(this) }",
+	})
 	if err != nil || found.Result == nil {
 		return 0, cmp.Or(err, errInterrupted)
 	}
 	return id, devtools.Decode(found.Result.Value, &id)
 }
 
-// compose puts a tab's trees together. The caller holds mu.
-func (b *Browser) compose(t *tab) *screen.Screen {
-	s := &screen.Screen{Window: t.id, URL: b.secrets.Mask(t.main.url), Rung: tool.DOM}
+// compose puts a tab's trees together. The caller holds the monitor.
+func (t *tab) compose() *screen.Screen {
+	s := &screen.Screen{Window: t.id, URL: t.tabs.mask(t.main.url), Rung: tool.DOM}
 	switch doc := t.main.doc; {
 	case t.crashed:
 		s.Root, s.Title = &screen.Node{Role: "document"}, "This window has crashed. Open its address again."
 	case doc != nil:
-		s.Root, s.Title = b.graft(doc), doc.tree.Title
+		s.Root, s.Title = doc.graft(), doc.tree.Title
 		if n := doc.tree.Modal(); n != nil {
 			s.Modal = &screen.Modal{Kind: "dialog", Node: n}
 			s.Modal.Title, s.Modal.Text = summarize(n)
@@ -167,9 +166,9 @@ func (b *Browser) compose(t *tab) *screen.Screen {
 	default:
 		s.Root = &screen.Node{Role: "document"}
 	}
-	if len(b.dialogs) > 0 {
-		d := b.dialogs[0]
-		s.Modal = &screen.Modal{Kind: d.kind, Text: b.secrets.Mask(d.text)}
+	if len(t.tabs.dialogs) > 0 {
+		d := t.tabs.dialogs[0]
+		s.Modal = &screen.Modal{Kind: d.kind, Text: t.tabs.mask(d.text)}
 		if d.kind == "beforeunload" {
 			s.Modal.Text = "Leave this page? Changes may not be saved."
 		}
@@ -178,13 +177,13 @@ func (b *Browser) compose(t *tab) *screen.Screen {
 	return s
 }
 
-func (b *Browser) graft(doc *document) *screen.Node {
+func (doc *document) graft() *screen.Node {
 	for _, f := range doc.frame.tab.frames {
 		if f.parent == doc.frame && f.doc != nil && doc.tree.Has(f.owner) {
-			doc.tree.Graft(f.owner, b.graft(f.doc))
+			doc.tree.Graft(f.owner, f.doc.graft())
 		}
 	}
-	return doc.tree.Root(b.refs)
+	return doc.tree.Root(doc.tabs.refs)
 }
 
 // summarize returns a dialog's title and its first words.
@@ -208,16 +207,16 @@ func summarize(dialog *screen.Node) (title, text string) {
 func (b *Browser) Changed(ctx context.Context) error {
 	var doc *document
 	var notices int
-	b.update(func() {
-		if notices = len(b.notices); b.current != nil && b.current.main.doc != nil && !b.blocked(b.current.main.doc) {
-			doc = b.current.main.doc
+	b.tabs.update(func() {
+		if notices = b.tabs.journal.waiting(); b.tabs.current != nil && b.tabs.current.main.doc != nil && !b.tabs.current.main.doc.blocked() {
+			doc = b.tabs.current.main.doc
 		}
 	})
 	var done <-chan struct{}
 	if doc != nil {
-		done = pose[struct{}](b, doc, nil, "changed", recheck).done
+		done = pose[struct{}](doc, nil, "changed", recheck).done
 	}
-	err := b.race(ctx, done, 2*recheck*time.Millisecond, func() bool { return len(b.notices) != notices || doc != nil && b.blocked(doc) })
+	err := b.tabs.race(ctx, done, 2*recheck*time.Millisecond, func() bool { return b.tabs.journal.waiting() != notices || doc != nil && doc.blocked() })
 	if errors.Is(err, errInterrupted) || errors.Is(err, errOverdue) {
 		return nil
 	}

@@ -9,9 +9,18 @@ import (
 	cdppage "github.com/chromedp/cdproto/page"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
+
+// hands give the current tab its input. They take one action at a time.
+type hands struct {
+	tabs    *tabs
+	camera  *camera
+	box     *sandbox.Box
+	uploads int // files, so far
+}
 
 // Rungs returns one rung. Input to an element is real input already, at a point
 // that has been checked, so there is nothing less precise to fall back on.
@@ -25,32 +34,32 @@ func (b *Browser) Rungs(a screen.Action) []tool.Rung {
 // Aim says which element an action would reach, and in which frame.
 func (b *Browser) Aim(ctx context.Context, a screen.Action) (screen.Aim, error) {
 	if a.Verb == "dialog" {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if len(b.dialogs) == 0 {
+		b.tabs.Lock()
+		defer b.tabs.Unlock()
+		if len(b.tabs.dialogs) == 0 {
 			return screen.Aim{}, errNoDialog()
 		}
-		return screen.Aim{URL: b.dialogs[0].tab.main.url, Dialog: b.secrets.Mask(b.dialogs[0].text)}, nil
+		return screen.Aim{URL: b.tabs.dialogs[0].tab.main.url, Dialog: b.tabs.mask(b.tabs.dialogs[0].text)}, nil
 	}
-	it, err := b.subject(ctx, a)
+	it, err := b.hands.subject(ctx, a)
 	if err == nil && a.PressesEnter() {
-		it.id, err = ask[int](ctx, b, it.doc, "keyTarget", it.id, true)
+		it.id, err = ask[int](ctx, it.doc, "keyTarget", it.id, true)
 	}
 	if err != nil {
-		return screen.Aim{}, b.explain(err, a.Node)
+		return screen.Aim{}, b.tabs.explain(err, a.Node)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.tabs.Lock()
+	defer b.tabs.Unlock()
 	aim := screen.Aim{Node: cmp.Or(it.doc.tree.Node(it.id), a.Node)}
 	if isDrawn(a.Node) {
 		aim.Node = a.Node
 	}
 	// A blank or generated frame belongs to the one that made it.
 	for f := it.doc.frame; f != nil && !strings.HasPrefix(aim.URL, "http"); f = f.parent {
-		aim.URL = b.secrets.Mask(f.url)
+		aim.URL = b.tabs.mask(f.url)
 	}
 	if opener := it.doc.frame.tab.opener; opener != nil && aim.URL == "about:blank" {
-		aim.URL = b.secrets.Mask(opener.main.url)
+		aim.URL = b.tabs.mask(opener.main.url)
 	}
 	if n := it.doc.tree.Dialog(it.id); n != nil {
 		title, text := summarize(n)
@@ -68,35 +77,35 @@ type hit struct {
 
 // subject returns an action's element, the one at its point, or else the one
 // that has the focus. Its id is 0 if there is none.
-func (b *Browser) subject(ctx context.Context, a screen.Action) (item, error) {
-	it, err := b.itemOf(a.Node)
+func (h *hands) subject(ctx context.Context, a screen.Action) (item, error) {
+	it, err := h.tabs.itemOf(a.Node)
 	if err != nil || a.Node != nil || a.Point == nil && a.Verb == "scroll" {
 		return it, err
 	}
 	if a.Point == nil {
-		return b.descend(ctx, it, nil)
+		return it.descend(ctx, nil)
 	}
-	p, err := b.onPage(*a.Point)
+	p, err := h.camera.onPage(*a.Point)
 	if err != nil {
 		return it, err
 	}
-	return b.descend(ctx, it, &p)
+	return it.descend(ctx, &p)
 }
 
 // descend goes through frames to the element at a place, or with nil to the one that has the focus.
-func (b *Browser) descend(ctx context.Context, it item, place *spot) (_ item, err error) {
+func (it item) descend(ctx context.Context, place *spot) (_ item, err error) {
 	var at hit
 	if place != nil {
 		at.X, at.Y = place.X, place.Y
 	}
 	for {
 		if place == nil {
-			it.id, err = ask[int](ctx, b, it.doc, "keyTarget", 0, false)
+			it.id, err = ask[int](ctx, it.doc, "keyTarget", 0, false)
 		} else {
-			at, err = ask[hit](ctx, b, it.doc, "at", at.X, at.Y)
+			at, err = ask[hit](ctx, it.doc, "at", at.X, at.Y)
 			it.id = at.ID
 		}
-		inner := b.content(it)
+		inner := it.content()
 		if err != nil || inner == nil {
 			return it, err
 		}
@@ -105,8 +114,8 @@ func (b *Browser) descend(ctx context.Context, it item, place *spot) (_ item, er
 }
 
 // onPage returns the place of a point of the last screenshot.
-func (b *Browser) onPage(p image.Point) (spot, error) {
-	at := p.Add(locked(b, func() image.Point { return b.shot }))
+func (c *camera) onPage(p image.Point) (spot, error) {
+	at := p.Add(c.corner())
 	if !at.In(image.Rect(0, 0, width, height)) {
 		return spot{}, tool.Fail("bad_target", "@%d,%d is outside the window, which is %d by %d. Take a screenshot.", p.X, p.Y, width, height)
 	}
@@ -118,50 +127,50 @@ func (b *Browser) onPage(p image.Point) (spot, error) {
 // a dialog or started a navigation.
 func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (screen.Delivery, error) {
 	if a.Verb == "dialog" {
-		return b.answer(ctx, a)
+		return b.tabs.answer(ctx, a)
 	}
 	do, ok := map[string]func(context.Context, screen.Action, item) (screen.Delivery, error){
-		"click": b.click, "hover": b.hover, "drag": b.drag, "scroll": b.scroll,
-		"type": b.typeText, "press": b.press, "select": b.choose, "upload": b.upload,
+		"click": b.hands.click, "hover": b.hands.hover, "drag": b.hands.drag, "scroll": b.hands.scroll,
+		"type": b.hands.typeText, "press": b.hands.press, "select": b.hands.choose, "upload": b.hands.upload,
 	}[a.Verb]
 	if !ok {
 		return screen.Delivery{}, tool.Fail("not_supported", "the browser cannot %s.", a.Verb)
 	}
-	it, err := b.subject(ctx, a)
+	it, err := b.hands.subject(ctx, a)
 	if err != nil {
-		return screen.Delivery{}, b.explain(err, a.Node)
+		return screen.Delivery{}, b.tabs.explain(err, a.Node)
 	}
-	pixelsChanged := b.watchPixels(ctx, a, it)
-	act := b.begin(a.Verb, it.doc)
+	pixelsChanged := b.camera.watchPixels(ctx, a, it)
+	act := b.tabs.begin(a.Verb, it.doc)
 	// Input overtakes calls, and what it changed before the page knew of the action
 	// would pass for the page's own doing. An element is asked for first anyway.
 	if act.begun != nil && (a.Node == nil || isDrawn(a.Node)) {
-		_, err = act.begun.wait(ctx, b)
+		_, err = act.begun.wait(ctx)
 	}
 	var delivery screen.Delivery
 	if err == nil {
 		delivery, err = do(ctx, a, it)
 	}
 	if err != nil {
-		_ = b.end(ctx, act) // the first error is the one to report
-		return delivery, b.explain(err, a.Node)
+		_ = act.end(ctx) // the first error is the one to report
+		return delivery, b.tabs.explain(err, a.Node)
 	}
 	delivery.After = func(ctx context.Context) string {
-		return cmp.Or(locked(b, func() string { return b.secrets.Mask(act.sideEffect()) }), pixelsChanged(ctx))
+		return cmp.Or(locked(b.tabs, func() string { return b.tabs.mask(act.sideEffect()) }), pixelsChanged(ctx))
 	}
 	return delivery, nil
 }
 
 // sideEffect returns what an action did that the tree may not show. A write is
 // told even if the page changed, since a spinner comes and goes.
-func (a *action) sideEffect() string {
-	if a.doc != nil && a.doc.frame.doc != a.doc {
+func (act *action) sideEffect() string {
+	if act.doc != nil && act.doc.frame.doc != act.doc {
 		return ""
 	}
-	if a.restyled != "" && a.sent == "" && !a.changed {
-		return "only the page's styling changed: " + a.restyled + "."
+	if act.restyled != "" && act.sent == "" && !act.changed {
+		return "only the page's styling changed: " + act.restyled + "."
 	}
-	return a.sent
+	return act.sent
 }
 
 func errNoDialog() error {
@@ -169,15 +178,15 @@ func errNoDialog() error {
 }
 
 // answer closes a script's dialog.
-func (b *Browser) answer(ctx context.Context, a screen.Action) (screen.Delivery, error) {
+func (ts *tabs) answer(ctx context.Context, a screen.Action) (screen.Delivery, error) {
 	var d *dialog
-	b.update(func() {
-		if len(b.dialogs) == 0 || b.current == nil {
+	ts.update(func() {
+		if len(ts.dialogs) == 0 || ts.current == nil {
 			return
 		}
-		d = b.dialogs[0]
+		d = ts.dialogs[0]
 		// The page is still within the action that opened the dialog.
-		b.act = &action{verb: a.Verb, tab: b.current, doc: b.current.main.doc, asked: map[string]int{}, effect: true}
+		ts.act = &action{tabs: ts, verb: a.Verb, tab: ts.current, doc: ts.current.main.doc, asked: map[string]int{}, effect: true}
 	})
 	if d == nil {
 		return screen.Delivery{}, errNoDialog()
@@ -186,7 +195,7 @@ func (b *Browser) answer(ctx context.Context, a screen.Action) (screen.Delivery,
 		Accept: a.Accept, PromptText: cmp.Or(a.Text, d.suggestion),
 	}).Wait(ctx)
 	if err == nil {
-		_, err = b.until(ctx, beginPatience, func() bool { return len(b.dialogs) == 0 || b.dialogs[0] != d })
+		_, err = ts.until(ctx, beginPatience, func() bool { return len(ts.dialogs) == 0 || ts.dialogs[0] != d })
 	}
 	if a.Accept {
 		return screen.Delivery{Effect: "the dialog was accepted."}, err

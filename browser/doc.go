@@ -9,6 +9,11 @@
 // requests, timers and animations that it started are; what was running
 // already is neither waited for nor counted as its effect.
 //
+// A [Browser] is made of parts. Its tabs follow Chromium's events, and hold the
+// frames and documents, which answer questions. Its hands give input, an action
+// waits for what came of that, its camera takes pictures, and its journal keeps
+// what the agent is told besides the tree.
+//
 // Nothing here decides what is allowed. The sandbox's only way out is a proxy,
 // and whoever serves that does.
 package browser

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/cdp/jsonv2"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -20,76 +21,83 @@ const (
 	maxDownloads = 8         // at once
 )
 
+// downloads are those under way. The monitor guards them, since actions wait for them.
+type downloads struct {
+	tabs *tabs
+	box  *sandbox.Box
+	byID map[string]*download
+}
+
 type download struct {
 	name     string
 	act      *action // the one that waits for it, if any
 	fetching bool    // it is complete, and on its way out of the sandbox
 }
 
-func (b *Browser) onDownload(method string, params jsonv2.Value) {
+func (ds *downloads) onEvent(method string, params jsonv2.Value) {
 	cancel := func(guid string) {
-		devtools.Start(b.root(), cdpbrowser.CancelDownload, cdpbrowser.CancelDownloadParams{GUID: guid})
+		devtools.Start(ds.tabs.root, cdpbrowser.CancelDownload, cdpbrowser.CancelDownloadParams{GUID: guid})
 	}
 	switch method {
 	case "Browser.downloadWillBegin":
 		on(params, func(e *cdpbrowser.EventDownloadWillBegin) {
-			b.downloadBegan(e.FrameID)
-			if len(b.downloads)+len(b.notices) >= maxDownloads+maxNotices/2 || len(b.downloads) >= maxDownloads {
+			ds.tabs.downloadBegan(e.FrameID)
+			if len(ds.byID)+ds.tabs.journal.waiting() >= maxDownloads+maxNotices/2 || len(ds.byID) >= maxDownloads {
 				cancel(e.GUID)
-				b.downloadFailed(e.SuggestedFilename, "too many came at once")
+				ds.failed(e.SuggestedFilename, "too many came at once")
 				return
 			}
-			b.downloads[e.GUID] = &download{name: e.SuggestedFilename, act: b.act}
+			ds.byID[e.GUID] = &download{name: e.SuggestedFilename, act: ds.tabs.act}
 		})
 	case "Browser.downloadProgress":
 		on(params, func(e *cdpbrowser.EventDownloadProgress) {
-			switch d := b.downloads[e.GUID]; {
+			switch d := ds.byID[e.GUID]; {
 			case d == nil || d.fetching:
 			case max(e.TotalBytes, e.ReceivedBytes) > maxDownload:
 				cancel(e.GUID)
-				delete(b.downloads, e.GUID)
-				b.downloadFailed(d.name, fmt.Sprintf("it is over %d MB", maxDownload>>20))
+				delete(ds.byID, e.GUID)
+				ds.failed(d.name, fmt.Sprintf("it is over %d MB", maxDownload>>20))
 			case e.State == "canceled":
-				delete(b.downloads, e.GUID)
-				b.downloadFailed(d.name, "it broke off")
+				delete(ds.byID, e.GUID)
+				ds.failed(d.name, "it broke off")
 			case e.State == "completed":
 				d.fetching = true
-				go b.fetch(e.GUID, d.name)
+				go ds.fetch(e.GUID, d.name)
 			}
 		})
 	}
 }
 
 // downloadBegan ends the navigation that has turned out to be a download.
-func (b *Browser) downloadBegan(id cdp.FrameID) {
-	if b.act != nil {
-		b.act.expected, b.act.downloaded = time.Time{}, true
+func (ts *tabs) downloadBegan(id cdp.FrameID) {
+	if ts.act != nil {
+		ts.act.expected, ts.act.downloaded = time.Time{}, true
 	}
-	for _, t := range b.tabs {
+	for _, t := range ts.all {
 		if f := t.frames[id]; f != nil {
 			f.requested, f.navigating, t.unannounced = time.Time{}, "", false
 		}
 	}
 }
 
-func (b *Browser) downloadFailed(name, why string) {
-	b.notify(screen.Notice{Kind: "download_failed", Failure: true, Text: fmt.Sprintf("the download of %s failed: %s.", b.quoted(name), why)})
+func (ds *downloads) failed(name, why string) {
+	ds.tabs.notify(screen.Notice{Kind: "download_failed", Failure: true, Text: fmt.Sprintf("the download of %s failed: %s.", ds.tabs.quoted(name), why)})
 }
 
 // fetch brings a download out of the sandbox.
-func (b *Browser) fetch(guid, name string) {
+func (ds *downloads) fetch(guid, name string) {
 	var data []byte
-	file, err := b.box.OpenFile(context.Background(), path.Join(downloadDir, path.Base(guid)))
+	file, err := ds.box.OpenFile(context.Background(), path.Join(downloadDir, path.Base(guid)))
 	if err == nil {
 		data, err = io.ReadAll(io.LimitReader(file, maxDownload))
 		_ = file.Close() // it was only read
 	}
-	b.update(func() {
-		delete(b.downloads, guid)
+	ds.tabs.update(func() {
+		delete(ds.byID, guid)
 		if err != nil {
-			b.downloadFailed(name, "it could not be read")
+			ds.failed(name, "it could not be read")
 			return
 		}
-		b.notify(screen.Notice{Kind: "download", Effect: true, Text: "downloaded " + b.quoted(name), File: &screen.File{Name: name, Data: data}})
+		ds.tabs.notify(screen.Notice{Kind: "download", Effect: true, Text: "downloaded " + ds.tabs.quoted(name), File: &screen.File{Name: name, Data: data}})
 	})
 }

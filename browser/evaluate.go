@@ -3,12 +3,12 @@ package browser
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/runtime"
 
@@ -27,48 +27,47 @@ const (
 // JSON. The script is an expression, statements, or a function, which is
 // called with n's element.
 func (b *Browser) Evaluate(ctx context.Context, script string, n *screen.Node) (string, error) {
-	it, err := b.itemOf(n)
+	it, err := b.tabs.itemOf(n)
 	if err == nil {
-		err = b.learnSecrets(ctx, it.doc)
+		err = it.doc.learnSecrets(ctx)
 	}
 	if err != nil {
-		return "", b.explain(err, n)
+		return "", b.tabs.explain(err, n)
 	}
-	act := b.begin("evaluate", it.doc)
-	b.update(func() { act.effect = true }) // a script that only reads is not waited on
+	act := b.tabs.begin("evaluate", it.doc)
 	defer devtools.Start(it.doc.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: scriptGroup})
-	value, err := b.run(ctx, strings.TrimSpace(script), it)
-	if errors.Is(err, errInterrupted) && locked(b, func() bool { return b.blocked(it.doc) }) {
+	value, err := it.run(ctx, strings.TrimSpace(script))
+	if errors.Is(err, errInterrupted) && locked(b.tabs, it.doc.blocked) {
 		return "none: the script opened a dialog or left the page.", nil
 	}
 	if err != nil {
-		_ = b.end(ctx, act) // the first error is the one to report
+		_ = act.end(ctx) // the first error is the one to report
 		if errors.Is(err, errInterrupted) {
 			err = tool.Fail("script_failed", "the script was stopped after %d s, or its value cannot be given as JSON.", scriptPatience/1000)
 		}
-		return "", b.explain(err, n)
+		return "", b.tabs.explain(err, n)
 	}
-	_ = b.learnSecrets(ctx, it.doc) // those from before it ran are known
-	if value = b.mask(value); len(value) > maxResult {
+	_ = it.doc.learnSecrets(ctx) // those from before it ran are known
+	if value = b.tabs.mask(value); len(value) > maxResult {
 		value = strings.ToValidUTF8(value[:maxResult], "") + fmt.Sprintf("… (%d bytes in all: return less)", len(value))
 	}
 	return value, nil
 }
 
 // learnSecrets reads the password fields that the tree leaves out, so that they are masked too.
-func (b *Browser) learnSecrets(ctx context.Context, doc *document) error {
-	_, err := pose(b, doc, func(values *map[int]string) { doc.tree.Learn(*values) }, "hiddenSecrets").wait(ctx, b)
+func (doc *document) learnSecrets(ctx context.Context) error {
+	_, err := pose(doc, func(values *map[int]string) { doc.tree.Learn(*values) }, "hiddenSecrets").wait(ctx)
 	return err
 }
 
-func (b *Browser) run(ctx context.Context, script string, it item) (string, error) {
+func (it item) run(ctx context.Context, script string) (string, error) {
 	doc := it.doc
-	world := locked(b, func() runtime.ExecutionContextDescription { return doc.frame.world })
+	world := locked(it.doc.tabs, func() runtime.ExecutionContextDescription { return doc.frame.world })
 	evaluate := func(source string) (runtime.EvaluateResult, error) {
-		return reply(ctx, b, doc, devtools.Start(doc.session, runtime.Evaluate, runtime.EvaluateParams{
+		return command(ctx, doc, runtime.Evaluate, runtime.EvaluateParams{
 			Expression: source, UniqueContextID: world.UniqueID, ObjectGroup: scriptGroup,
 			ReplMode: new(true), AwaitPromise: new(true), Timeout: scriptPatience, Silent: new(true),
-		}))
+		})
 	}
 	if strings.HasSuffix(script, "}") && (script[0] == '{' || strings.HasPrefix(strings.TrimPrefix(script, "async "), "function")) {
 		script = "(" + script + ")"
@@ -77,19 +76,19 @@ func (b *Browser) run(ctx context.Context, script string, it item) (string, erro
 	if err == nil && strings.HasPrefix(describeException(result.ExceptionDetails), "SyntaxError: Illegal return") {
 		result, err = evaluate("(async (element) => {" + script + "\n})")
 	}
-	value, err := b.outcome(result.Result, result.ExceptionDetails, err)
+	value, err := doc.outcome(result.Result, result.ExceptionDetails, err)
 	if err != nil {
 		return "", err
 	}
 	call := func(function string, byValue bool, args ...*runtime.CallArgument) (*runtime.RemoteObject, error) {
-		r, err := reply(ctx, b, doc, devtools.Start(doc.session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
+		r, err := command(ctx, doc, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
 			ObjectID: value.ObjectID, FunctionDeclaration: function, Arguments: args, ObjectGroup: scriptGroup,
 			AwaitPromise: new(true), ReturnByValue: &byValue, Silent: new(true),
-		}))
-		return b.outcome(r.Result, r.ExceptionDetails, err)
+		})
+		return doc.outcome(r.Result, r.ExceptionDetails, err)
 	}
 	if value.Type == "function" {
-		element, err := b.argument(ctx, it, world.ID)
+		element, err := it.argument(ctx, world.ID)
 		if err == nil {
 			value, err = call("function (element) { return this(element) }", false, element)
 		}
@@ -105,51 +104,42 @@ func (b *Browser) run(ctx context.Context, script string, it item) (string, erro
 		}
 	}
 	if len(value.Value) > 0 && value.Type == "string" {
-		return strconv.QuoteToGraphic(b.mask(stringOf(value))), nil
+		return strconv.QuoteToGraphic(it.doc.tabs.mask(stringOf(value))), nil
 	}
 	if len(value.Value) > 0 {
-		return readable(value.Value), nil
+		_ = value.Value.Format() // it undoes the escapes that the browser gives all but ASCII, if it can
+		return string(value.Value), nil
 	}
 	if value.Description != "" && value.UnserializableValue == "" {
-		return strconv.QuoteToGraphic(b.mask(value.Description)), nil
+		return strconv.QuoteToGraphic(it.doc.tabs.mask(value.Description)), nil
 	}
 	return cmp.Or(string(value.UnserializableValue), string(value.Type)), nil
 }
 
-// readable returns JSON without the escapes that the browser gives all but ASCII.
-func readable(value []byte) string {
-	var decoded any
-	if json.Unmarshal(value, &decoded) != nil {
-		return string(value)
-	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(decoded) != nil {
-		return string(value)
-	}
-	return strings.TrimSpace(out.String())
-}
-
-func (b *Browser) outcome(value *runtime.RemoteObject, thrown *runtime.ExceptionDetails, err error) (*runtime.RemoteObject, error) {
+func (doc *document) outcome(value *runtime.RemoteObject, thrown *runtime.ExceptionDetails, err error) (*runtime.RemoteObject, error) {
 	if err == nil && (thrown != nil || value == nil) {
-		err = tool.Fail("script_failed", "the script threw %s.", locked(b, func() string { return b.quoted(describeException(thrown)) }))
+		err = tool.Fail("script_failed", "the script threw %s.", doc.tabs.quoted(describeException(thrown)))
 	}
 	return value, err
 }
 
 // argument returns an item's element in the page's own world, or undefined.
-func (b *Browser) argument(ctx context.Context, it item, world runtime.ExecutionContextID) (*runtime.CallArgument, error) {
+func (it item) argument(ctx context.Context, world runtime.ExecutionContextID) (*runtime.CallArgument, error) {
 	if it.id == 0 {
 		return &runtime.CallArgument{}, nil
 	}
-	id, err := b.backendNode(ctx, it, "element")
+	id, err := it.backendNode(ctx, "element")
 	if err != nil {
 		return nil, err
 	}
-	element, err := reply(ctx, b, it.doc, devtools.Start(it.doc.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: id, ExecutionContextID: world, ObjectGroup: scriptGroup}))
+	element, err := it.doc.resolve(ctx, id, world)
+	return &runtime.CallArgument{ObjectID: element}, err
+}
+
+func (doc *document) resolve(ctx context.Context, id cdp.BackendNodeID, world runtime.ExecutionContextID) (runtime.RemoteObjectID, error) {
+	element, err := command(ctx, doc, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: id, ExecutionContextID: world, ObjectGroup: scriptGroup})
 	if err != nil || element.Object == nil {
-		return nil, cmp.Or(err, errInterrupted)
+		return "", cmp.Or(err, errInterrupted)
 	}
-	return &runtime.CallArgument{ObjectID: element.Object.ObjectID}, nil
+	return element.Object.ObjectID, nil
 }

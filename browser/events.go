@@ -19,9 +19,9 @@ import (
 // dialog is an open alert, confirm, prompt or beforeunload. It stops every
 // page of its process, so it is shown whichever tab is current.
 type dialog struct {
-	tab                         *tab
-	session                     devtools.Session
-	kind, text, url, suggestion string
+	tab                    *tab
+	session                devtools.Session
+	kind, text, suggestion string
 }
 
 // chooser is a page's request for files.
@@ -39,71 +39,67 @@ func on[E any](params jsonv2.Value, handle func(*E)) {
 	}
 }
 
-func (b *Browser) onEvent(s devtools.Session, method string, params jsonv2.Value) {
+func (ts *tabs) onEvent(s devtools.Session, method string, params jsonv2.Value) {
 	if strings.HasSuffix(method, "ExtraInfo") { // cookies and raw headers, of which nothing is kept
 		return
 	}
-	b.update(func() {
-		from := b.sessions[s]
+	ts.update(func() {
+		from := ts.sessions[s]
 		switch domain, _, _ := strings.Cut(method, "."); {
 		case method == "Target.attachedToTarget":
-			on(params, func(e *target.EventAttachedToTarget) { b.attached(from, e) })
+			on(params, func(e *target.EventAttachedToTarget) { ts.attached(from, e) })
 		case method == "Target.detachedFromTarget":
-			on(params, func(e *target.EventDetachedFromTarget) { b.detached(b.conn.Session(e.SessionID)) })
+			on(params, func(e *target.EventDetachedFromTarget) { ts.detached(ts.conn.Session(e.SessionID)) })
 		case domain == "Browser":
-			b.onDownload(method, params)
+			ts.downloads.onEvent(method, params)
 		case domain == "Fetch":
 			answerBlank(s, params)
 		case from == nil:
 		case domain == "Network":
-			b.onNetwork(from.tab, method, params)
+			from.tab.onNetwork(method, params)
 		case domain == "Runtime":
-			b.onRuntime(s, from.tab, method, params)
+			from.tab.onRuntime(s, method, params)
 		case method == "Inspector.targetCrashed":
-			b.onCrash(s, from.tab)
+			from.tab.onCrash(s)
 		case method == "Input.dragIntercepted":
 			on(params, func(e *input.EventDragIntercepted) { from.tab.dragged = e.Data })
 		default:
-			b.onNavigation(from, method, params)
-			b.onPrompt(s, from.tab, method, params)
+			ts.onNavigation(from, method, params)
+			from.tab.onPrompt(s, method, params)
 		}
 	})
 }
 
-func (b *Browser) onRuntime(s devtools.Session, t *tab, method string, params jsonv2.Value) {
+func (t *tab) onRuntime(s devtools.Session, method string, params jsonv2.Value) {
 	switch method {
 	case "Runtime.executionContextCreated":
-		on(params, func(e *runtime.EventExecutionContextCreated) { b.contextCreated(s, t, e.Context) })
+		on(params, func(e *runtime.EventExecutionContextCreated) { t.contextCreated(s, e.Context) })
 	case "Runtime.executionContextDestroyed":
 		on(params, func(e *runtime.EventExecutionContextDestroyed) {
-			for _, f := range t.frames {
-				if f.doc != nil && f.doc.world.UniqueID == e.ExecutionContextUniqueID {
-					f.doc = nil
-				}
-			}
+			t.forget(func(doc *document) bool { return doc.world.UniqueID == e.ExecutionContextUniqueID })
 		})
 	case "Runtime.executionContextsCleared":
-		t.forget(s)
+		t.forget(func(doc *document) bool { return doc.session == s })
 	case "Runtime.consoleAPICalled":
-		on(params, b.logConsole)
+		on(params, t.tabs.logConsole)
 	case "Runtime.exceptionThrown":
 		on(params, func(e *runtime.EventExceptionThrown) {
 			text := describeException(e.ExceptionDetails)
-			if b.record("uncaught", text); b.act != nil && b.act.thrown == "" {
-				b.act.thrown = b.quoted(text)
+			if t.tabs.record("uncaught", text); t.tabs.act != nil && t.tabs.act.thrown == "" {
+				t.tabs.act.thrown = t.tabs.quoted(text)
 			}
 		})
 	}
 }
 
-func (b *Browser) onCrash(s devtools.Session, t *tab) {
-	t.forget(s)
+func (t *tab) onCrash(s devtools.Session) {
+	t.forget(func(doc *document) bool { return doc.session == s })
 	if s != t.session {
 		return
 	}
 	t.crashed = true
 	t.main.stop()
-	b.notify(screen.Notice{Kind: "crash", Failure: true, Text: "window " + t.id + " crashed. Open its address again."})
+	t.tabs.notify(screen.Notice{Kind: "crash", Failure: true, Text: "window " + t.id + " crashed. Open its address again."})
 }
 
 func (f *frame) stop() {
@@ -122,10 +118,10 @@ type frameEvent struct {
 	NavigationType string       `json:"navigationType"`
 }
 
-func (b *Browser) onNavigation(from *session, method string, params jsonv2.Value) {
+func (ts *tabs) onNavigation(from *session, method string, params jsonv2.Value) {
 	t := from.tab
 	if method == "Page.frameNavigated" {
-		on(params, func(e *cdppage.EventFrameNavigated) { b.committed(from, e.Frame) })
+		on(params, func(e *cdppage.EventFrameNavigated) { ts.committed(from, e.Frame) })
 		return
 	}
 	var e frameEvent
@@ -136,7 +132,7 @@ func (b *Browser) onNavigation(from *session, method string, params jsonv2.Value
 		t.frame(e.FrameID, e.ParentFrameID)
 	}
 	if method == "Page.windowOpen" || method == "Page.frameRequestedNavigation" && e.Disposition != "currentTab" {
-		b.expect()
+		ts.expect()
 		return
 	}
 	f := t.frames[e.FrameID]
@@ -155,8 +151,8 @@ func (b *Browser) onNavigation(from *session, method string, params jsonv2.Value
 		}
 	case "Page.navigatedWithinDocument":
 		f.requested = time.Time{}
-		if b.act != nil && f.url != e.URL {
-			b.act.effect = true
+		if ts.act != nil && f.url != e.URL {
+			ts.act.effect = true
 		}
 		f.url = e.URL
 	case "Page.lifecycleEvent":
@@ -172,7 +168,7 @@ func (b *Browser) onNavigation(from *session, method string, params jsonv2.Value
 	}
 }
 
-func (b *Browser) committed(from *session, e *cdp.Frame) {
+func (ts *tabs) committed(from *session, e *cdp.Frame) {
 	if e == nil {
 		return
 	}
@@ -184,8 +180,8 @@ func (b *Browser) committed(from *session, e *cdp.Frame) {
 	if e.UnreachableURL != "" {
 		f.url = e.UnreachableURL
 	}
-	if strings.HasPrefix(e.SecurityOrigin, "http") && len(b.origins) < maxOrigins {
-		b.origins[e.SecurityOrigin] = true
+	if strings.HasPrefix(e.SecurityOrigin, "http") && len(ts.origins) < maxOrigins {
+		ts.origins[e.SecurityOrigin] = true
 	}
 	t.traffic.moves++
 	if f != t.main {
@@ -193,24 +189,24 @@ func (b *Browser) committed(from *session, e *cdp.Frame) {
 	}
 	t.crashed = false
 	t.traffic.newPage(e.LoaderID)
-	if b.act != nil {
-		b.act.effect = true
+	if ts.act != nil {
+		ts.act.effect = true
 	}
 	if e.URL != "about:blank" {
-		b.announce(t)
+		t.announce()
 	}
 }
 
 // onPrompt handles what a page asks of the person.
-func (b *Browser) onPrompt(s devtools.Session, t *tab, method string, params jsonv2.Value) {
+func (t *tab) onPrompt(s devtools.Session, method string, params jsonv2.Value) {
 	switch method {
 	case "Page.javascriptDialogOpening":
 		on(params, func(e *cdppage.EventJavascriptDialogOpening) {
-			b.dialogs = append(b.dialogs, &dialog{tab: t, session: s, kind: string(e.Type), text: e.Message, url: e.URL, suggestion: e.DefaultPrompt})
+			t.tabs.dialogs = append(t.tabs.dialogs, &dialog{tab: t, session: s, kind: string(e.Type), text: e.Message, suggestion: e.DefaultPrompt})
 		})
 	case "Page.javascriptDialogClosed":
 		on(params, func(e *cdppage.EventJavascriptDialogClosed) {
-			b.dialogs = slices.DeleteFunc(b.dialogs, func(d *dialog) bool {
+			t.tabs.dialogs = slices.DeleteFunc(t.tabs.dialogs, func(d *dialog) bool {
 				if d.tab == t && d.kind == "beforeunload" && !e.Result {
 					t.main.stop()
 				}
@@ -220,8 +216,8 @@ func (b *Browser) onPrompt(s devtools.Session, t *tab, method string, params jso
 	case "Page.fileChooserOpened":
 		on(params, func(e *cdppage.EventFileChooserOpened) {
 			t.chooser = &chooser{session: s, input: e.BackendNodeID, many: e.Mode == "selectMultiple"}
-			if b.act != nil && b.act.verb != "upload" {
-				b.notify(screen.Notice{Kind: "info", Effect: true, Text: "the page asks for a file. Use upload on this element."})
+			if t.tabs.act != nil && t.tabs.act.verb != "upload" {
+				t.tabs.notify(screen.Notice{Kind: "info", Effect: true, Text: "the page asks for a file. Use upload on this element."})
 			}
 		})
 	}

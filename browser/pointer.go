@@ -38,22 +38,22 @@ const (
 )
 
 // locate returns an item's spot in the window.
-func (b *Browser) locate(ctx context.Context, it item, use string) (spot, error) {
+func (it item) locate(ctx context.Context, use string) (spot, error) {
 	method, outward := "aim", use
 	if use == forSight || use == asItIs {
 		method, outward = use, asItIs
 	}
-	at, err := ask[spot](ctx, b, it.doc, method, it.id, use)
-	for outer, framed := b.holder(it.doc); framed && err == nil; outer, framed = b.holder(outer.doc) {
-		at, err = ask[spot](ctx, b, outer.doc, "through", outer.id, at, outward)
+	at, err := ask[spot](ctx, it.doc, method, it.id, use)
+	for outer, framed := it.doc.holder(); framed && err == nil; outer, framed = outer.doc.holder() {
+		at, err = ask[spot](ctx, outer.doc, "through", outer.id, at, outward)
 	}
 	return at, err
 }
 
 // target returns the spot of an action's element or point.
-func (b *Browser) target(ctx context.Context, a screen.Action, it item, use string) (spot, error) {
+func (h *hands) target(ctx context.Context, a screen.Action, it item, use string) (spot, error) {
 	if a.Node == nil && a.Point != nil {
-		return b.onPage(*a.Point)
+		return h.camera.onPage(*a.Point)
 	}
 	if isDrawn(a.Node) {
 		return middle(a.Node.Box), nil
@@ -61,14 +61,14 @@ func (b *Browser) target(ctx context.Context, a screen.Action, it item, use stri
 	if it.id == 0 {
 		return spot{}, tool.Fail("bad_target", "%s needs a target.", a.Verb)
 	}
-	return b.locate(ctx, it, use)
+	return it.locate(ctx, use)
 }
 
 type mouseEvent = input.DispatchMouseEventParams
 
 // send sends input events in a row and waits until the page has handled the
 // last. If they open a dialog or leave the page, they have arrived all the same.
-func send[P any](ctx context.Context, b *Browser, doc *document, command cdp.Command[P, cdp.Empty], events ...P) error {
+func send[P any](ctx context.Context, doc *document, command cdp.Command[P, cdp.Empty], events ...P) error {
 	var last *devtools.Reply[cdp.Empty]
 	for _, e := range events {
 		last = devtools.Start(doc.frame.tab.session, command, e)
@@ -76,13 +76,13 @@ func send[P any](ctx context.Context, b *Browser, doc *document, command cdp.Com
 	if last == nil {
 		return nil
 	}
-	if _, err := reply(ctx, b, doc, last); !errors.Is(err, errInterrupted) {
+	if _, err := reply(ctx, doc, last); !errors.Is(err, errInterrupted) {
 		return err
 	}
 	return nil
 }
 
-func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+func (h *hands) click(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
 	const attempts, maxCount = 3, 3
 	held, err := keys.Modifiers(a.Modifiers)
 	if err != nil {
@@ -94,7 +94,7 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 		return screen.Delivery{}, tool.Fail("bad_arguments", "button is left, right or middle, and count is 1 to %d.", maxCount)
 	}
 	for range attempts {
-		at, err := b.target(ctx, a, it, forClick)
+		at, err := h.target(ctx, a, it, forClick)
 		if err != nil {
 			return screen.Delivery{}, err
 		}
@@ -105,7 +105,7 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 			release.Type, release.Buttons = "mouseReleased", 0
 			events = append(events, press, release)
 		}
-		if err := send(ctx, b, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !b.missed(ctx, a, it.doc) {
+		if err := send(ctx, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !h.missed(ctx, a, it.doc) {
 			return screen.Delivery{Box: at.rectangle()}, err
 		}
 	}
@@ -115,28 +115,28 @@ func (b *Browser) click(ctx context.Context, a screen.Action, it item) (screen.D
 // missed reports whether a guard kept the click from the page, in the target's
 // document or one around it. Only then may it be sent again. If the click is the
 // whole action, the wait for its effects starts meanwhile.
-func (b *Browser) missed(ctx context.Context, a screen.Action, doc *document) (missed bool) {
+func (h *hands) missed(ctx context.Context, a screen.Action, doc *document) (missed bool) {
 	whole := a.Verb == "click"
 	var asked []*question[string]
-	for at, framed := (item{doc: doc}), true; framed; at, framed = b.holder(at.doc) {
-		if !locked(b, func() bool { return b.blocked(at.doc) }) {
-			asked = append(asked, pose[string](b, at.doc, nil, "verdict"))
+	for at, framed := (item{doc: doc}), true; framed; at, framed = at.doc.holder() {
+		if !locked(h.tabs, at.doc.blocked) {
+			asked = append(asked, pose[string](at.doc, nil, "verdict"))
 		}
 	}
-	b.update(func() {
-		if act := b.act; whole && act != nil && act.tab != nil {
+	h.tabs.update(func() {
+		if act := h.tabs.act; whole && act != nil && act.tab != nil {
 			act.early = nil
-			act.early = b.nextRound(act)
+			act.early = act.nextRound()
 		}
 	})
 	for _, q := range asked {
-		switch verdict, err := q.wait(ctx, b); {
+		switch verdict, err := q.wait(ctx); {
 		case err != nil: // the click has led away from the document
 		case verdict == "missed":
 			missed = true
 		case verdict == "slipped" && whole:
-			b.update(func() {
-				b.notify(screen.Notice{Kind: "target_moved", Failure: true, Text: a.Node.Describe() +
+			h.tabs.update(func() {
+				h.tabs.notify(screen.Notice{Kind: "target_moved", Failure: true, Text: a.Node.Describe() +
 					" moved between the press and the release, so it got no click. If nothing happened, click it again."})
 			})
 		}
@@ -144,36 +144,36 @@ func (b *Browser) missed(ctx context.Context, a screen.Action, doc *document) (m
 	return missed
 }
 
-func (b *Browser) hover(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
-	at, err := b.target(ctx, a, it, forPoint)
+func (h *hands) hover(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	at, err := h.target(ctx, a, it, forPoint)
 	if err != nil {
 		return screen.Delivery{}, err
 	}
-	return screen.Delivery{Box: at.rectangle()}, send(ctx, b, it.doc, input.DispatchMouseEvent, mouseEvent{Type: "mouseMoved", X: at.X, Y: at.Y})
+	return screen.Delivery{Box: at.rectangle()}, send(ctx, it.doc, input.DispatchMouseEvent, mouseEvent{Type: "mouseMoved", X: at.X, Y: at.Y})
 }
 
 // drag works both for pages that follow the pointer and for HTML drag and drop.
-func (b *Browser) drag(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+func (h *hands) drag(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
 	destination := func(use string) (spot, error) {
 		if a.To == nil && a.ToPoint != nil {
-			return b.onPage(*a.ToPoint)
+			return h.camera.onPage(*a.ToPoint)
 		}
-		to, err := b.itemOf(a.To)
+		to, err := h.tabs.itemOf(a.To)
 		if err != nil {
 			return spot{}, err
 		}
-		at, err := b.target(ctx, screen.Action{Verb: a.Verb, Node: a.To}, to, use)
-		return at, b.explain(err, a.To)
+		at, err := h.target(ctx, screen.Action{Verb: a.Verb, Node: a.To}, to, use)
+		return at, h.tabs.explain(err, a.To)
 	}
 	if _, err := destination(forPoint); err != nil {
 		return screen.Delivery{}, err
 	}
-	from, err := b.target(ctx, a, it, forPoint)
+	from, err := h.target(ctx, a, it, forPoint)
 	if err != nil {
 		return screen.Delivery{}, err
 	}
 	t := it.doc.frame.tab
-	b.update(func() { t.dragged = nil })
+	h.tabs.update(func() { t.dragged = nil })
 	devtools.Start(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
 	defer devtools.Start(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
 
@@ -182,14 +182,14 @@ func (b *Browser) drag(ctx context.Context, a screen.Action, it item) (screen.De
 	}
 	// Each move is waited for, or Chromium would merge them into one.
 	move := func(x, y float64) error {
-		if data := locked(b, func() *input.DragData { return t.dragged }); data != nil {
-			return dragOver(ctx, b, it.doc, data, x, y, "dragEnter", "dragOver")
+		if data := locked(h.tabs, func() *input.DragData { return t.dragged }); data != nil {
+			return dragOver(ctx, it.doc, data, x, y, "dragEnter", "dragOver")
 		}
-		return send(ctx, b, it.doc, input.DispatchMouseEvent, mouse("mouseMoved", x, y))
+		return send(ctx, it.doc, input.DispatchMouseEvent, mouse("mouseMoved", x, y))
 	}
 	const nudge = 8 // past the distance at which pages take a press for a drag
 	err = errors.Join(
-		send(ctx, b, it.doc, input.DispatchMouseEvent, mouseEvent{Type: "mouseMoved", X: from.X, Y: from.Y}, mouse("mousePressed", from.X, from.Y)),
+		send(ctx, it.doc, input.DispatchMouseEvent, mouseEvent{Type: "mouseMoved", X: from.X, Y: from.Y}, mouse("mousePressed", from.X, from.Y)),
 		move(from.X+nudge/2, from.Y+1), move(from.X+nudge, from.Y+2))
 	to, lost := destination(forSight)
 	if lost != nil {
@@ -198,17 +198,17 @@ func (b *Browser) drag(ctx context.Context, a screen.Action, it item) (screen.De
 	for _, part := range []float64{0.5, 0.95, 1} {
 		err = cmp.Or(err, move(from.X+(to.X-from.X)*part, from.Y+(to.Y-from.Y)*part))
 	}
-	if data := locked(b, func() *input.DragData { return t.dragged }); data != nil {
-		err = cmp.Or(err, dragOver(ctx, b, it.doc, data, to.X, to.Y, "dragEnter", "dragOver", "drop"))
+	if data := locked(h.tabs, func() *input.DragData { return t.dragged }); data != nil {
+		err = cmp.Or(err, dragOver(ctx, it.doc, data, to.X, to.Y, "dragEnter", "dragOver", "drop"))
 	}
 	release := mouse("mouseReleased", to.X, to.Y)
 	release.Buttons = 0
-	return screen.Delivery{Box: to.rectangle()}, cmp.Or(lost, err, send(ctx, b, it.doc, input.DispatchMouseEvent, release))
+	return screen.Delivery{Box: to.rectangle()}, cmp.Or(lost, err, send(ctx, it.doc, input.DispatchMouseEvent, release))
 }
 
-func dragOver(ctx context.Context, b *Browser, doc *document, data *input.DragData, x, y float64, kinds ...input.DispatchDragEventType) error {
+func dragOver(ctx context.Context, doc *document, data *input.DragData, x, y float64, kinds ...input.DispatchDragEventType) error {
 	for _, kind := range kinds {
-		if err := send(ctx, b, doc, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: x, Y: y, Data: data}); err != nil {
+		if err := send(ctx, doc, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: x, Y: y, Data: data}); err != nil {
 			return err
 		}
 	}
@@ -217,12 +217,12 @@ func dragOver(ctx context.Context, b *Browser, doc *document, data *input.DragDa
 
 // scroll moves a pane or the page, or brings an element into view. Where
 // nothing scrolls, as on a map, it turns the wheel.
-func (b *Browser) scroll(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
-	b.update(func() { b.act.frames = 2 })
+func (h *hands) scroll(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	h.tabs.update(func() { h.tabs.act.frames = 2 })
 	if a.Node != nil && a.Direction == "" && a.Pages == 0 && !a.Node.States.Has(screen.Scrollable) {
-		at, err := b.locate(ctx, it, forSight)
-		if outer, framed := b.holder(it.doc); framed && err == nil {
-			_, err = b.locate(ctx, outer, forSight)
+		at, err := it.locate(ctx, forSight)
+		if outer, framed := it.doc.holder(); framed && err == nil {
+			_, err = outer.locate(ctx, forSight)
 		}
 		return screen.Delivery{Box: at.rectangle(), Effect: "it is in view."}, err
 	}
@@ -233,30 +233,30 @@ func (b *Browser) scroll(ctx context.Context, a screen.Action, it item) (screen.
 	pages := min(cmp.Or(a.Pages, 1), 1e6)
 	across, down := float64(way.X)*pages, float64(way.Y)*pages
 	pane := it
-	if inner := b.content(it); inner != nil {
+	if inner := it.content(); inner != nil {
 		pane = item{doc: inner}
 	}
 	result, err := ask[struct {
 		Found   bool `json:"found"`
 		Moved   bool `json:"moved"`
 		Percent int  `json:"percent"`
-	}](ctx, b, pane.doc, "scroll", pane.id, across, down)
+	}](ctx, pane.doc, "scroll", pane.id, across, down)
 	switch {
 	case err != nil:
 		return screen.Delivery{}, err
 	case result.Moved:
 		return screen.Delivery{Effect: fmt.Sprintf("scrolled to %d%%.", result.Percent)}, nil
 	case result.Found:
-		b.update(func() { b.notify(screen.Notice{Kind: "info", Text: "It scrolls no further that way."}) })
+		h.tabs.update(func() { h.tabs.notify(screen.Notice{Kind: "info", Text: "It scrolls no further that way."}) })
 		return screen.Delivery{}, nil
 	}
 	at := spot{X: width / 2, Y: height / 2}
 	if a.Node != nil || a.Point != nil {
-		if at, err = b.target(ctx, a, it, forPoint); err != nil {
+		if at, err = h.target(ctx, a, it, forPoint); err != nil {
 			return screen.Delivery{}, err
 		}
 	}
 	pages = min(pages, 20)
-	return screen.Delivery{Box: at.rectangle()}, send(ctx, b, it.doc, input.DispatchMouseEvent,
+	return screen.Delivery{Box: at.rectangle()}, send(ctx, it.doc, input.DispatchMouseEvent,
 		mouseEvent{Type: "mouseWheel", X: at.X, Y: at.Y, DeltaX: float64(way.X) * pages * width / 2, DeltaY: float64(way.Y) * pages * height / 2})
 }

@@ -30,8 +30,8 @@ type report struct {
 }
 
 // justQuieted reports whether a document's last report is about as new as the
-// answer to another call would be. The caller holds mu.
-func (d *document) justQuieted() bool { return time.Since(d.quieted) < 3*time.Millisecond }
+// answer to another call would be. The caller holds the monitor.
+func (doc *document) justQuieted() bool { return time.Since(doc.quieted) < 3*time.Millisecond }
 
 // round is one wait for the timers and animations of the page, and of the frame
 // that took the input.
@@ -41,15 +41,15 @@ type round struct {
 }
 
 // nextRound starts a round, unless one was started early and nothing has moved
-// since. The caller holds mu.
-func (b *Browser) nextRound(act *action) *round {
+// since. The caller holds the monitor.
+func (act *action) nextRound() *round {
 	r, early := &round{moves: act.tab.traffic.moves}, act.early
 	if act.early = nil; early != nil && early.moves == r.moves && len(early.asked) > 0 {
 		return early
 	}
 	for _, f := range act.tab.frames {
 		doc := f.doc
-		if doc == nil || doc != act.doc && f != act.tab.main || b.blocked(doc) {
+		if doc == nil || doc != act.doc && f != act.tab.main || doc.blocked() {
 			continue
 		}
 		occasion := "input"
@@ -58,9 +58,9 @@ func (b *Browser) nextRound(act *action) *round {
 		} else if act.verb == "type" || act.doc != doc {
 			occasion = "type"
 		}
-		r.asked = append(r.asked, pose(b, doc, func(said *report) {
+		r.asked = append(r.asked, pose(doc, func(said *report) {
 			doc.tree.Apply(&said.Delta)
-			if b.act == act {
+			if act.tabs.act == act {
 				doc.ending, doc.quieted = said.Ending, time.Now()
 			}
 		}, "quiet", occasion, 4000, act.frames))
@@ -69,9 +69,9 @@ func (b *Browser) nextRound(act *action) *round {
 	return r
 }
 
-func (r *round) wait(ctx context.Context, b *Browser) (all quiet, err error) {
+func (r *round) wait(ctx context.Context) (all quiet, err error) {
 	for _, q := range r.asked {
-		said, err := q.wait(ctx, b)
+		said, err := q.wait(ctx)
 		if err != nil {
 			return all, err
 		}

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,13 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"sync/atomic"
 
 	cdppage "github.com/chromedp/cdproto/page"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/browser/internal/page"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -22,34 +26,43 @@ const (
 	maxSide         = 4096 // pixels
 )
 
+// camera takes pictures of the current tab, and reads its canvases.
+type camera struct {
+	tabs   *tabs
+	reader *ocr.Reader
+	last   atomic.Pointer[image.Point] // where the last screenshot's corner is on the page
+}
+
+func (c *camera) corner() image.Point { return *cmp.Or(c.last.Load(), &image.Point{}) }
+
 // Screenshot takes a picture of the current tab, and blacks out any password
 // that the page shows.
 func (b *Browser) Screenshot(ctx context.Context, shot screen.Shot) (tool.Image, error) {
 	whole := image.Rect(0, 0, width, height)
 	crop := whole
 	if shot.Node != nil {
-		it, err := b.itemOf(shot.Node)
+		it, err := b.tabs.itemOf(shot.Node)
 		var at spot
 		if err == nil {
-			at, err = b.locate(ctx, it, forSight)
+			at, err = it.locate(ctx, forSight)
 		}
 		if err != nil {
-			return tool.Image{}, b.explain(err, shot.Node)
+			return tool.Image{}, b.tabs.explain(err, shot.Node)
 		}
 		crop = at.rectangle()
 	} else if !shot.Region.Empty() {
-		crop = shot.Region.Add(locked(b, func() image.Point { return b.shot }))
+		crop = shot.Region.Add(b.camera.corner())
 	}
 	if crop = crop.Intersect(whole); crop.Empty() {
 		return tool.Image{}, tool.Fail("not_visible", "that is outside the window, which is %d by %d.", width, height)
 	}
-	picture, err := b.photograph(ctx, shot.Evidence)
+	picture, err := b.camera.photograph(ctx, shot.Evidence)
 	if err != nil {
-		return tool.Image{}, b.explain(err, nil)
+		return tool.Image{}, b.tabs.explain(err, nil)
 	}
-	covers, err := b.exposed(ctx)
+	covers, err := b.tabs.exposed(ctx)
 	if err != nil {
-		return tool.Image{}, b.explain(err, nil)
+		return tool.Image{}, b.tabs.explain(err, nil)
 	}
 	if crop != whole || len(covers) > 0 {
 		if picture, err = retouch(picture, crop, covers); err != nil {
@@ -57,14 +70,14 @@ func (b *Browser) Screenshot(ctx context.Context, shot screen.Shot) (tool.Image,
 		}
 	}
 	if !shot.Evidence {
-		b.update(func() { b.shot = crop.Min })
+		b.camera.last.Store(&crop.Min)
 	}
 	return picture, nil
 }
 
-func (b *Browser) photograph(ctx context.Context, small bool) (tool.Image, error) {
-	var t *tab
-	if err := locked(b, func() error { t = b.current; return b.unusable() }); err != nil {
+func (c *camera) photograph(ctx context.Context, small bool) (tool.Image, error) {
+	t, err := c.tabs.front()
+	if err != nil {
 		return tool.Image{}, err
 	}
 	params := cdppage.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
@@ -72,7 +85,7 @@ func (b *Browser) photograph(ctx context.Context, small bool) (tool.Image, error
 		params.Format, params.Quality = "jpeg", new(int64(evidenceQuality))
 	}
 	r := devtools.Start(t.session, cdppage.CaptureScreenshot, params)
-	err := b.race(ctx, r.Done, answerPatience, func() bool { return b.unusable() != nil })
+	err = c.tabs.race(ctx, r.Done, answerPatience, func() bool { return c.tabs.unusable() != nil })
 	if errors.Is(err, errOverdue) {
 		err = tool.Fail("page_unresponsive", "the page draws nothing. Wait, or call open to load it afresh.")
 	}
@@ -84,23 +97,11 @@ func (b *Browser) photograph(ctx context.Context, small bool) (tool.Image, error
 
 // exposed returns where the page shows a password. If one is shown and the
 // page cannot say where, that is an error.
-func (b *Browser) exposed(ctx context.Context) ([]image.Rectangle, error) {
-	items := locked(b, func() (items []item) {
-		if b.current == nil {
-			return nil
-		}
-		for _, f := range b.current.frames {
-			if f.doc != nil {
-				for _, id := range f.doc.tree.Exposed() {
-					items = append(items, item{f.doc, id})
-				}
-			}
-		}
-		return items
-	})
+func (ts *tabs) exposed(ctx context.Context) ([]image.Rectangle, error) {
+	items := locked(ts, func() []item { return ts.current.items((*page.Tree).Exposed) })
 	var covers []image.Rectangle
 	for _, it := range items {
-		at, err := b.locate(ctx, it, asItIs)
+		at, err := it.locate(ctx, asItIs)
 		if err != nil {
 			return nil, err
 		}
@@ -134,20 +135,20 @@ func retouch(picture tool.Image, crop image.Rectangle, covers []image.Rectangle)
 
 // watchPixels returns a check of whether an action changed what a canvas shows,
 // which no tree can tell. For any other element, the check finds nothing.
-func (b *Browser) watchPixels(ctx context.Context, a screen.Action, it item) func(context.Context) string {
+func (c *camera) watchPixels(ctx context.Context, a screen.Action, it item) func(context.Context) string {
 	unchanged := func(context.Context) string { return "" }
-	n := locked(b, func() *screen.Node { return it.doc.tree.Node(it.id) })
+	n := locked(c.tabs, func() *screen.Node { return it.doc.tree.Node(it.id) })
 	if n == nil || n.Role != "canvas" {
 		return unchanged
 	}
 	if a.Node != nil && !isDrawn(a.Node) {
-		if _, err := b.locate(ctx, it, forSight); err != nil {
+		if _, err := it.locate(ctx, forSight); err != nil {
 			return unchanged // the action itself reports it
 		}
 	}
 	pixels := func(ctx context.Context) []byte {
-		at, err := b.locate(ctx, it, asItIs)
-		picture, failed := b.photograph(ctx, false)
+		at, err := it.locate(ctx, asItIs)
+		picture, failed := c.photograph(ctx, false)
 		if err != nil || failed != nil {
 			return nil
 		}
@@ -156,7 +157,7 @@ func (b *Browser) watchPixels(ctx context.Context, a screen.Action, it item) fun
 	}
 	before := pixels(ctx)
 	if before == nil || !bytes.Equal(before, pixels(ctx)) {
-		b.update(func() { drawingOf(it).restless = true })
+		c.tabs.update(func() { drawingOf(it).restless = true })
 		return unchanged // it changes by itself
 	}
 	return func(ctx context.Context) string {

@@ -25,6 +25,7 @@ const (
 
 // action is one Open or Deliver, until it has settled.
 type action struct {
+	tabs   *tabs
 	verb   string
 	tab    *tab
 	doc    *document // where its input went; nil for a navigation
@@ -43,70 +44,74 @@ type action struct {
 }
 
 // passive reports whether an action only looks, whatever the page sends meanwhile.
-func (a *action) passive() bool { return a.verb == "open" || a.verb == "scroll" || a.verb == "hover" }
+func (act *action) passive() bool {
+	return act.verb == "open" || act.verb == "scroll" || act.verb == "hover"
+}
 
 // begin starts an action in the current tab.
-func (b *Browser) begin(verb string, doc *document) *action {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.actions++
-	b.act = &action{verb: verb, tab: b.current, doc: doc, asked: map[string]int{}}
-	if b.current == nil || doc == nil {
-		return b.act
+func (ts *tabs) begin(verb string, doc *document) *action {
+	ts.Lock()
+	defer ts.Unlock()
+	ts.actions++
+	ts.act = &action{tabs: ts, verb: verb, tab: ts.current, doc: doc, asked: map[string]int{}}
+	// Moving is an effect in itself, and a script that only reads is not waited on.
+	ts.act.effect = verb == "open" || verb == "evaluate"
+	if ts.current == nil || doc == nil {
+		return ts.act
 	}
-	for _, f := range b.current.frames {
-		if d := f.doc; d != nil && !b.blocked(d) && (f.parent == nil || f.parent.doc != nil && f.parent.doc.tree.Has(f.owner)) {
+	for _, f := range ts.current.frames {
+		if d := f.doc; d != nil && !d.blocked() && (f.parent == nil || f.parent.doc != nil && f.parent.doc.tree.Has(f.owner)) {
 			d.acting, d.fresh, d.quieted = true, false, time.Time{}
-			if q := pose[struct{}](b, d, nil, "begin"); d == doc {
-				b.act.begun = q
+			if q := pose[struct{}](d, nil, "begin"); d == doc {
+				ts.act.begun = q
 			}
 		}
 	}
-	return b.act
+	return ts.act
 }
 
-// expect notes that a popup or a download is about to appear. The caller holds mu.
-func (b *Browser) expect() {
-	if b.act != nil && !b.act.downloaded {
-		b.act.expected = time.Now()
+// expect notes that a popup or a download is about to appear. The caller holds the monitor.
+func (ts *tabs) expect() {
+	if ts.act != nil && !ts.act.downloaded {
+		ts.act.expected = time.Now()
 	}
 }
 
 // Settle waits for the navigations, requests, timers, animations, popups and
 // downloads that the last action started, and for those that they start.
 func (b *Browser) Settle(ctx context.Context) error {
-	act := locked(b, func() *action { return b.act })
+	act := locked(b.tabs, func() *action { return b.tabs.act })
 	if act == nil || act.tab == nil {
 		return nil
 	}
-	if err := b.calm(ctx, act); err != nil {
+	if err := act.calm(ctx); err != nil {
 		return err
 	}
-	return b.end(ctx, act)
+	return act.end(ctx)
 }
 
-func (b *Browser) calm(ctx context.Context, act *action) error {
+func (act *action) calm(ctx context.Context) error {
 	start, lingered := time.Now(), false
 	var showing time.Time // since when the page has had something to show
 	for time.Since(start) < commitPatience {
-		if arrived, err := b.arrive(ctx, act); err != nil {
+		if arrived, err := act.arrive(ctx); err != nil {
 			return err
 		} else if !arrived {
 			break
 		}
-		r := locked(b, func() *round { return b.nextRound(act) })
-		state, err := r.wait(ctx, b)
+		r := locked(act.tabs, func() *round { return act.nextRound() })
+		state, err := r.wait(ctx)
 		if errors.Is(err, errInterrupted) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if err := b.drain(ctx, act, state, start); err != nil {
+		if err := act.drain(ctx, state, start); err != nil {
 			return err
 		}
 		moved := func() bool { return act.tab.traffic.moves != r.moves || act.tab.underway() }
-		if locked(b, moved) {
-			if locked(b, act.tab.underway) {
+		if locked(act.tabs, moved) {
+			if locked(act.tabs, act.tab.underway) {
 				showing = time.Time{}
 			} else if state.Busy || state.Sparse || !state.Changed || showing.IsZero() {
 				showing = time.Now()
@@ -115,12 +120,12 @@ func (b *Browser) calm(ctx context.Context, act *action) error {
 			}
 			continue
 		}
-		shown := state.Changed || act.verb == "type" || act.verb == "select" || act.verb == "scroll" || locked(b, func() bool { return act.effect })
+		shown := state.Changed || act.verb == "type" || act.verb == "select" || act.verb == "scroll" || locked(act.tabs, func() bool { return act.effect })
 		if lingered || shown && !state.Busy {
 			break
 		}
 		lingered = true
-		if woke, err := b.linger(ctx, act, state.Busy, moved); err != nil {
+		if woke, err := act.linger(ctx, state.Busy, moved); err != nil {
 			return err
 		} else if !woke {
 			break
@@ -136,13 +141,13 @@ func (t *tab) underway() bool {
 
 func (f *frame) leaving() bool { return f.navigating != "" || time.Since(f.requested) < beginPatience }
 
-// stopped reports whether nothing more can come of an action. The caller holds mu.
-func (b *Browser) stopped(act *action) bool {
-	return len(b.dialogs) > 0 || act.tab.closed || act.tab.crashed && act.tab.opening == 0
+// stopped reports whether nothing more can come of an action. The caller holds the monitor.
+func (act *action) stopped() bool {
+	return len(act.tabs.dialogs) > 0 || act.tab.closed || act.tab.crashed && act.tab.opening == 0
 }
 
 // arrive waits until the tab has a page that can answer, and reports whether it has.
-func (b *Browser) arrive(ctx context.Context, act *action) (bool, error) {
+func (act *action) arrive(ctx context.Context) (bool, error) {
 	t, main := act.tab, act.tab.main
 	for _, stage := range []struct {
 		patience time.Duration
@@ -154,39 +159,38 @@ func (b *Browser) arrive(ctx context.Context, act *action) (bool, error) {
 		{parsePatience, func() bool { return !main.parsing || main.navigating != "" }, false},
 		{loadPatience, func() bool { return !main.loading || main.navigating != "" }, false},
 	} {
-		over, err := b.until(ctx, stage.patience, func() bool { return b.stopped(act) || stage.over() })
-		if err != nil || locked(b, func() bool { return b.stopped(act) }) {
+		over, err := act.tabs.until(ctx, stage.patience, func() bool { return act.stopped() || stage.over() })
+		if err != nil || locked(act.tabs, act.stopped) {
 			return false, err
 		}
 		if !over && stage.needed {
-			b.update(func() {
-				b.notify(screen.Notice{Kind: "still_loading", Failure: true, Text: "the server has not answered yet. Use wait; do not send it again."})
+			act.tabs.update(func() {
+				act.tabs.notify(screen.Notice{Kind: "still_loading", Failure: true, Text: "the server has not answered yet. Use wait; do not send it again."})
 			})
 			return false, nil
 		}
 	}
-	b.update(func() { main.parsing, main.loading = main.parsing && main.navigating != "", false })
+	act.tabs.update(func() { main.parsing, main.loading = main.parsing && main.navigating != "", false })
 	return true, nil
 }
 
 // drain waits for the action's requests, frames, popups and downloads.
-func (b *Browser) drain(ctx context.Context, act *action, state quiet, start time.Time) error {
+func (act *action) drain(ctx context.Context, state quiet, start time.Time) error {
 	for {
-		var wait time.Duration
-		b.update(func() { wait = b.outstanding(act, state, start) })
+		wait := locked(act.tabs, func() time.Duration { return act.outstanding(state, start) })
 		if wait <= 0 {
 			return nil
 		}
-		if _, err := b.until(ctx, wait, func() bool { return b.outstanding(act, state, start) <= 0 }); err != nil {
+		if _, err := act.tabs.until(ctx, wait, func() bool { return act.outstanding(state, start) <= 0 }); err != nil {
 			return err
 		}
 	}
 }
 
 // outstanding returns how much longer something of the action's is worth
-// waiting for. The caller holds mu.
-func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait time.Duration) {
-	if b.stopped(act) || act.tab.underway() {
+// waiting for. The caller holds the monitor.
+func (act *action) outstanding(state quiet, start time.Time) (wait time.Duration) {
+	if act.stopped() || act.tab.underway() {
 		return 0
 	}
 	allow := func(since time.Time, patience time.Duration) { wait = max(wait, patience-time.Since(since)) }
@@ -200,7 +204,8 @@ func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait t
 		case r.kind == "Script" && state.Sparse:
 			allow(start, parsePatience)
 		default:
-			allow(later(start, r.started), extraPatience)
+			allow(start, extraPatience)
+			allow(r.started, extraPatience)
 		}
 	}
 	for _, f := range act.tab.frames {
@@ -208,14 +213,14 @@ func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait t
 			allow(start, extraPatience)
 		}
 	}
-	for _, t := range b.tabs {
+	for _, t := range act.tabs.all {
 		if t.unannounced && t.main.navigating != "" {
 			allow(start, extraPatience)
 		} else if t.unannounced {
 			allow(start, lingerBusy)
 		}
 	}
-	for _, d := range b.downloads {
+	for _, d := range act.tabs.downloads.byID {
 		if d.act == act {
 			allow(start, downloadPatience)
 		}
@@ -226,17 +231,10 @@ func (b *Browser) outstanding(act *action, state quiet, start time.Time) (wait t
 	return wait
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
 // linger waits a moment for what a worker, a socket or another frame may bring,
 // and reports whether anything came.
-func (b *Browser) linger(ctx context.Context, act *action, busy bool, moved func() bool) (bool, error) {
-	doc := locked(b, func() *document { return act.tab.main.doc })
+func (act *action) linger(ctx context.Context, busy bool, moved func() bool) (bool, error) {
+	doc := locked(act.tabs, func() *document { return act.tab.main.doc })
 	if doc == nil {
 		return true, nil
 	}
@@ -244,10 +242,10 @@ func (b *Browser) linger(ctx context.Context, act *action, busy bool, moved func
 	if busy {
 		patience = lingerBusy
 	}
-	effect := locked(b, func() bool { return act.effect })
-	q := pose[bool](b, doc, nil, "linger", patience.Milliseconds())
-	err := b.race(ctx, q.done, patience+answerPatience, func() bool {
-		return b.blocked(doc) || moved() || act.effect != effect || b.outstanding(act, quiet{}, time.Now()) > 0 && len(b.downloads) > 0
+	effect := locked(act.tabs, func() bool { return act.effect })
+	q := pose[bool](doc, nil, "linger", patience.Milliseconds())
+	err := act.tabs.race(ctx, q.done, patience+answerPatience, func() bool {
+		return doc.blocked() || moved() || act.effect != effect || act.outstanding(quiet{}, time.Now()) > 0 && len(act.tabs.downloads.byID) > 0
 	})
 	if errors.Is(err, errInterrupted) || errors.Is(err, errOverdue) {
 		return true, nil
@@ -256,15 +254,15 @@ func (b *Browser) linger(ctx context.Context, act *action, busy bool, moved func
 }
 
 // end closes an action, and gives notice of what is still to come of it.
-func (b *Browser) end(ctx context.Context, act *action) error {
+func (act *action) end(ctx context.Context) error {
 	var last *question[ending]
 	var result ending
 	told := false
-	b.update(func() {
+	act.tabs.update(func() {
 		for _, f := range act.tab.frames {
-			if doc := f.doc; doc != nil && doc.acting && !b.blocked(doc) {
+			if doc := f.doc; doc != nil && doc.acting && !doc.blocked() {
 				doc.acting, doc.fresh = false, false
-				if q := pose[ending](b, doc, nil, "end"); doc == act.doc {
+				if q := pose[ending](doc, nil, "end"); doc == act.doc {
 					if told = true; doc.justQuieted() {
 						result = doc.ending
 					} else {
@@ -276,47 +274,47 @@ func (b *Browser) end(ctx context.Context, act *action) error {
 	})
 	if last != nil {
 		var err error
-		if result, err = last.wait(ctx, b); ctx.Err() != nil {
+		if result, err = last.wait(ctx); ctx.Err() != nil {
 			return err
 		}
 	}
-	b.update(func() {
+	act.tabs.update(func() {
 		act.restyled, act.changed = result.Restyled, result.Changed || !told || act.effect
 		if len(result.Complaints) > 0 {
-			b.notify(screen.Notice{Kind: "validation", Failure: true, Text: "the form was not sent. " + strings.Join(result.Complaints, "; ")})
+			act.tabs.notify(screen.Notice{Kind: "validation", Failure: true, Text: "the form was not sent. " + strings.Join(result.Complaints, "; ")})
 		}
 		if act.thrown != "" && !act.changed {
-			b.notify(screen.Notice{Kind: "info", Text: "The page threw " + act.thrown + "."})
+			act.tabs.notify(screen.Notice{Kind: "info", Text: "The page threw " + act.thrown + "."})
 		}
-		b.leftovers(act)
-		b.act = nil
+		act.leftovers()
+		act.tabs.act = nil
 	})
 	return nil
 }
 
-func (b *Browser) leftovers(act *action) {
-	for _, t := range b.tabs {
-		b.announce(t)
+func (act *action) leftovers() {
+	for _, t := range act.tabs.all {
+		t.announce()
 	}
-	if len(b.tabs) > 1 && len(b.dialogs) == 0 && b.current != nil {
-		b.show(b.current) // a popup takes the display
+	if len(act.tabs.all) > 1 && len(act.tabs.dialogs) == 0 && act.tabs.current != nil {
+		act.tabs.current.show() // a popup takes the display
 	}
-	for _, d := range b.downloads {
+	for _, d := range act.tabs.downloads.byID {
 		if d.act == act {
-			b.notify(screen.Notice{Kind: "info", Effect: true, Text: "the download of " + b.quoted(d.name) + " is under way. Use wait."})
+			act.tabs.notify(screen.Notice{Kind: "info", Effect: true, Text: "the download of " + act.tabs.quoted(d.name) + " is under way. Use wait."})
 		}
 	}
 	var late screen.Notice
 	for _, r := range act.tab.traffic.open {
 		switch {
-		case r.act != act || r.polled || r.kind != "XHR" && r.kind != "Fetch" || len(b.dialogs) > 0:
+		case r.act != act || r.polled || r.kind != "XHR" && r.kind != "Fetch" || len(act.tabs.dialogs) > 0:
 		case r.writes() && r.status == 0 && !act.passive():
-			late = screen.Notice{Kind: "still_loading", Failure: true, Text: b.quoted(r.String()) + " has no answer yet. Use wait; do not send it again."}
+			late = screen.Notice{Kind: "still_loading", Failure: true, Text: act.tabs.quoted(r.String()) + " has no answer yet. Use wait; do not send it again."}
 		case !late.Failure:
-			late = screen.Notice{Kind: "info", Text: "Still under way: " + b.quoted(r.String()) + "."}
+			late = screen.Notice{Kind: "info", Text: "Still under way: " + act.tabs.quoted(r.String()) + "."}
 		}
 	}
 	if late.Text != "" {
-		b.notify(late)
+		act.tabs.notify(late)
 	}
 }

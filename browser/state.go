@@ -56,18 +56,18 @@ func (b *Browser) Load(ctx context.Context, s State) error {
 	var stored []*devtools.Reply[cdp.Empty]
 	for _, c := range s.Cookies {
 		// One at a time, since a cookie that the browser refuses would fail the others.
-		stored = append(stored, devtools.Start(b.root(), storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{{
+		stored = append(stored, devtools.Start(b.tabs.root, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{{
 			Name: c.Name, Value: c.Value, Domain: c.Domain, Path: cmp.Or(c.Path, "/"), Expires: cdp.TimeSinceEpoch(max(c.Expires, 0)),
 			HTTPOnly: c.HTTPOnly, Secure: c.Secure, SameSite: network.CookieSameSite(c.SameSite),
 		}}}))
 	}
 	for i, r := range stored {
 		if _, err := r.Wait(ctx); err != nil {
-			b.update(func() { b.record("profile", "the browser refused the cookie "+s.Cookies[i].Name) })
+			b.tabs.record("profile", "the browser refused the cookie "+s.Cookies[i].Name)
 		}
 	}
 	return b.visit(ctx, s.Origins, func(doc *document, o *Origin) error {
-		_, err := ask[struct{}](ctx, b, doc, "restore", o.LocalStorage)
+		_, err := ask[struct{}](ctx, doc, "restore", o.LocalStorage)
 		return err
 	})
 }
@@ -76,7 +76,7 @@ func (b *Browser) Load(ctx context.Context, s State) error {
 // that it has shown and whose host is wanted. It sends no request.
 func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (State, error) {
 	var s State
-	all, err := devtools.Start(b.root(), storage.GetCookies, storage.GetCookiesParams{}).Wait(ctx)
+	all, err := devtools.Start(b.tabs.root, storage.GetCookies, storage.GetCookiesParams{}).Wait(ctx)
 	if err != nil {
 		return s, fmt.Errorf("read the cookies: %w", err)
 	}
@@ -85,13 +85,13 @@ func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (Stat
 			s.Cookies = append(s.Cookies, Cookie{c.Name, c.Value, c.Domain, c.Path, c.Expires, c.HTTPOnly, c.Secure, string(c.SameSite)})
 		}
 	}
-	for _, origin := range locked(b, func() []string { return slices.Sorted(maps.Keys(b.origins)) }) {
+	for _, origin := range locked(b.tabs, func() []string { return slices.Sorted(maps.Keys(b.tabs.origins)) }) {
 		if u, err := url.Parse(origin); err == nil && wanted(u.Hostname()) {
 			s.Origins = append(s.Origins, Origin{Origin: origin})
 		}
 	}
 	return s, b.visit(ctx, s.Origins, func(doc *document, o *Origin) (err error) {
-		o.LocalStorage, err = ask[[]Item](ctx, b, doc, "stored")
+		o.LocalStorage, err = ask[[]Item](ctx, doc, "stored")
 		return err
 	})
 }
@@ -106,11 +106,11 @@ func (b *Browser) Knows(ctx context.Context, address *url.URL) (bool, error) {
 	}) {
 		return true, err
 	}
-	page, err := b.itemOf(nil)
-	if err != nil || !strings.HasPrefix(locked(b, func() string { return page.doc.frame.url }), address.Scheme+"://"+address.Host+"/") {
+	page, err := b.tabs.itemOf(nil)
+	if err != nil || !strings.HasPrefix(locked(b.tabs, func() string { return page.doc.frame.url }), address.Scheme+"://"+address.Host+"/") {
 		return false, ctx.Err()
 	}
-	items, _ := ask[[]Item](ctx, b, page.doc, "stored") // a page that cannot answer shows no login
+	items, _ := ask[[]Item](ctx, page.doc, "stored") // a page that cannot answer shows no login
 	return len(items) > 0, ctx.Err()
 }
 
@@ -119,20 +119,20 @@ func (b *Browser) visit(ctx context.Context, origins []Origin, do func(*document
 	if len(origins) == 0 {
 		return ctx.Err()
 	}
-	t, err := b.newTab(ctx)
+	t, err := b.tabs.newTab(ctx)
 	if err != nil {
 		return err
 	}
-	defer b.discard(ctx, t)
+	defer t.discard(ctx)
 	devtools.Start(t.session, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true})
 	if _, err := devtools.Start(t.session, fetch.Enable, fetch.EnableParams{}).Wait(ctx); err != nil {
 		return err
 	}
 	for i := range origins {
-		doc := locked(b, func() *document { return t.main.doc })
+		doc := locked(b.tabs, func() *document { return t.main.doc })
 		devtools.Start(t.session, cdppage.Navigate, cdppage.NavigateParams{URL: origins[i].Origin + "/"})
-		arrived, err := b.until(ctx, answerPatience, func() bool {
-			if now := t.main.doc; now == nil || now == doc || b.blocked(now) {
+		arrived, err := b.tabs.until(ctx, answerPatience, func() bool {
+			if now := t.main.doc; now == nil || now == doc || now.blocked() {
 				return false
 			}
 			doc = t.main.doc

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,11 +52,7 @@ func (r *request) String() string {
 // newPage forgets the requests of the page that a tab has left.
 func (t *traffic) newPage(loader cdp.LoaderID) {
 	t.polls = nil
-	for id, r := range t.open {
-		if r.loader != loader {
-			delete(t.open, id)
-		}
-	}
+	maps.DeleteFunc(t.open, func(_ string, r *request) bool { return r.loader != loader })
 }
 
 // release stops waiting for a request.
@@ -95,7 +92,7 @@ func (e *networkEvent) header(wanted string) string {
 	return ""
 }
 
-func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
+func (t *tab) onNetwork(method string, params jsonv2.Value) {
 	var e networkEvent
 	if devtools.Decode(params, &e) != nil {
 		return
@@ -103,10 +100,10 @@ func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
 	r := t.traffic.open[e.ID]
 	switch {
 	case method == "Network.requestWillBeSent":
-		b.requested(t, &e)
+		t.requested(&e)
 	case r == nil:
 	case method == "Network.responseReceived":
-		b.answered(t, r, &e)
+		t.answered(r, &e)
 	case method == "Network.dataReceived":
 		// A fetch whose body the page never reads is never reported as finished.
 		if r.kind == "Fetch" && r.left > 0 && r.left <= e.Length {
@@ -114,7 +111,7 @@ func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
 		}
 		r.left -= e.Length
 	case method == "Network.loadingFailed":
-		b.failed(t, r, &e)
+		t.failed(r, &e)
 		fallthrough
 	case method == "Network.loadingFinished":
 		t.traffic.release(r)
@@ -122,15 +119,12 @@ func (b *Browser) onNetwork(t *tab, method string, params jsonv2.Value) {
 	}
 }
 
-func (b *Browser) requested(t *tab, e *networkEvent) {
+func (t *tab) requested(e *networkEvent) {
 	tr := &t.traffic
 	if !strings.HasPrefix(e.Request.URL, "http") || len(tr.open) >= maxRequests {
 		return
 	}
 	r := &request{method: e.Request.Method, url: e.Request.URL, kind: e.Type, frame: e.Frame, loader: e.Loader, started: time.Now()}
-	if tr.open == nil {
-		tr.open = map[string]*request{}
-	}
 	tr.open[e.ID] = r
 	// A worker's script has no loader, and its end is reported to the worker.
 	if r.loader == "" || !slices.Contains([]string{"Document", "XHR", "Fetch", "Script", "Stylesheet"}, r.kind) {
@@ -138,7 +132,7 @@ func (b *Browser) requested(t *tab, e *networkEvent) {
 	}
 	const pollAfter = 2
 	address := r.String()
-	if b.act == nil {
+	if t.tabs.act == nil {
 		if tr.polls == nil || len(tr.polls) > maxRequests {
 			tr.polls = map[string]int{}
 		}
@@ -147,29 +141,29 @@ func (b *Browser) requested(t *tab, e *networkEvent) {
 	}
 	// Some apps poll and save at one address, so the first writes to it are waited for.
 	key := r.url
-	if r.during, r.polled = b.act, r.kind != "Document" && tr.polls[address] >= pollAfter; r.polled {
+	if r.during, r.polled = t.tabs.act, r.kind != "Document" && tr.polls[address] >= pollAfter; r.polled {
 		key = address
 	}
-	b.act.asked[key]++
-	if r.kind == "Document" || (!r.polled || r.writes()) && b.act.asked[key] <= pollAfter {
-		r.act = b.act
+	t.tabs.act.asked[key]++
+	if r.kind == "Document" || (!r.polled || r.writes()) && t.tabs.act.asked[key] <= pollAfter {
+		r.act = t.tabs.act
 		tr.moves++
 	}
 }
 
-func (b *Browser) answered(t *tab, r *request, e *networkEvent) {
+func (t *tab) answered(r *request, e *networkEvent) {
 	r.status = e.Response.Status
-	isPage := r.kind == "Document" && r.frame == t.main.id && t == b.current
-	caused := b.act != nil && (r.act == b.act || r.during == b.act && r.writes()) && b.act.verb != "open"
+	isPage := r.kind == "Document" && r.frame == t.main.id && t == t.tabs.current
+	caused := t.tabs.act != nil && (r.act == t.tabs.act || r.during == t.tabs.act && r.writes()) && t.tabs.act.verb != "open"
 	if r.status >= 400 {
-		b.record("request", r.String()+" answered "+strconv.Itoa(r.status))
+		t.tabs.record("request", r.String()+" answered "+strconv.Itoa(r.status))
 	}
-	text := fmt.Sprintf("%s answered %d.", b.quoted(r.String()), r.status)
+	text := fmt.Sprintf("%s answered %d.", t.tabs.quoted(r.String()), r.status)
 	switch {
 	case r.status >= 400 && (isPage || caused && r.kind != "Script" && r.kind != "Stylesheet"):
-		b.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && (b.isOwn(t, r) || e.header(refusalHeader) == "") || isPage && r.status >= 500})
-	case caused && r.act != nil && !r.polled && r.writes() && b.isOwn(t, r):
-		b.act.sent = text
+		t.tabs.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && (t.isOwn(r) || e.header(refusalHeader) == "") || isPage && r.status >= 500})
+	case caused && r.act != nil && !r.polled && r.writes() && t.isOwn(r):
+		t.tabs.act.sent = text
 	}
 	r.left = -1
 	if length := e.header("Content-Length"); length != "" && e.header("Content-Encoding") == "" {
@@ -182,24 +176,24 @@ func (b *Browser) answered(t *tab, r *request, e *networkEvent) {
 
 // isOwn reports whether a request is the page's own work and not a tracker's
 // beacon, which the proxy drops: it goes to the frame's host, or one beside it.
-func (b *Browser) isOwn(t *tab, r *request) bool {
+func (t *tab) isOwn(r *request) bool {
 	f := t.frames[r.frame]
 	return r.kind == "Document" || f != nil && siteOf(f.url) == siteOf(r.url)
 }
 
-func (b *Browser) failed(t *tab, r *request, e *networkEvent) {
+func (t *tab) failed(r *request, e *networkEvent) {
 	f := t.frames[r.frame]
 	if r.kind == "Document" && f != nil && string(f.navigating) == e.ID && e.Canceled {
 		f.navigating = ""
 		if r.status != 204 {
-			b.expect() // it may have become a download
+			t.tabs.expect() // it may have become a download
 		}
 	}
 	if e.Canceled {
 		return
 	}
-	b.record("request", r.String()+" failed: "+e.Error)
-	if r.kind == "Document" && f == t.main || r.act != nil && r.act.verb != "open" && r.writes() && b.isOwn(t, r) {
-		b.notify(screen.Notice{Kind: "request_failed", Failure: true, Text: fmt.Sprintf("%s failed: %s.", b.quoted(r.String()), b.quoted(e.Error))})
+	t.tabs.record("request", r.String()+" failed: "+e.Error)
+	if r.kind == "Document" && f == t.main || r.act != nil && r.act.verb != "open" && r.writes() && t.isOwn(r) {
+		t.tabs.notify(screen.Notice{Kind: "request_failed", Failure: true, Text: fmt.Sprintf("%s failed: %s.", t.tabs.quoted(r.String()), t.tabs.quoted(e.Error))})
 	}
 }

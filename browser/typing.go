@@ -37,53 +37,53 @@ func (e entry) keyed(length int) int {
 	return 1
 }
 
-func (b *Browser) typeText(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+func (h *hands) typeText(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
 	var delivery screen.Delivery
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(a.Text)
 	if a.Point != nil || a.Node != nil && a.Node.Role == "iframe" || isDrawn(a.Node) {
 		var err error
-		if delivery, err = b.click(ctx, screen.Action{Verb: a.Verb, Point: b.pointOf(ctx, a, it)}, it); err != nil {
+		if delivery, err = h.click(ctx, screen.Action{Verb: a.Verb, Point: h.pointOf(ctx, a, it)}, it); err != nil {
 			return delivery, err
 		}
-		if it, err = b.subject(ctx, screen.Action{}); err != nil {
+		if it, err = h.subject(ctx, screen.Action{}); err != nil {
 			return delivery, err
 		}
 		it.id = 0
 	} else if a.Node != nil {
-		at, err := b.locate(ctx, it, forPoint)
+		at, err := it.locate(ctx, forPoint)
 		if err != nil {
 			return delivery, err
 		}
 		delivery.Box = at.rectangle()
 	}
-	field, err := ask[entry](ctx, b, it.doc, "prepare", it.id, text)
+	field, err := ask[entry](ctx, it.doc, "prepare", it.id, text)
 	if o, ok := errors.AsType[*objection](err); ok && o.reason == "not_editable" && (a.Point != nil || isDrawn(a.Node)) && !a.Secret {
-		return delivery, b.enter(ctx, it.doc, text, len(text)) // a canvas that reads keys
+		return delivery, it.doc.enter(ctx, text, len(text)) // a canvas that reads keys
 	}
 	if err != nil {
 		return delivery, err
 	}
 	if !field.Done {
-		err = b.replace(ctx, it.doc, field, text)
+		err = it.doc.replace(ctx, field, text)
 	}
-	delivery.ReadBack = b.readBack(it.doc, a.Secret || field.Secret, "readBack", text)
+	delivery.ReadBack = it.doc.readBack(a.Secret || field.Secret, "readBack", text)
 	return delivery, err
 }
 
 // pointOf returns an action's point, or the middle of its element as one.
-func (b *Browser) pointOf(ctx context.Context, a screen.Action, it item) *image.Point {
+func (h *hands) pointOf(ctx context.Context, a screen.Action, it item) *image.Point {
 	if a.Point != nil {
 		return a.Point
 	}
-	at, err := b.target(ctx, a, it, forPoint)
+	at, err := h.target(ctx, a, it, forPoint)
 	if err != nil {
 		return nil
 	}
-	return new(image.Pt(int(at.X), int(at.Y)).Sub(locked(b, func() image.Point { return b.shot })))
+	return new(image.Pt(int(at.X), int(at.Y)).Sub(h.camera.corner()))
 }
 
 // replace puts text in place of what a focused field holds.
-func (b *Browser) replace(ctx context.Context, doc *document, field entry, text string) error {
+func (doc *document) replace(ctx context.Context, field entry, text string) error {
 	var strokes []string
 	if field.Editor {
 		strokes = append(strokes, "Control+a")
@@ -94,33 +94,33 @@ func (b *Browser) replace(ctx context.Context, doc *document, field entry, text 
 	for _, stroke := range strokes {
 		events, err := keys.Parse(stroke)
 		if err == nil {
-			err = send(ctx, b, doc, input.DispatchKeyEvent, events...)
+			err = send(ctx, doc, input.DispatchKeyEvent, events...)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if field.Editor && text != "" {
-		if pasted, err := ask[bool](ctx, b, doc, "paste", text); pasted || err != nil {
+		if pasted, err := ask[bool](ctx, doc, "paste", text); pasted || err != nil {
 			return err
 		}
 	}
-	return b.enter(ctx, doc, text, field.keyed(utf8.RuneCountInString(text)))
+	return doc.enter(ctx, text, field.keyed(utf8.RuneCountInString(text)))
 }
 
 // enter types text, its last characters as keys. A line break is never the
 // Enter key, which could send a form.
-func (b *Browser) enter(ctx context.Context, doc *document, text string, keyed int) error {
+func (doc *document) enter(ctx context.Context, text string, keyed int) error {
 	var inserted []rune
 	var pressed []keys.Event
 	// The two kinds of input take different ways to the page, so one is finished before the other.
 	flush := func() error {
-		if locked(b, func() bool { return b.blocked(doc) }) {
+		if locked(doc.tabs, doc.blocked) {
 			return nil
 		}
-		err := send(ctx, b, doc, input.DispatchKeyEvent, pressed...)
+		err := send(ctx, doc, input.DispatchKeyEvent, pressed...)
 		if err == nil && len(inserted) > 0 {
-			err = send(ctx, b, doc, input.InsertText, input.InsertTextParams{Text: string(inserted)})
+			err = send(ctx, doc, input.InsertText, input.InsertTextParams{Text: string(inserted)})
 		}
 		inserted, pressed = nil, nil
 		return err
@@ -148,30 +148,30 @@ func (b *Browser) enter(ctx context.Context, doc *document, text string, keyed i
 // readBack returns the check that a field holds what it was given. If the page
 // has moved on, as one does that sends a code as soon as it is complete, the
 // input has had its effect and there is nothing left to compare.
-func (b *Browser) readBack(doc *document, secret bool, method string, want any) func(context.Context) (string, bool) {
+func (doc *document) readBack(secret bool, method string, want any) func(context.Context) (string, bool) {
 	return func(ctx context.Context) (string, bool) {
 		result, err := ask[struct {
 			Got string `json:"got"`
 			OK  bool   `json:"ok"`
-		}](ctx, b, doc, method, want)
+		}](ctx, doc, method, want)
 		if errors.Is(err, errInterrupted) {
 			return "", true
 		}
 		if secret && result.Got != "" {
 			return page.Bullets, result.OK
 		}
-		return b.mask(result.Got), result.OK
+		return doc.tabs.mask(result.Got), result.OK
 	}
 }
 
-func (b *Browser) press(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+func (h *hands) press(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
 	events, err := keys.Parse(a.Key)
 	switch {
 	case err != nil:
 	case a.Node != nil:
-		_, err = ask[struct{}](ctx, b, it.doc, "focusOn", it.id)
+		_, err = ask[struct{}](ctx, it.doc, "focusOn", it.id)
 	case a.Point != nil:
-		_, err = b.click(ctx, screen.Action{Verb: a.Verb, Point: a.Point}, it)
+		_, err = h.click(ctx, screen.Action{Verb: a.Verb, Point: a.Point}, it)
 	}
 	if err != nil {
 		return screen.Delivery{}, err
@@ -180,27 +180,27 @@ func (b *Browser) press(ctx context.Context, a screen.Action, it item) (screen.D
 	// come up sooner takes the form for edited again, and asks whether to leave.
 	up := slices.IndexFunc(events, func(e keys.Event) bool { return e.Key == "Enter" && e.Type == "keyUp" })
 	if up > 0 {
-		if err := send(ctx, b, it.doc, input.DispatchKeyEvent, events[:up]...); err != nil {
+		if err := send(ctx, it.doc, input.DispatchKeyEvent, events[:up]...); err != nil {
 			return screen.Delivery{}, err
 		}
-		_, err := ask[int](ctx, b, it.doc, "keyTarget", 0, false) // its answer follows any word of a navigation
-		if errors.Is(err, errInterrupted) || locked(b, it.doc.frame.leaving) {
+		_, err := ask[int](ctx, it.doc, "keyTarget", 0, false) // its answer follows any word of a navigation
+		if errors.Is(err, errInterrupted) || locked(h.tabs, it.doc.frame.leaving) {
 			return screen.Delivery{}, nil
 		}
 		events = events[up:]
 	}
-	return screen.Delivery{}, send(ctx, b, it.doc, input.DispatchKeyEvent, events...)
+	return screen.Delivery{}, send(ctx, it.doc, input.DispatchKeyEvent, events...)
 }
 
 // choose sets a native select, or clicks through a scripted list.
-func (b *Browser) choose(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
-	at, err := b.target(ctx, a, it, forPoint)
+func (h *hands) choose(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	at, err := h.target(ctx, a, it, forPoint)
 	if err != nil {
 		return screen.Delivery{}, err
 	}
 	values := append([]string{}, a.Values...)
-	delivery := screen.Delivery{Box: at.rectangle(), ReadBack: b.readBack(it.doc, false, "readChoice", values)}
-	native, err := ask[bool](ctx, b, it.doc, "choose", it.id, values)
+	delivery := screen.Delivery{Box: at.rectangle(), ReadBack: it.doc.readBack(false, "readChoice", values)}
+	native, err := ask[bool](ctx, it.doc, "choose", it.id, values)
 	if native || errors.Is(err, errInterrupted) {
 		return delivery, nil // its change handler may have left the page
 	}
@@ -211,29 +211,29 @@ func (b *Browser) choose(ctx context.Context, a screen.Action, it item) (screen.
 		return delivery, tool.Fail("not_a_list", "select needs a combobox or listbox and a value. Otherwise click the element, and then the option.")
 	}
 	for _, value := range values {
-		if err := b.clickOption(ctx, a.Node, it, value); err != nil {
+		if err := h.clickOption(ctx, a.Node, it, value); err != nil {
 			return delivery, err
 		}
 	}
 	return delivery, nil
 }
 
-func (b *Browser) clickOption(ctx context.Context, list *screen.Node, it item, value string) error {
-	option, err := ask[int](ctx, b, it.doc, "option", it.id, value, false)
+func (h *hands) clickOption(ctx context.Context, list *screen.Node, it item, value string) error {
+	option, err := ask[int](ctx, it.doc, "option", it.id, value, false)
 	if err == nil && option == 0 {
-		if _, err = b.click(ctx, screen.Action{Verb: "select", Node: list}, it); err != nil {
+		if _, err = h.click(ctx, screen.Action{Verb: "select", Node: list}, it); err != nil {
 			return err
 		}
-		act := locked(b, func() *action { return b.act })
-		if err = b.calm(ctx, act); err == nil {
-			option, err = ask[int](ctx, b, it.doc, "option", it.id, value, true)
+		act := locked(h.tabs, func() *action { return h.tabs.act })
+		if err = act.calm(ctx); err == nil {
+			option, err = ask[int](ctx, it.doc, "option", it.id, value, true)
 		}
 	}
 	if err == nil {
-		err = b.sync(ctx, it.doc)
+		err = it.doc.sync(ctx)
 	}
 	if err == nil {
-		_, err = b.click(ctx, screen.Action{Verb: "select", Node: &screen.Node{Role: "option", Name: value}}, item{it.doc, option})
+		_, err = h.click(ctx, screen.Action{Verb: "select", Node: &screen.Node{Role: "option", Name: value}}, item{it.doc, option})
 	}
 	return err
 }

@@ -21,8 +21,8 @@ import (
 
 // upload gives files to a file input, to the chooser that a click opens, or
 // else drops them on the element.
-func (b *Browser) upload(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
-	to, err := b.chooserOf(ctx, a, it)
+func (h *hands) upload(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
+	to, err := h.chooserOf(ctx, a, it)
 	if err != nil {
 		return screen.Delivery{}, err
 	}
@@ -31,65 +31,65 @@ func (b *Browser) upload(ctx context.Context, a screen.Action, it item) (screen.
 	}
 	var paths []string
 	for _, file := range a.Files {
-		folder := locked(b, func() uint32 { b.serial++; return b.serial })
-		name := path.Join(uploadDir, strconv.Itoa(int(folder)), path.Base("/"+file.Name))
-		if err := b.box.WriteFile(ctx, name, bytes.NewReader(file.Data)); err != nil {
+		h.uploads++
+		name := path.Join(uploadDir, strconv.Itoa(h.uploads), path.Base("/"+file.Name))
+		if err := h.box.WriteFile(ctx, name, bytes.NewReader(file.Data)); err != nil {
 			return screen.Delivery{}, fmt.Errorf("copy %s into the sandbox: %w", file.Name, err)
 		}
 		paths = append(paths, name)
 	}
 	if to == nil {
-		at, err := b.target(ctx, a, it, forPoint)
+		at, err := h.target(ctx, a, it, forPoint)
 		if err != nil {
 			return screen.Delivery{}, err
 		}
 		files := &input.DragData{Items: []*input.DragDataItem{}, Files: paths, DragOperationsMask: 1}
-		return screen.Delivery{Box: at.rectangle()}, dragOver(ctx, b, it.doc, files, at.X, at.Y, "dragEnter", "dragOver", "drop")
+		return screen.Delivery{Box: at.rectangle()}, dragOver(ctx, it.doc, files, at.X, at.Y, "dragEnter", "dragOver", "drop")
 	}
-	_, err = reply(ctx, b, it.doc, devtools.Start(to.session, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: paths, BackendNodeID: to.input}))
-	if errors.Is(err, errInterrupted) && locked(b, func() bool { return b.blocked(it.doc) }) {
+	_, err = reply(ctx, it.doc, devtools.Start(to.session, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: paths, BackendNodeID: to.input}))
+	if errors.Is(err, errInterrupted) && locked(h.tabs, it.doc.blocked) {
 		err = nil // its change handler has sent the form, or asked a question
 	}
 	return screen.Delivery{Effect: "the page has the file."}, err
 }
 
 // chooserOf returns the file input behind an element, or nil if the element is one to drop files on.
-func (b *Browser) chooserOf(ctx context.Context, a screen.Action, it item) (*chooser, error) {
-	kind, err := ask[string](ctx, b, it.doc, "takesFiles", it.id)
+func (h *hands) chooserOf(ctx context.Context, a screen.Action, it item) (*chooser, error) {
+	kind, err := ask[string](ctx, it.doc, "takesFiles", it.id)
 	if err != nil {
 		return nil, err
 	}
 	if kind == "one" || kind == "many" {
-		id, err := b.backendNode(ctx, it, "fileInput")
+		id, err := it.backendNode(ctx, "fileInput")
 		return &chooser{session: it.doc.session, input: id, many: kind == "many"}, err
 	}
 	t := it.doc.frame.tab
-	b.update(func() { t.chooser = nil })
-	if _, err := b.click(ctx, a, it); err != nil {
+	h.tabs.update(func() { t.chooser = nil })
+	if _, err := h.click(ctx, a, it); err != nil {
 		return nil, err
 	}
 	patience := extraPatience
 	if kind == "drop" {
 		patience = lingerIdle
 	}
-	opened, err := b.until(ctx, patience, func() bool { return t.chooser != nil })
+	opened, err := h.tabs.until(ctx, patience, func() bool { return t.chooser != nil })
 	if !opened && err == nil && kind != "drop" {
 		err = tool.Fail("no_file_chooser", "it was clicked, and asked for no file. Take a snapshot, and give the control that does.")
 	}
-	return locked(b, func() *chooser { return t.chooser }), err
+	return locked(h.tabs, func() *chooser { return t.chooser }), err
 }
 
 // backendNode returns the browser's id of the element that a method of the script returns for an item.
-func (b *Browser) backendNode(ctx context.Context, it item, method string) (cdp.BackendNodeID, error) {
+func (it item) backendNode(ctx context.Context, method string) (cdp.BackendNodeID, error) {
 	s := it.doc.session
-	element, err := reply(ctx, b, it.doc, devtools.Start(s, runtime.Evaluate, runtime.EvaluateParams{
+	element, err := command(ctx, it.doc, runtime.Evaluate, runtime.EvaluateParams{
 		Expression: fmt.Sprintf("belay.page.%s(%d)", method, it.id), UniqueContextID: it.doc.world.UniqueID, Silent: new(true),
-	}))
+	})
 	if err != nil || element.Result == nil || element.ExceptionDetails != nil {
 		return 0, cmp.Or(err, error(&objection{"stale_ref", "is no longer on the page. Take a snapshot."}))
 	}
 	defer devtools.Start(s, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: element.Result.ObjectID})
-	described, err := reply(ctx, b, it.doc, devtools.Start(s, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element.Result.ObjectID, Depth: new(int64(0))}))
+	described, err := command(ctx, it.doc, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element.Result.ObjectID, Depth: new(int64(0))})
 	if err != nil || described.Node == nil {
 		return 0, cmp.Or(err, errInterrupted)
 	}

@@ -25,57 +25,53 @@ func (b *Browser) Open(ctx context.Context, address, _ string) error {
 	if err != nil {
 		return err
 	}
-	b.begin("open", nil)
-	b.update(func() {
-		for _, d := range b.dialogs {
+	b.tabs.begin("open", nil)
+	b.tabs.update(func() {
+		for _, d := range b.tabs.dialogs {
 			devtools.Start(d.session, cdppage.HandleJavaScriptDialog, cdppage.HandleJavaScriptDialogParams{})
 		}
-		b.dialogs, b.act.effect = nil, true
+		b.tabs.dialogs = nil
 		t.opening++
 	})
 	devtools.Start(t.session, cdppage.Navigate, cdppage.NavigateParams{URL: address}, func(r *devtools.Reply[cdppage.NavigateResult]) {
-		b.update(func() {
+		b.tabs.update(func() {
 			if t.opening--; r.Err != nil {
-				b.notify(screen.Notice{Kind: "request_failed", Failure: true, Text: "the browser cannot open " + b.quoted(address) + "."})
+				b.tabs.notify(screen.Notice{Kind: "request_failed", Failure: true, Text: "the browser cannot open " + b.tabs.quoted(address) + "."})
 			}
 		})
 	})
 	return nil
 }
 
+// stuck reports whether a tab has crashed or hung. The caller holds the monitor.
+func (t *tab) stuck() bool { return t.crashed || !t.closed && t.tabs.sessions[t.session].hung }
+
 // workingTab returns the current tab, or a new one in place of one that has hung or crashed.
 func (b *Browser) workingTab(ctx context.Context) (*tab, error) {
-	var old *tab
-	var stuck bool
-	b.update(func() {
-		if old = b.current; old != nil && !b.dead {
-			stuck = old.crashed || b.sessions[old.session].hung
-		}
-	})
-	if old == nil || locked(b, func() bool { return b.dead }) {
-		return nil, errDead()
-	}
-	if !stuck {
+	old, err := b.tabs.front()
+	if tool.Reason(err) == "browser_ended" {
+		return nil, err
+	} else if !locked(b.tabs, old.stuck) {
 		return old, nil
 	}
-	t, err := b.newTab(ctx)
+	t, err := b.tabs.newTab(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b.update(func() { b.show(t) })
-	return t, b.closeTab(ctx, old)
+	b.tabs.update(func() { t.show() })
+	return t, old.close(ctx)
 }
 
 // newTab opens a blank tab, of which the agent gets no notice.
-func (b *Browser) newTab(ctx context.Context) (*tab, error) {
-	made, err := devtools.Start(b.root(), target.CreateTarget, target.CreateTargetParams{URL: "about:blank"}).Wait(ctx)
+func (ts *tabs) newTab(ctx context.Context) (*tab, error) {
+	made, err := devtools.Start(ts.root, target.CreateTarget, target.CreateTargetParams{URL: "about:blank"}).Wait(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var t *tab
-	ready, err := b.until(ctx, answerPatience, func() bool {
-		if i := slices.IndexFunc(b.tabs, func(t *tab) bool { return t.target == made.TargetID }); i >= 0 {
-			t = b.tabs[i]
+	ready, err := ts.until(ctx, answerPatience, func() bool {
+		if i := slices.IndexFunc(ts.all, func(t *tab) bool { return t.target == made.TargetID }); i >= 0 {
+			t = ts.all[i]
 			t.unannounced = false
 		}
 		return t != nil && t.main.doc != nil
@@ -86,18 +82,18 @@ func (b *Browser) newTab(ctx context.Context) (*tab, error) {
 	return t, err
 }
 
-func (b *Browser) closeTab(ctx context.Context, t *tab) error {
-	devtools.Start(b.root(), target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
-	_, err := b.until(ctx, answerPatience, func() bool { return t.closed })
+func (t *tab) close(ctx context.Context) error {
+	devtools.Start(t.tabs.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
+	_, err := t.tabs.until(ctx, answerPatience, func() bool { return t.closed })
 	return err
 }
 
 // discard closes a tab that the host opened for itself.
-func (b *Browser) discard(ctx context.Context, t *tab) {
-	_ = b.closeTab(context.WithoutCancel(ctx), t) // it fails only if the browser has ended
-	b.update(func() {
-		if b.current != nil {
-			b.show(b.current)
+func (t *tab) discard(ctx context.Context) {
+	_ = t.close(context.WithoutCancel(ctx)) // it fails only if the browser has ended
+	t.tabs.update(func() {
+		if t.tabs.current != nil {
+			t.tabs.current.show()
 		}
 	})
 }
@@ -105,23 +101,24 @@ func (b *Browser) discard(ctx context.Context, t *tab) {
 // Aside calls use with a new tab as the current one, and then closes it. What
 // the agent has open stays as it is, and so do the notices about it.
 func (b *Browser) Aside(ctx context.Context, use func() error) error {
-	if err := locked(b, b.unusable); tool.Reason(err) != "" && tool.Reason(err) != "crash" {
+	if err := locked(b.tabs, b.tabs.unusable); tool.Reason(err) != "" && tool.Reason(err) != "crash" {
 		return err
 	}
-	t, err := b.newTab(ctx)
+	t, err := b.tabs.newTab(ctx)
 	if err != nil {
 		return err
 	}
 	var front *tab
 	var notices []screen.Notice
-	b.update(func() {
-		front, notices, b.notices = b.current, b.notices, nil
-		b.show(t)
+	b.tabs.update(func() {
+		front, notices = b.tabs.current, b.tabs.journal.swap(nil)
+		t.show()
 	})
-	defer b.discard(ctx, t)
-	defer b.update(func() {
-		if b.notices, b.act = notices, nil; front != nil && !front.closed {
-			b.current = front
+	defer t.discard(ctx)
+	defer b.tabs.update(func() {
+		b.tabs.journal.swap(notices)
+		if b.tabs.act = nil; front != nil && !front.closed {
+			b.tabs.current = front
 		}
 	})
 	return use()
@@ -129,9 +126,9 @@ func (b *Browser) Aside(ctx context.Context, use func() error) error {
 
 // Windows lists, switches, closes and reloads tabs, and moves through their history.
 func (b *Browser) Windows(ctx context.Context, op, id string) ([]screen.Window, error) {
-	t := locked(b, func() *tab {
-		if i := slices.IndexFunc(b.tabs, func(t *tab) bool { return t.id == id || id == "" && t == b.current }); i >= 0 {
-			return b.tabs[i]
+	t := locked(b.tabs, func() *tab {
+		if i := slices.IndexFunc(b.tabs.all, func(t *tab) bool { return t.id == id || id == "" && t == b.tabs.current }); i >= 0 {
+			return b.tabs.all[i]
 		}
 		return nil
 	})
@@ -141,15 +138,14 @@ func (b *Browser) Windows(ctx context.Context, op, id string) ([]screen.Window, 
 	case t == nil:
 		err = tool.Fail("no_such_window", "there is no window %.20q. List them with the windows tool.", id)
 	case op == "switch":
-		b.update(func() { b.show(t) })
-		b.begin("open", nil)
-		b.update(func() { b.act.effect = true })
+		b.tabs.update(func() { t.show() })
+		b.tabs.begin("open", nil)
 	case op == "close":
-		if err = b.closeTab(ctx, t); locked(b, func() bool { return len(b.tabs) == 0 }) {
+		if err = t.close(ctx); locked(b.tabs, func() bool { return len(b.tabs.all) == 0 }) {
 			return nil, nil
 		}
 	default:
-		b.update(func() { b.show(t) })
+		b.tabs.update(func() { t.show() })
 		err = b.travel(ctx, t, op)
 	}
 	if err != nil {
@@ -163,10 +159,10 @@ func (b *Browser) travel(ctx context.Context, t *tab, op string) error {
 	if !known {
 		return tool.Fail("bad_arguments", "%.20q is not one of list, switch, close, back, forward and reload.", op)
 	}
-	if address := locked(b, func() string { return t.main.url }); step == 0 && locked(b, func() bool { return t.crashed || b.sessions[t.session].hung }) {
+	if address := locked(b.tabs, func() string { return t.main.url }); step == 0 && locked(b.tabs, t.stuck) {
 		return b.Open(ctx, address, "")
 	}
-	if err := locked(b, b.unusable); err != nil {
+	if err := locked(b.tabs, b.tabs.unusable); err != nil {
 		return err
 	}
 	history, err := devtools.Start(t.session, cdppage.GetNavigationHistory, cdp.Empty{}).Wait(ctx)
@@ -177,8 +173,8 @@ func (b *Browser) travel(ctx context.Context, t *tab, op string) error {
 	if to < 0 || to >= int64(len(history.Entries)) || history.Entries[to] == nil || history.Entries[to].URL == "about:blank" {
 		return tool.Fail("no_history", "there is no page to go %s to.", op)
 	}
-	b.begin("open", locked(b, func() *document { return t.main.doc }))
-	b.update(func() { b.act.effect, t.main.requested = true, time.Now() })
+	b.tabs.begin("open", locked(b.tabs, func() *document { return t.main.doc }))
+	b.tabs.update(func() { t.main.requested = time.Now() })
 	if step == 0 {
 		devtools.Start(t.session, cdppage.Reload, cdppage.ReloadParams{})
 	} else {
@@ -188,18 +184,18 @@ func (b *Browser) travel(ctx context.Context, t *tab, op string) error {
 }
 
 func (b *Browser) list(ctx context.Context) ([]screen.Window, error) {
-	all, err := devtools.Start(b.root(), target.GetTargets, target.GetTargetsParams{}).Wait(ctx)
+	all, err := devtools.Start(b.tabs.root, target.GetTargets, target.GetTargetsParams{}).Wait(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.tabs.Lock()
+	defer b.tabs.Unlock()
 	var windows []screen.Window
-	for _, t := range b.tabs {
-		w := screen.Window{ID: t.id, URL: b.secrets.Mask(t.main.url), Current: t == b.current}
+	for _, t := range b.tabs.all {
+		w := screen.Window{ID: t.id, URL: b.tabs.mask(t.main.url), Current: t == b.tabs.current}
 		for _, info := range all.TargetInfos {
 			if info != nil && info.TargetID == t.target {
-				w.Title = b.secrets.Mask(info.Title)
+				w.Title = b.tabs.mask(info.Title)
 			}
 		}
 		windows = append(windows, w)

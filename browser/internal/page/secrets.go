@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Bullets stands for a password of any length.
@@ -18,8 +19,9 @@ const (
 )
 
 // Secrets are the values that a browser's password fields have held. The zero
-// value is ready.
+// value is ready, and safe to share.
 type Secrets struct {
+	mu       sync.Mutex
 	values   []secret
 	replacer *strings.Replacer // nil when values has changed
 }
@@ -30,6 +32,8 @@ type secret struct {
 }
 
 func (s *Secrets) add(field uint64, value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(value) < minSecret || len(value) > maxSecret || slices.Contains(s.values, secret{field, value}) {
 		return
 	}
@@ -43,6 +47,8 @@ func (s *Secrets) add(field uint64, value string) {
 
 // Mask replaces each password in text, as it is or as a URL, JSON or HTML holds it.
 func (s *Secrets) Mask(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(s.values) == 0 || len(text) < minSecret {
 		return text
 	}
