@@ -20,7 +20,9 @@ func TestApprovalIsSingleUseAndBoundToItsPerson(t *testing.T) {
 	refused(t, w.Approve(ctx, "mallory", call.ID, gate.Answer{}), "not_yours")
 	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{Scope: "forever"}), "bad_scope")
 	must(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}))
-	must(t, call.refusal())
+	permit, err := call.result()
+	must(t, err)
+	must(t, permit.Settle(ctx, gate.Done, "200"))
 	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}), "approval_closed")
 	w.asks(r, post("a.example/notes", "pw hunter2"), "external_write")
 }

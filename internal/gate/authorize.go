@@ -22,7 +22,9 @@ type Action struct {
 	Fields       []Field
 	// Digest identifies exactly what will run. It defaults to a hash of the
 	// verb, target and fields.
-	Digest     string
+	Digest string
+	// Likeness, if set, is the same for the same write with another time or nonce.
+	Likeness   string
 	Held       bool // a request at the proxy, not a step of the agent's
 	Navigation bool // a held request that its page is waiting on
 	// Grant, on a request for access, is what a yes stores. The action is then
@@ -117,6 +119,10 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 	if d.Decision.Decision == policy.Ask && !mayAsk {
 		d.deny(tool.Deny(d.Reason, "%s is not granted to this run. Ask for it with `request`.", describe(a)))
 	}
+	if d.Decision.Decision == policy.Allow && a.Held && a.Writes() && !d.Reads && r.suspends(a, yes != nil) {
+		changed := r.changed
+		return nil, func(ctx context.Context) (*Approval, error) { return yes, r.awaitChange(ctx, changed) }, nil
+	}
 	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads}
 	facts.Risk = d.Risk
 	if yes != nil {
@@ -149,6 +155,12 @@ func (r *Run) inControl(a Action) error {
 		return tool.Pause("run_paused", "The person has paused this run. Try again after they resume it.")
 	}
 	return nil
+}
+
+// suspends reports whether a request that writes must wait until the run is resumed.
+// In a takeover the person has the screens, and their answers count.
+func (r *Run) suspends(a Action, approved bool) bool {
+	return r.info.Control == Paused || r.info.Control == TakenOver && !approved && !a.Surface.IsScreen()
 }
 
 // rule decides, and changes nothing.
@@ -194,12 +206,16 @@ func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 		d.deny(err)
 		return
 	}
-	switch earlier := r.unsettled(a.Digest); {
+	switch earlier := r.unsettled(a.Digest, a.Likeness); {
 	case earlier == nil:
-	case earlier.Fate == Unknown && !approved:
-		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "unknown_fate", d.Pre, ""
-	case earlier.Fate == InFlight && !a.Held:
+	case earlier.Fate == InFlight && (a.Secret != "" || a.Verb == "CONNECT"): // two sign-ins or connections do no harm
+	case earlier.Fate == InFlight && earlier.Digest == a.Digest:
 		d.deny(tool.Deny("in_flight", "The same write is being sent already (%s). Check its result before trying again.", earlier.ID))
+	case approved:
+	case earlier.Fate == InFlight:
+		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "in_flight", d.Pre, ""
+	default:
+		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "unknown_fate", d.Pre, ""
 	}
 }
 

@@ -89,7 +89,7 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 	defer g.unlock()
 	id := NewID("run")
 	r := &Run{
-		gate: g, id: id, policy: rules, done: make(chan struct{}), resumed: make(chan struct{}),
+		gate: g, id: id, policy: rules, done: make(chan struct{}), changed: make(chan struct{}),
 		inputs: map[tool.Surface]Input{}, confined: map[tool.Surface][]policy.Grant{}, steps: map[string]bool{},
 		info: Info{
 			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,

@@ -42,7 +42,7 @@ func (r *Run) card(a Action, d policy.Decision) Approval {
 		c.Consequences = []string{consequence(a.Action)}
 	}
 	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
-		c.Fields = append(c.Fields, Field{Name: clip(redact(f.Name), 200), Value: clip(redact(f.Value), maxFieldBytes)})
+		c.Fields = append(c.Fields, Field{Name: clip(redact(f.Name), 200), Value: clip(redact(r.Concealed(f)), maxFieldBytes)})
 		if len(f.Value) > maxFieldBytes {
 			c.Consequences = append(c.Consequences, fmt.Sprintf("A field is cut short here: all %d bytes of it are sent.", len(f.Value)))
 		}
@@ -56,7 +56,7 @@ func (r *Run) card(a Action, d policy.Decision) Approval {
 	switch {
 	case a.Grant != nil:
 		c.RequestedScope, c.Scopes = policy.Run, c.Scopes[2:]
-	case d.Risk >= tool.R4, slices.Contains([]string{"question", "takeover", "pass_through", "unknown_fate", "consequential"}, d.Reason):
+	case d.Risk >= tool.R4, slices.Contains([]string{"question", "takeover", "pass_through", "unknown_fate", "in_flight", "consequential"}, d.Reason):
 		c.Scopes = c.Scopes[:1]
 	case a.Writes():
 		c.OfferReads = a.Shape != "" && a.Site() != ""
@@ -122,7 +122,9 @@ func (r *Run) why(a Action, d policy.Decision) string {
 	case "pass_through":
 		return a.Site() + " is passed through unopened, so Belay cannot see or hold what this step sends."
 	case "unknown_fate":
-		return "The same write was sent before and its fate is unknown. Approving may do it twice: check first."
+		return "Belay sent the same write before, or one much like it, and saw no answer. Approving may do it twice: check first."
+	case "in_flight":
+		return "A write much like this one was sent, and has no answer yet. Approving may do it twice: check first."
 	case "question", "takeover", "requested":
 		if !slices.Contains(r.info.Marks, policy.Outside) {
 			return "The run has read nothing from outside so far."

@@ -41,7 +41,7 @@ const DefaultExpiry = 15 * time.Minute
 type Config struct {
 	Store  *store.Store
 	Ledger *ledger.Ledger
-	Redact func(string) string // nil: nothing is masked
+	Redact func(string) string // nil: only payment cards are masked
 	Now    func() time.Time    // nil: the wall clock
 	Expiry time.Duration       // of approvals; zero: DefaultExpiry
 }
@@ -67,6 +67,7 @@ type Gate struct {
 	subscribers map[*func(Notice)]bool
 	notices     []Notice // to deliver when mu is released
 	delivering  bool
+	settled     chan struct{} // closed and replaced when a write is settled
 }
 
 // New opens the gate, and closes what a host that died left open: its runs
@@ -76,10 +77,11 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 		config.Now = time.Now
 	}
 	// Without its monotonic reading, which stands still while a laptop sleeps.
-	clock := config.Now
+	clock, redact := config.Now, config.Redact
 	config.Now = func() time.Time { return clock().Round(0) }
-	if config.Redact == nil {
-		config.Redact = func(text string) string { return text }
+	config.Redact = MaskCards
+	if redact != nil {
+		config.Redact = func(text string) string { return MaskCards(redact(text)) }
 	}
 	if config.Expiry == 0 {
 		config.Expiry = DefaultExpiry
@@ -91,6 +93,7 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 		approvals:   store.NewTable[Approval](config.Store, "approvals"),
 		writeRows:   store.NewTable[Write](config.Store, "writes"),
 		usageRows:   store.NewTable[usage](config.Store, "usage"),
+		settled:     make(chan struct{}),
 		live:        map[string]*Run{},
 		pending:     map[string]*hold{},
 		writes:      map[string]*Write{},

@@ -113,7 +113,7 @@ func (h *hold) wait(ctx context.Context) (*Approval, error) {
 		return nil, h.refusal()
 	}
 	if !h.action.Held {
-		if err := h.run.awaitControl(ctx); err != nil {
+		if err := h.run.awaitControl(ctx, Agent); err != nil {
 			return nil, err
 		}
 	}

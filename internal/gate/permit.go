@@ -73,21 +73,25 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 	}
 	w := &Write{
 		ID: NewID("wrt"), Run: r.id, Project: r.info.Project, Person: r.info.Person, Step: a.Step, Verb: a.Verb,
-		Target: g.config.Redact(a.Target), Summary: g.config.Redact(summarise(a)), Digest: a.Digest, Fate: InFlight, Time: g.config.Now(),
+		Target: g.config.Redact(a.Target), Summary: g.config.Redact(summarise(a)), Digest: a.Digest, Likeness: a.Likeness,
+		Fate: InFlight, Time: g.config.Now(),
 	}
 	w.Key = w.ID
-	if earlier := r.unsettled(a.Digest); earlier != nil && earlier.Fate == Unknown {
+	if earlier := r.unsettled(a.Digest, a.Likeness); earlier != nil && earlier.Fate == Unknown {
 		w.Key = earlier.Key // the person chose to send it again
 	}
 	if err := g.writeRows.Change(ctx, map[string]*Write{w.ID: w}); err != nil {
 		return nil, err
 	}
+	if _, err := r.record(ctx, "agent", a.Step, *w); err != nil {
+		return nil, errors.Join(err, g.writeRows.Delete(ctx, w.ID))
+	}
 	g.writes[w.ID] = w
 	p.ID, p.Key, p.limits = w.ID, w.Key, r.limits(a.Action)
-	if _, err := r.record(ctx, "agent", a.Step, *w); err != nil {
-		return nil, err
+	if err := g.charge(ctx, p.limits, a.Action, 1); err != nil {
+		return nil, errors.Join(err, g.settle(ctx, "host", w, NotSent, "it could not be counted"), g.charge(ctx, p.limits, a.Action, -1))
 	}
-	return p, g.charge(ctx, p.limits, a.Action, 1)
+	return p, nil
 }
 
 // flush puts a write's decision and intent beyond a power cut.
@@ -163,6 +167,8 @@ func (g *Gate) settle(ctx context.Context, actor string, w *Write, fate Fate, de
 	if fate != Done && fate != NotSent && fate != Unknown {
 		return tool.Fail("bad_fate", "%q is no fate. Use done or not_sent.", fate)
 	}
+	close(g.settled)
+	g.settled = make(chan struct{})
 	settled := *w
 	settled.Fate, settled.Detail = fate, clip(g.config.Redact(detail), 500)
 	rows := map[string]*Write{w.ID: nil}
@@ -210,7 +216,7 @@ func (g *Gate) UnknownWrites() []Write {
 func (r *Run) Unsettled(digest string) (Write, bool) {
 	r.gate.mu.Lock()
 	defer r.gate.mu.Unlock()
-	if w := r.unsettled(digest); w != nil {
+	if w := r.unsettled(digest, ""); w != nil {
 		return *w, true
 	}
 	return Write{}, false
@@ -221,9 +227,38 @@ func (r *Run) SettleWrite(ctx context.Context, id string, fate Fate, detail stri
 	return r.gate.SettleWrite(ctx, "host", id, fate, detail)
 }
 
-func (r *Run) unsettled(digest string) (found *Write) {
+// Unanswered returns the run's writes that have no answer, oldest first. Until
+// ctx ends, it waits for those that are in flight.
+func (r *Run) Unanswered(ctx context.Context) []Write {
+	for {
+		r.gate.mu.Lock()
+		writes, settled := r.unanswered(), r.gate.settled
+		r.gate.mu.Unlock()
+		if !slices.ContainsFunc(writes, func(w Write) bool { return w.Fate == InFlight }) {
+			return writes
+		}
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			return writes
+		}
+	}
+}
+
+func (r *Run) unanswered() (writes []Write) {
 	for _, w := range r.gate.writes {
-		if w.Digest == digest && w.Project == r.info.Project && !r.gate.resent(w) && (found == nil || w.Fate == Unknown) {
+		if w.Run == r.id && !r.gate.resent(w) {
+			writes = append(writes, *w)
+		}
+	}
+	slices.SortFunc(writes, func(a, b Write) int { return strings.Compare(a.ID, b.ID) })
+	return writes
+}
+
+func (r *Run) unsettled(digest, likeness string) (found *Write) {
+	for _, w := range r.gate.writes {
+		same := w.Digest == digest || likeness != "" && w.Likeness == likeness
+		if same && w.Project == r.info.Project && !r.gate.resent(w) && (found == nil || w.Digest == digest || found.Digest != digest && w.Fate == Unknown) {
 			found = w
 		}
 	}

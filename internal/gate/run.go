@@ -47,9 +47,10 @@ type Run struct {
 	id     string
 	policy *policy.Policy
 	done   chan struct{}
+	concealed
 
 	info      Info
-	resumed   chan struct{}   // closed and replaced when the agent gets control back
+	changed   chan struct{}   // closed and replaced when control changes
 	step      string          // the newest step that acted
 	steps     map[string]bool // every step that has
 	evaluated bool
@@ -119,6 +120,9 @@ func (r *Run) end(ctx context.Context, actor, status string) error {
 	if r.info.Status != Running {
 		return nil
 	}
+	if status == Complete && len(r.unanswered()) > 0 {
+		status = Ended
+	}
 	r.info.Status, r.info.Ended = status, g.config.Now()
 	var errs []error
 	for _, h := range g.pending {
@@ -157,10 +161,8 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 	if _, err := r.record(ctx, actor, "", event.Handover{From: r.info.Control, To: control}); err != nil {
 		return err
 	}
-	if r.info.Control = control; control == Agent {
-		close(r.resumed)
-		r.resumed = make(chan struct{})
-	}
+	close(r.changed)
+	r.info.Control, r.changed = control, make(chan struct{})
 	r.gate.notify(Notice{Run: r.id, Control: true})
 	for _, h := range r.gate.pending {
 		// Taking over is the answer to a request for that.
@@ -186,16 +188,27 @@ func (r *Run) Frame(ctx context.Context, artifactID string) (bool, error) {
 	return err == nil, err
 }
 
-// awaitControl returns when the agent has control.
-func (r *Run) awaitControl(ctx context.Context) error {
-	r.gate.mu.Lock()
-	control, resumed := r.info.Control, r.resumed
-	r.gate.mu.Unlock()
-	if control == Agent {
-		return nil
+// AwaitResume returns when the run is not paused.
+func (r *Run) AwaitResume(ctx context.Context) error { return r.awaitControl(ctx, Agent, TakenOver) }
+
+// awaitControl returns when control is in one of the given states.
+func (r *Run) awaitControl(ctx context.Context, wanted ...Control) error {
+	for {
+		r.gate.mu.Lock()
+		control, changed := r.info.Control, r.changed
+		r.gate.mu.Unlock()
+		if slices.Contains(wanted, control) {
+			return nil
+		}
+		if err := r.awaitChange(ctx, changed); err != nil {
+			return err
+		}
 	}
+}
+
+func (r *Run) awaitChange(ctx context.Context, changed <-chan struct{}) error {
 	select {
-	case <-resumed:
+	case <-changed:
 		return nil
 	case <-r.done:
 		return errEnded()

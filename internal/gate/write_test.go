@@ -2,10 +2,12 @@ package gate_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -132,5 +134,77 @@ func BenchmarkAllowedDecision(b *testing.B) {
 	for b.Loop() {
 		must(b, r.Check(b.Context(), load))
 		must(b, r.Mark(b.Context(), policy.Outside, load.Target))
+	}
+}
+
+func TestPausedRunHoldsItsWrites(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	r := w.begin(tool.Access{Sites: []string{"a.example"}, Allow: []string{"POST a.example/notes"}})
+	fromShell := post("a.example/notes", "x")
+	fromShell.Surface = "shell"
+	must(t, r.SetControl(ctx, owner, gate.TakenOver))
+	w.denies(r, fromShell, "person_has_control")
+	must(t, r.SetControl(ctx, owner, gate.Paused))
+	w.denies(r, post("a.example/notes", "x"), "person_has_control")
+	w.passes(r, read("https://a.example/", ""))
+
+	call := w.asks(r, post("a.example/members", "x"), "external_write")
+	must(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}))
+	must(t, r.SetControl(ctx, owner, gate.Agent))
+	permit, err := call.result()
+	if must(t, err); permit.Approval != call.ID {
+		t.Errorf("it went ahead on %q", permit.Approval)
+	}
+	var kinds []string
+	for e, err := range w.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"control", "write"}}) {
+		must(t, err)
+		kinds = append(kinds, e.Kind)
+	}
+	if got := strings.Join(kinds, " "); got != "control control control write" {
+		t.Errorf("the ledger has %s", got)
+	}
+}
+
+func TestRunWithAnUnansweredWriteIsNotComplete(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	for fate, status := range map[gate.Fate]string{gate.Done: gate.Complete, gate.Unknown: gate.Ended} {
+		r := w.begin(tool.Access{Allow: []string{"POST a.example"}})
+		must(t, w.passes(r, post("a.example/notes", status)).Settle(ctx, fate, ""))
+		if must(t, r.End(ctx, "agent", gate.Complete)); r.Info().Status != status {
+			t.Errorf("with a write that is %s, the run is %s", fate, r.Info().Status)
+		}
+	}
+}
+
+func TestWriteThatCannotBeRecordedIsNotLeftInFlight(t *testing.T) {
+	w := newWorld(t)
+	w.config.Redact = func(text string) string {
+		if text == "the ledger fails now" { // a summary is redacted after the decision, for the intent
+			w.closed = w.config.Ledger.Close() == nil
+		}
+		return text
+	}
+	w.restart()
+	r, a := w.begin(tool.Access{Allow: []string{"POST a.example"}}), post("a.example/notes", "x")
+	a.Summary, a.Digest = "the ledger fails now", "d"
+	if _, err := r.Authorize(t.Context(), a); err == nil || !w.closed {
+		t.Fatalf("got %v", err)
+	}
+	if left, ok := r.Unsettled("d"); ok {
+		t.Errorf("left behind: %+v", left)
+	}
+}
+
+func TestMaskCards(t *testing.T) {
+	for text, want := range map[string]string{
+		"pay 3782 822463 10005 now":           "pay [card ending 0005] now",
+		"4111 1111 1111 1111 737":             "[card ending 1111]",
+		"?n=5555%205555%205555%204444&cvc=12": "?n=[card ending 4444]&cvc=12",
+		`{"security_code": "737"}`:            `{"security_code": "[redacted]"}`,
+		"4111111111111112 at 1798540000123":   "4111111111111112 at 1798540000123",
+	} {
+		if got := gate.MaskCards(text); got != want {
+			t.Errorf("%s became %s", text, got)
+		}
 	}
 }

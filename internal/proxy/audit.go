@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
@@ -36,7 +37,7 @@ func auditURL(u *url.URL) string {
 			names = append(names, name+"=")
 		}
 	}
-	text := strings.TrimSuffix(u.Scheme+"://"+u.Host+path+"?"+strings.Join(names, "&"), "?")
+	text := strings.TrimSuffix(u.Scheme+"://"+u.Host+gate.MaskCards(path)+"?"+strings.Join(names, "&"), "?")
 	return text[:min(len(text), 1000)]
 }
 

@@ -90,9 +90,10 @@ func (e *exchange) write() gate.Action {
 			Shape: c.Shape, Amount: c.Amount, Bytes: req.Body().Size(), Secret: e.swap.SignIn,
 		},
 		Surface: e.surface, Held: true, Navigation: e.browser() && isDocument(e.in.Header) && c.Verb != request.WebSocket,
-		Summary: fmt.Sprintf("Send %s %s", c.Verb, req.Target()), Digest: req.Digest(), Fields: cardOf(req.Fields),
+		Summary: fmt.Sprintf("Send %s %s", c.Verb, req.Target()), Fields: cardOf(req.Fields),
 		Consequences: []string{fmt.Sprintf("%s receives this request once. Belay cannot take it back.", req.URL.Host)},
 	}
+	a.Digest, a.Likeness = e.identify()
 	if literal(req.URL) {
 		addr, err := netip.ParseAddr(req.URL.Hostname())
 		a.Private = err != nil || isPrivate(addr)

@@ -107,7 +107,7 @@ func (e *exchange) receive(resp *http.Response) error {
 	if h := e.in.Header; e.browser() && isDocument(h) && h.Get("Referer") == "" && cmp.Or(h.Get("Sec-Fetch-Site"), "none") == "none" && e.class.Read {
 		e.traffic.opened.Store(&e.audit.started)
 	}
-	if e.signsIn() && resp.StatusCode < http.StatusBadRequest {
+	if e.signsIn(resp) {
 		if err := e.run.Mark(ctx, policy.Private, source); err != nil {
 			return err
 		}
@@ -128,15 +128,6 @@ func (e *exchange) receive(resp *http.Response) error {
 		}
 	}
 	return nil
-}
-
-// signsIn reports whether the request proves who its sender is, so that what
-// follows is behind a login. Plugins and connectors are marked by their callers,
-// which know if they are public.
-func (e *exchange) signsIn() bool {
-	own := e.surface.IsScreen() || e.surface == tool.ShellSurface || e.surface == tool.FetchSurface ||
-		e.surface == tool.AgentSurface && !e.toModel()
-	return own && (e.swap.Apply != nil || e.in.Header.Get("Authorization") != "" && !e.browser() || len(e.req.Passwords()) > 0)
 }
 
 // settle records what became of a write, and returns cause.

@@ -211,6 +211,10 @@ type whileGranted struct {
 
 func (g whileGranted) Write(p []byte) (int, error) {
 	e, visit := g.e, g.e.wholeSite()
+	// Any of these bytes may be a write.
+	if err := e.run.AwaitResume(e.in.Context()); err != nil {
+		return 0, err
+	}
 	if !e.run.PassThrough(visit.Target) || e.permit == nil && !e.byHand() && !e.run.Allows(e.traffic.ctx, visit) {
 		return 0, net.ErrClosed
 	}

@@ -104,6 +104,9 @@ func (e *exchange) download(ctx context.Context, far, near *websocket.Conn) erro
 		if err != nil {
 			return err
 		}
+		if err := e.markMessage(ctx, data); err != nil {
+			return err
+		}
 		if r := e.scrubber(); r != nil {
 			data = []byte(r.Redact(string(data)))
 		}
@@ -171,6 +174,9 @@ func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Co
 			one.record(err)
 			return err
 		}
+	}
+	if err := e.markMessage(socket, m.data); err != nil {
+		return err
 	}
 	if m.steered && !isHeartbeat(e.in.URL, m.data) {
 		u := *e.in.URL

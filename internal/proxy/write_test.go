@@ -227,7 +227,7 @@ func TestAWrappedAgentsLoginIsPrivateButItsModelKeyIsNot(t *testing.T) {
 	b := h.Box("agent", tool.Access{Sites: []string{model.Host, mail.Host}})
 	h.Proxy.Converse(b.Run, "agent", model.URL)
 	for _, site := range []*proxytest.Site{model, mail} {
-		want(t, b.Do("GET", site.URL+"/list", "", "Authorization", "Bearer marmot"), 200, "")
+		want(t, b.Do("GET", site.URL+"/v1/models", "", "Authorization", "Bearer marmot"), 200, "")
 		if marks := b.Run.Info().Marks; slices.Contains(marks, policy.Private) != (site == mail) {
 			t.Fatalf("after %s, the marks are %v", site.Host, marks)
 		}

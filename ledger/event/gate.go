@@ -104,19 +104,20 @@ const (
 
 // Write is the durable intent of an external write.
 type Write struct {
-	ID      string    `json:"id"`
-	Run     string    `json:"run_id"`
-	Project string    `json:"project"`
-	Person  string    `json:"person"`
-	Step    string    `json:"step,omitempty"`
-	Verb    string    `json:"verb"`
-	Target  string    `json:"target"`
-	Summary string    `json:"summary"`
-	Digest  string    `json:"digest"`
-	Key     string    `json:"key"` // for services that take an idempotency key
-	Fate    Fate      `json:"fate"`
-	Detail  string    `json:"detail,omitempty"`
-	Time    time.Time `json:"time"`
+	ID       string    `json:"id"`
+	Run      string    `json:"run_id"`
+	Project  string    `json:"project"`
+	Person   string    `json:"person"`
+	Step     string    `json:"step,omitempty"`
+	Verb     string    `json:"verb"`
+	Target   string    `json:"target"`
+	Summary  string    `json:"summary"`
+	Digest   string    `json:"digest"`
+	Likeness string    `json:"likeness,omitempty"` // the same if only a time or nonce differs
+	Key      string    `json:"key"`                // for services that take an idempotency key
+	Fate     Fate      `json:"fate"`
+	Detail   string    `json:"detail,omitempty"`
+	Time     time.Time `json:"time"`
 }
 
 // Statement is the signed part of an [Excision].

@@ -37,6 +37,12 @@ func (s *Service) finish(ctx context.Context, st *run.Step) (tool.Reply, error) 
 				h.Summary + ". Call wait with the approval " + h.ID + ", then finish."}, nil
 		}
 	}
+	patience, cancel := context.WithTimeout(ctx, expectPatience)
+	defer cancel()
+	if open := st.Run.Gate.Unanswered(patience); len(open) > 0 {
+		return tool.Reply{Outcome: tool.Unverified, Rung: reply.Rung, Reason: "write_unanswered", Summary: "the expectation holds, but this was sent and has no answer: " +
+			open[0].Summary + ". Do not repeat it. If it is slow, wait and finish again. If its answer was lost, the person settles it with `belay writes`."}, nil
+	}
 	reply.Summary = "the run is complete."
 	return reply, st.To(ctx, ladder.Complete, args.Summary)
 }
