@@ -12,11 +12,12 @@ RACE ?=
 # SQLite is translated from C, and checking its pointers would only slow it. Its race instrumentation must stay:
 # the linker may take generic code of package sync from it, and the detector would then report false races.
 # scrypt shares nothing, and would take over a minute.
-DETECT = $(if $(RACE),-race '-gcflags=modernc.org/...=-d=checkptr=0' -gcflags=golang.org/x/crypto/scrypt=-race=false)
+DETECTOR = -race '-gcflags=modernc.org/...=-d=checkptr=0' -gcflags=golang.org/x/crypto/scrypt=-race=false
+DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo test safety lint bench package install uninstall clean
+.PHONY: build ui demo check test race safety lint bench package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -35,10 +36,23 @@ demo:
 	$(MAKE) build
 	bin/belay demo
 
+# The fast loop: every test that starts no sandbox and no app, the house rules, and the window's types.
+check: ui/node_modules/.package-lock.json
+	CGO_ENABLED=0 go test -trimpath -vet=off $$(go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | \
+		awk '!/internal\/testing\/|\/e2e\/|\/bench / {print $$1}')
+	CGO_ENABLED=0 go test -trimpath -vet=off ./e2e/house -run 'ImportRules|Documented|ToolSchemas|CommandsAndFlags|Reference|WindowTypes'
+	npm --prefix ui run --silent check
+
 test:
 	scripts/deps test
 	$(MAKE) build
 	CGO_ENABLED=$(if $(RACE),1,0) $(TEST) $(DETECT) ./...
+
+# The packages that share state, under the race detector. `make test RACE=1` puts everything under it.
+race:
+	scripts/deps test
+	$(MAKE) build
+	CGO_ENABLED=1 $(TEST) $(DETECTOR) ./internal/gate/... ./internal/proxy/... ./internal/run/... ./ledger/... ./ladder/... ./browser/...
 
 safety:
 	scripts/deps test

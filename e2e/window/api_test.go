@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	_ "modernc.org/sqlite" // to damage a ledger
 
 	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
