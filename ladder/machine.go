@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
+
+	"github.com/belay-host/belay/ledger/event"
+	"github.com/belay-host/belay/tool"
 )
 
 // State is how far an action has got.
@@ -23,7 +27,8 @@ const (
 	Stopped  State = "stopped"
 )
 
-// next holds every transition but stopping, which is legal everywhere.
+// next holds every transition but stopping, which is legal everywhere. The first
+// of each is the usual one.
 var next = map[State][]State{
 	Scoped:   {Captured},
 	Captured: {Planned},
@@ -35,38 +40,113 @@ var next = map[State][]State{
 	Takeover: {Captured},
 }
 
-// Transition is one move of a [Machine].
-type Transition struct {
-	From State  `json:"from"`
-	To   State  `json:"to"`
-	Why  string `json:"why,omitempty"`
-}
+// straight is the way through the machine when nothing intervenes.
+var straight = []State{Scoped, Captured, Planned, Acted}
 
-// Machine is the state of one action. It is not safe for concurrent use.
+// Machine is the state of one step. It is safe for concurrent use.
 type Machine struct {
+	record func(context.Context, event.Transition) error
+
+	mu     sync.Mutex // guards the fields below
 	state  State
-	record func(context.Context, Transition) error
+	resume State // where to go back to from Approval
 }
 
 // NewMachine returns a machine in [Scoped] that hands each transition to
 // record before taking it.
-func NewMachine(record func(context.Context, Transition) error) *Machine {
+func NewMachine(record func(context.Context, event.Transition) error) *Machine {
 	return &Machine{state: Scoped, record: record}
 }
 
-// State returns the current state.
-func (m *Machine) State() State { return m.state }
-
-// To moves to the given state. It stays where it is if the move is illegal or
-// cannot be recorded.
+// To moves to the given state. States on the straight way there are passed
+// through, and one on it that is already behind is no move, so a caller names
+// only the moments that it knows.
 func (m *Machine) To(ctx context.Context, to State, why string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.walk(ctx, to, why)
+}
+
+func (m *Machine) walk(ctx context.Context, to State, why string) error {
+	for {
+		here, there := slices.Index(straight, m.state), slices.Index(straight, to)
+		if m.state == to || m.state == Stopped || there >= 0 && here >= there {
+			return nil
+		}
+		next, reason := toward(m.state, to), ""
+		if next == to {
+			reason = why
+		}
+		if err := m.step(ctx, next, reason); err != nil {
+			return err
+		}
+	}
+}
+
+// toward returns the next state on the way from at to goal.
+func toward(at, goal State) State {
+	if goal == Stopped || slices.Contains(next[at], goal) || at == Complete || at == Acted && goal != Complete {
+		return goal // step refuses it if it is illegal
+	}
+	return next[at][0]
+}
+
+// step takes one transition, unless it is illegal or cannot be recorded.
+func (m *Machine) step(ctx context.Context, to State, why string) error {
 	stopping := to == Stopped && m.state != Stopped
 	if !stopping && !slices.Contains(next[m.state], to) {
 		return fmt.Errorf("no transition from %s to %s", m.state, to)
 	}
-	if err := m.record(ctx, Transition{From: m.state, To: to, Why: why}); err != nil {
+	if err := m.record(ctx, event.Transition{From: string(m.state), To: string(to), Why: why}); err != nil {
 		return fmt.Errorf("record transition: %w", err)
 	}
 	m.state = to
 	return nil
+}
+
+// Ask moves to [Approval]: from [Acted] if it is about a request that the proxy
+// holds, and otherwise from [Planned].
+func (m *Machine) Ask(ctx context.Context, held bool, why string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.state == Approval || m.state == Takeover {
+		return nil
+	}
+	from := Planned
+	if held {
+		from = Acted
+	}
+	if err := m.walk(ctx, from, ""); err != nil {
+		return err
+	}
+	m.resume = m.state
+	return m.walk(ctx, Approval, why)
+}
+
+// Answered moves on from [Approval].
+func (m *Machine) Answered(ctx context.Context, approved bool, why string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.state != Approval {
+		return nil
+	}
+	if approved {
+		return m.walk(ctx, m.resume, why)
+	}
+	return m.walk(ctx, Stopped, why)
+}
+
+// Conclude moves to the state that the step's reply implies.
+func (m *Machine) Conclude(ctx context.Context, reply tool.Reply) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case slices.Contains([]State{Scoped, Verified, Escalate, Complete}, m.state):
+		return nil
+	case reply.Outcome.Worked():
+		return m.walk(ctx, Verified, string(reply.Outcome))
+	case reply.Outcome == tool.Unverified:
+		return m.walk(ctx, Escalate, reply.Reason)
+	}
+	return m.walk(ctx, Stopped, reply.Reason)
 }

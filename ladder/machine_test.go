@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // ways lead from Scoped to each state.
@@ -31,8 +33,8 @@ func TestEveryEdgeAndNoOther(t *testing.T) {
 	}
 	for from, way := range ways {
 		for to := range ways {
-			var recorded []Transition
-			m := NewMachine(func(_ context.Context, tr Transition) error {
+			var recorded []event.Transition
+			m := NewMachine(func(_ context.Context, tr event.Transition) error {
 				recorded = append(recorded, tr)
 				return nil
 			})
@@ -42,13 +44,13 @@ func TestEveryEdgeAndNoOther(t *testing.T) {
 				}
 			}
 			recorded = nil
-			err := m.To(t.Context(), to, "because")
+			err := m.step(t.Context(), to, "because")
 			if slices.Contains(edges, [2]State{from, to}) || to == Stopped && from != Stopped {
-				if err != nil || m.State() != to || !slices.Equal(recorded, []Transition{{from, to, "because"}}) {
-					t.Errorf("%s to %s: error %v, state %s, recorded %v", from, to, err, m.State(), recorded)
+				if err != nil || m.state != to || !slices.Equal(recorded, []event.Transition{{From: string(from), To: string(to), Why: "because"}}) {
+					t.Errorf("%s to %s: error %v, state %s, recorded %v", from, to, err, m.state, recorded)
 				}
-			} else if err == nil || m.State() != from || recorded != nil {
-				t.Errorf("%s to %s was not refused: state %s, recorded %v", from, to, m.State(), recorded)
+			} else if err == nil || m.state != from || recorded != nil {
+				t.Errorf("%s to %s was not refused: state %s, recorded %v", from, to, m.state, recorded)
 			}
 		}
 	}
@@ -56,8 +58,8 @@ func TestEveryEdgeAndNoOther(t *testing.T) {
 
 func TestUnrecordedMoveIsNotTaken(t *testing.T) {
 	full := errors.New("disk full")
-	m := NewMachine(func(context.Context, Transition) error { return full })
-	if err := m.To(t.Context(), Captured, ""); !errors.Is(err, full) || m.State() != Scoped {
-		t.Fatalf("error %v, state %s", err, m.State())
+	m := NewMachine(func(context.Context, event.Transition) error { return full })
+	if err := m.To(t.Context(), Captured, ""); !errors.Is(err, full) || m.state != Scoped {
+		t.Fatalf("error %v, state %s", err, m.state)
 	}
 }

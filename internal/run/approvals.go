@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -19,9 +18,7 @@ func offScreen(a gate.Approval) bool {
 // Watch chooses which requests, of those that the proxy holds from now on, this
 // step has caused and waits for.
 func (s *Step) Watch(caused func(gate.Approval) bool) {
-	s.Run.mu.Lock()
-	defer s.Run.mu.Unlock()
-	s.watch = caused
+	s.Run.calls.with(func() { s.watch = caused })
 }
 
 // Held returns a context that ends as soon as the step waits on the person.
@@ -29,29 +26,31 @@ func (s *Step) Held(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()
-		_ = s.Run.until(ctx, s.blocked)
+		_ = s.Run.calls.until(ctx, func() bool { return !s.free() })
 	}()
 	return ctx, cancel
 }
 
-func (s *Step) blocked() bool {
-	s.Run.mu.Lock()
-	defer s.Run.mu.Unlock()
-	return len(s.pending) > 0
+func (s *Step) free() (free bool) {
+	s.Run.calls.with(func() { free = len(s.pending) == 0 })
+	return free
+}
+
+// Asked counts the approvals that the step has waited on.
+func (s *Step) Asked() (count int) {
+	s.Run.calls.with(func() { count = s.asked })
+	return count
 }
 
 // AwaitHolds waits until the person has answered whatever the step waits on.
 // It reports whether they were asked anything since it was last called, and
 // returns the refusal if a request was not approved.
 func (s *Step) AwaitHolds(ctx context.Context) (waited bool, err error) {
-	r := s.Run
-	if err := r.until(ctx, func() bool { return !s.blocked() }); err != nil {
+	if err := s.Run.calls.until(ctx, s.free); err != nil {
 		return true, err
 	}
-	r.mu.Lock()
-	waited, refused := s.waited, s.refused
-	s.waited, s.refused = false, nil
-	r.mu.Unlock()
+	var refused *gate.Approval
+	s.Run.calls.with(func() { waited, refused, s.waited, s.refused = s.waited, s.refused, false, nil })
 	if err := s.retake(ctx); err != nil {
 		return waited, err
 	}
@@ -69,94 +68,9 @@ func notApproved(a gate.Approval) error {
 }
 
 // Open returns the run's approvals that are waiting for the person, oldest first.
-func (r *Run) Open() []gate.Approval {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.open)
-}
-
-// notice ties an approval to the step that waits on it.
-func (r *Run) notice(n gate.Notice) {
-	var err error
-	switch {
-	case n.Approval == nil:
-	case n.Approval.Status == gate.Pending:
-		err = r.opened(*n.Approval)
-	default:
-		err = r.closed(*n.Approval)
-	}
-	if err != nil {
-		slog.Error("follow approval", "run", r.ID(), "error", err)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.wake()
-}
-
-func (r *Run) opened(a gate.Approval) error {
-	same := func(b gate.Approval) bool { return b.ID == a.ID }
-	r.mu.Lock()
-	if !slices.ContainsFunc(r.open, same) {
-		r.open = append(r.open, a)
-	}
-	s := r.cause(a)
-	if s == nil || slices.ContainsFunc(s.pending, same) {
-		r.mu.Unlock()
-		return nil
-	}
-	s.pending, s.waited = append(s.pending, a), s.waited || a.Held
-	s.asked++
-	r.asked[a.ID] = s.root
-	if s.root.parked {
-		s.root.yield()
-	}
-	r.mu.Unlock()
-	return s.asking(r.life, a.Held, a.ID)
-}
-
-// cause returns the step that an approval keeps waiting, if any. r.mu is held.
-func (r *Run) cause(a gate.Approval) *Step {
-	var found *Step
-	for _, s := range slices.Backward(r.active) {
-		switch {
-		case !a.Held && a.Step == s.ID:
-			return s
-		case !a.Held && a.Step != "", !s.watch(a):
-		case found == nil, s.root.hasTurn && !found.root.hasTurn:
-			found = s
-		}
-	}
-	return found
-}
-
-func (r *Run) closed(a gate.Approval) error {
-	same := func(b gate.Approval) bool { return b.ID == a.ID }
-	// A request behind a stale card is decided again, and may well go ahead.
-	approved := a.Status == gate.Approved || a.Status == gate.Stale
-	r.mu.Lock()
-	var freed []*Step
-	for _, s := range r.active {
-		if slices.ContainsFunc(s.pending, same) && (len(s.pending) == 1 || !approved) {
-			freed = append(freed, s)
-		}
-	}
-	r.mu.Unlock()
-	var err error
-	for _, s := range freed { // before the step can see that it is free
-		err = s.answered(r.life, approved, a.ID+" "+a.Status)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.open = slices.DeleteFunc(r.open, same)
-	for _, s := range r.active {
-		if slices.ContainsFunc(s.pending, same) {
-			s.pending = slices.DeleteFunc(s.pending, same)
-			if a.Held && !approved {
-				s.refused = &a
-			}
-		}
-	}
-	return err
+func (r *Run) Open() (open []gate.Approval) {
+	r.calls.with(func() { open = slices.Clone(r.calls.open) })
+	return open
 }
 
 // waitForPerson answers the forms of `wait` that need no turn: for an approval,
@@ -169,9 +83,8 @@ func (r *Run) waitForPerson(ctx context.Context, call tool.Call, deadline time.T
 	patience, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	defer context.AfterFunc(r.life, cancel)()
-	r.mu.Lock()
-	s := r.asked[id]
-	r.mu.Unlock()
+	var s *Step
+	r.calls.with(func() { s = r.calls.asked[id] })
 	var reply tool.Reply
 	switch {
 	case s != nil:
@@ -182,7 +95,7 @@ func (r *Run) waitForPerson(ctx context.Context, call tool.Call, deadline time.T
 	if id != "" && r.Gate.Control() != gate.TakenOver {
 		return reply, true
 	}
-	_ = r.until(patience, func() bool { return r.Gate.Control() == gate.Agent })
+	_ = r.calls.until(patience, func() bool { return r.Gate.Control() == gate.Agent })
 	if err := r.controlled(); err != nil {
 		return tool.ReplyTo(err), true
 	}
@@ -202,7 +115,7 @@ func (s *Step) awaitUnlessTaken(ctx, patience context.Context, deadline time.Tim
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(patience, func() {
-		if r.until(ctx, func() bool { return r.Gate.Control() != gate.Agent }) == nil {
+		if r.calls.until(ctx, func() bool { return r.Gate.Control() != gate.Agent }) == nil {
 			cancel()
 		}
 	})()
@@ -215,7 +128,7 @@ func (s *Step) awaitUnlessTaken(ctx, patience context.Context, deadline time.Tim
 
 // awaitApproval answers for a request that no step was waiting on.
 func (r *Run) awaitApproval(ctx context.Context, id string) tool.Reply {
-	_ = r.until(ctx, func() bool {
+	_ = r.calls.until(ctx, func() bool {
 		return !slices.ContainsFunc(r.Open(), func(a gate.Approval) bool { return a.ID == id })
 	})
 	a, err := r.m.cfg.Gate.Approval(context.WithoutCancel(ctx), id)

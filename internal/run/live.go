@@ -3,6 +3,7 @@ package run
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/tool"
@@ -47,20 +48,26 @@ type Update struct {
 	Live Live   `json:"live"`
 }
 
+// display is what a run shows its watchers.
+type display struct {
+	mu   sync.Mutex // guards live
+	live Live
+}
+
 // Live returns what the run is doing now.
 func (r *Run) Live() Live {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.live
+	r.display.mu.Lock()
+	defer r.display.mu.Unlock()
+	return r.display.live
 }
 
 // Show changes what watchers are told.
 func (r *Run) Show(change func(*Live)) {
-	r.mu.Lock()
-	was := r.live
-	change(&r.live)
-	now := r.live
-	r.mu.Unlock()
+	r.display.mu.Lock()
+	was := r.display.live
+	change(&r.display.live)
+	now := r.display.live
+	r.display.mu.Unlock()
 	if now != was {
 		r.m.publish(Update{Run: r.ID(), Live: now})
 	}

@@ -87,7 +87,7 @@ func (m *Manager) Start(ctx context.Context, o Options) (*Run, error) {
 	r := &Run{
 		Gate: authority, Token: "bly_" + rand.Text(), DryRun: o.DryRun,
 		Wait: o.Wait, m: m, project: authority.Info().Project, life: life, intake: newIntake(),
-		turn: make(chan struct{}, 1), asked: map[string]*Step{}, slots: map[any]any{},
+		calls: calls{turn: make(chan struct{}, 1), changed: make(chan struct{}), asked: map[string]*Step{}},
 	}
 	key := sha256.Sum256([]byte(r.Token))
 	m.mu.Lock()
@@ -100,7 +100,7 @@ func (m *Manager) Start(ctx context.Context, o Options) (*Run, error) {
 		delete(m.runs, r.ID())
 		delete(m.byToken, key)
 		m.mu.Unlock()
-		r.cleanUp()
+		r.teardown.run()
 		m.publish(Update{Run: r.ID()})
 	})
 	m.publish(Update{Run: r.ID()})
@@ -143,6 +143,6 @@ func (m *Manager) Close(ctx context.Context) {
 
 func (m *Manager) notice(n gate.Notice) {
 	if r, ok := m.Get(n.Run); ok {
-		r.notice(n)
+		r.calls.notice(r.life, n)
 	}
 }

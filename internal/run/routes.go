@@ -99,10 +99,7 @@ func (m *Manager) StartFor(ctx context.Context, who api.Person, req client.Start
 	}
 	if req.Leased {
 		orphaned := time.AfterFunc(leaseGrace, func() {
-			r.mu.Lock()
-			leased := r.leased
-			r.mu.Unlock()
-			if !leased {
+			if !r.leased.Load() {
 				r.Leave(r.life, "host")
 			}
 		})

@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run/catalog"
-	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
@@ -23,24 +23,23 @@ type Run struct {
 	Wait   time.Duration // how long a call waits for the person
 	DryRun bool          // actions are gated and shown, not delivered
 
-	m       *Manager
-	project string
-	life    context.Context
-	intake  intake
-	turn    chan struct{} // holds a value while a call has the turn
+	m        *Manager
+	project  string
+	life     context.Context
+	intake   intake
+	calls    calls
+	display  display
+	teardown teardown
+	slots    sync.Map // of a cell by its Slot
+	leased   atomic.Bool
+	complete atomic.Bool // the last action was a `finish` whose expectation held
+}
 
-	mu       sync.Mutex // guards the fields below, and each Step's waiting state
-	steps    int
-	active   []*Step          // unfinished steps, oldest first
-	asked    map[string]*Step // the step that each approval kept waiting
-	changed  chan struct{}    // closed at the next change to anything that a call waits on
-	open     []gate.Approval
-	slots    map[any]any
-	undo     []func()
-	over     bool
-	leased   bool
-	live     Live
-	complete bool
+// teardown is what to undo when a run ends.
+type teardown struct {
+	mu   sync.Mutex // guards the fields below
+	undo []func()
+	over bool
 }
 
 // ID returns the run's id.
@@ -58,33 +57,30 @@ func (r *Run) Dir() string { return r.m.Dir(r.ID()) }
 // OnEnd registers undo, to be called when the run ends, last first. If it has
 // ended, undo is called now.
 func (r *Run) OnEnd(undo func()) {
-	r.mu.Lock()
-	over := r.over
+	t := &r.teardown
+	t.mu.Lock()
+	over := t.over
 	if !over {
-		r.undo = append(r.undo, undo)
+		t.undo = append(t.undo, undo)
 	}
-	r.mu.Unlock()
+	t.mu.Unlock()
 	if over {
 		undo()
 	}
 }
 
-func (r *Run) cleanUp() {
-	r.mu.Lock()
-	undo := r.undo
-	r.undo, r.over = nil, true
-	r.mu.Unlock()
+func (t *teardown) run() {
+	t.mu.Lock()
+	undo := t.undo
+	t.undo, t.over = nil, true
+	t.mu.Unlock()
 	for _, f := range slices.Backward(undo) {
 		f()
 	}
 }
 
 // Complete reports whether the last action was a `finish` whose expectation held.
-func (r *Run) Complete() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.complete
-}
+func (r *Run) Complete() bool { return r.complete.Load() }
 
 // Leave ends the run because its agent or its host is going.
 func (r *Run) Leave(ctx context.Context, actor string) {
@@ -141,44 +137,24 @@ func (r *Run) Tools(ctx context.Context) []tool.Contract {
 	return shown
 }
 
-// nextChange returns a channel that is closed at the next change. r.mu is held.
-func (r *Run) nextChange() <-chan struct{} {
-	if r.changed == nil {
-		r.changed = make(chan struct{})
+// controlled refuses a call while the person has the run.
+func (r *Run) controlled() error {
+	switch {
+	case r.life.Err() != nil:
+		return r.cancelled()
+	case r.Gate.Control() == gate.TakenOver:
+		return tool.Pause("takeover", "the person has control, and you can neither act nor see. Call wait, then take a snapshot.")
+	case r.Gate.Control() == gate.Paused:
+		return tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
 	}
-	return r.changed
+	return nil
 }
 
-// wake tells every waiter to look again. r.mu is held.
-func (r *Run) wake() {
-	if r.changed != nil {
-		close(r.changed)
-		r.changed = nil
+func (r *Run) cancelled() error {
+	select {
+	case <-r.Gate.Done():
+		return tool.Deny("run_ended", "this run has ended. Only the person can start another.")
+	default:
+		return tool.Fail("cancelled", "the call was cancelled, and may have acted. Look before you repeat it.")
 	}
-}
-
-// until waits for holds, which is called with r.mu released, to be true.
-func (r *Run) until(ctx context.Context, holds func() bool) error {
-	for {
-		r.mu.Lock()
-		changed := r.nextChange()
-		r.mu.Unlock()
-		if holds() {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func (r *Run) entered(state ladder.State) {
-	r.mu.Lock()
-	if state == ladder.Complete || state == ladder.Acted {
-		r.complete = state == ladder.Complete
-	}
-	r.mu.Unlock()
-	r.Show(func(l *Live) { l.State = state })
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -91,11 +92,11 @@ func (r *rig) control(to gate.Control) {
 
 func (r *rig) states() (states []ladder.State) {
 	for e, err := range r.cfg.Ledger.Events(r.t.Context(), ledger.Query{Kinds: []string{"transition"}}) {
-		var tr ladder.Transition
+		var tr event.Transition
 		if err := errors.Join(err, json.Unmarshal(e.Data, &tr)); err != nil {
 			r.t.Fatal(err)
 		}
-		states = append(states, tr.To)
+		states = append(states, ladder.State(tr.To))
 	}
 	return states
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -23,43 +21,40 @@ import (
 
 // Step is one call, from its arrival to its reply.
 type Step struct {
-	ID   string
-	Run  *Run
-	Call tool.Call
+	ID      string
+	Run     *Run
+	Call    tool.Call
+	Machine *ladder.Machine // how far it has got; what its handler leaves out, its reply implies
 
 	root  *Step // the agent's own call, of which this may be a part
 	depth int
-
-	moving  sync.Mutex // guards machine and resume
-	machine *ladder.Machine
-	resume  ladder.State // where to go back to from Approval
-
-	// The run's mu guards the rest.
-	watch   func(gate.Approval) bool
-	pending []gate.Approval // open approvals that it waits on
-	refused *gate.Approval  // a request of its that was not approved
-	waited  bool            // on a held request, since AwaitHolds last looked
-	asked   int
-	waiter
+	waiting
 }
 
 // maxDepth bounds calls within calls: a batch, a connector, its task's batch.
 const maxDepth = 4
 
 func (r *Run) newStep(call tool.Call, parent *Step) *Step {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.steps++
-	s := &Step{ID: fmt.Sprintf("s%d", r.steps), Run: r, Call: call, watch: offScreen}
-	s.root = s
+	s := &Step{Run: r, Call: call, waiting: waiting{watch: offScreen}}
+	s.root, s.Machine = s, ladder.NewMachine(s.enter)
 	if parent != nil {
 		s.root, s.depth = parent.root, parent.depth+1
 	}
-	s.machine = ladder.NewMachine(func(ctx context.Context, t ladder.Transition) error {
-		return s.Record(ctx, event.Transition{From: string(t.From), To: string(t.To), Why: t.Why})
-	})
-	r.active = append(r.active, s)
+	r.calls.add(s)
 	return s
+}
+
+// enter records a move of the step's machine, and shows it.
+func (s *Step) enter(ctx context.Context, t event.Transition) error {
+	if err := s.Record(ctx, t); err != nil {
+		return err
+	}
+	state := ladder.State(t.To)
+	if state == ladder.Complete || state == ladder.Acted {
+		s.Run.complete.Store(state == ladder.Complete)
+	}
+	s.Run.Show(func(l *Live) { l.State = state })
+	return nil
 }
 
 // Bind decodes the call's arguments, which the catalog has checked, into v.
@@ -85,9 +80,9 @@ func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, erro
 	var err error
 	switch {
 	case a.Capability == policy.Takeover:
-		err = s.To(ctx, ladder.Takeover, a.Summary)
+		err = s.Machine.To(ctx, ladder.Takeover, a.Summary)
 	case a.Risk > tool.R0:
-		err = s.To(ctx, ladder.Planned, "")
+		err = s.Machine.To(ctx, ladder.Planned, "")
 	}
 	if err != nil {
 		return nil, err
@@ -97,7 +92,7 @@ func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, erro
 		return nil, err
 	}
 	if err = s.retake(ctx); err == nil && a.Capability == policy.Takeover {
-		err = s.To(ctx, ladder.Captured, "the person returned control")
+		err = s.Machine.To(ctx, ladder.Captured, "the person returned control")
 	}
 	if err != nil {
 		_ = permit.Settle(context.WithoutCancel(ctx), gate.NotSent, "cancelled before it started") // else it stays unknown
@@ -108,13 +103,6 @@ func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, erro
 
 // Root returns the agent's own call, which is s or has s within it.
 func (s *Step) Root() *Step { return s.root }
-
-// Asked counts the approvals that the step has waited on.
-func (s *Step) Asked() int {
-	s.Run.mu.Lock()
-	defer s.Run.mu.Unlock()
-	return s.asked
-}
 
 // Do makes a call of its own within this one, gated and recorded like any other.
 func (s *Step) Do(ctx context.Context, call tool.Call) tool.Reply {
@@ -142,8 +130,8 @@ func (s *Step) execute(ctx context.Context) tool.Reply {
 	if s.Run.Gate.Control() == gate.TakenOver && reply.Outcome != tool.Paused {
 		reply = tool.ReplyTo(tool.Pause("taken_over", "the person took control during this call, which may have acted. Call wait, then take a snapshot."))
 	}
-	s.Run.retire(s)
-	if err := s.conclude(ctx, reply); err != nil {
+	s.Run.calls.retire(s)
+	if err := s.Machine.Conclude(ctx, reply); err != nil {
 		slog.Error("conclude step", "run", s.Run.ID(), "error", err)
 	}
 	return s.answer(ctx, reply, started)
@@ -242,33 +230,4 @@ func fit(reply tool.Reply) tool.Reply {
 		}
 	}
 	return reply
-}
-
-func (r *Run) retire(s *Step) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.active = slices.DeleteFunc(r.active, func(a *Step) bool { return a == s })
-	r.wake()
-}
-
-// controlled refuses a call while the person has the run.
-func (r *Run) controlled() error {
-	switch {
-	case r.life.Err() != nil:
-		return r.cancelled()
-	case r.Gate.Control() == gate.TakenOver:
-		return tool.Pause("takeover", "the person has control, and you can neither act nor see. Call wait, then take a snapshot.")
-	case r.Gate.Control() == gate.Paused:
-		return tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
-	}
-	return nil
-}
-
-func (r *Run) cancelled() error {
-	select {
-	case <-r.Gate.Done():
-		return tool.Deny("run_ended", "this run has ended. Only the person can start another.")
-	default:
-		return tool.Fail("cancelled", "the call was cancelled, and may have acted. Look before you repeat it.")
-	}
 }

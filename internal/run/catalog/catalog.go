@@ -8,6 +8,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay-host/belay/tool"
 )
@@ -24,14 +25,16 @@ type Tool struct {
 const Always = "none"
 
 // All returns every built-in tool.
-func All() []Tool {
+func All() []Tool { return slices.Clone(all()) }
+
+var all = sync.OnceValue(func() []Tool {
 	return slices.Concat(screenTools(), fileTools(), capabilityTools(), flowTools(), requestTools())
-}
+})
 
 // Find returns the named tool, or a refusal that suggests one.
 func Find(name string) (Tool, error) {
 	var names []string
-	for _, t := range All() {
+	for _, t := range all() {
 		if t.Name == name {
 			return t, nil
 		}

@@ -116,38 +116,50 @@ func (j *job) mark(ctx context.Context) error {
 	return err
 }
 
-// climb tries the open routes in order, and records why it passed over the others.
-func (j *job) climb(ctx context.Context, try func(context.Context, *connector.Route) (connector.Result, error)) (result connector.Result, choice ladder.Choice, err error) {
-	candidates := j.plan(ctx)
-	routes := make([]ladder.Route, len(candidates))
-	var last error
-	for i, c := range candidates {
-		routes[i] = ladder.Route{Rung: c.rung, Skip: c.skip, Try: func(ctx context.Context) error {
-			if last = j.prepare(ctx, c.route); last == nil {
-				result, last = try(ctx, c.route)
+// ascent is one climb of a job's routes.
+type ascent struct {
+	candidates []candidate
+	result     connector.Result // of the last route that was tried
+	last       error            // likewise
+}
+
+// routes returns the job's ladder, each route of which is taken by try.
+func (j *job) routes(ctx context.Context, a *ascent, try func(context.Context, *connector.Route) (connector.Result, error)) (routes []ladder.Route) {
+	a.candidates = j.plan(ctx)
+	for i, c := range a.candidates {
+		routes = append(routes, ladder.Route{Rung: c.rung, Skip: c.skip, Try: func(ctx context.Context) error {
+			if a.last = j.prepare(ctx, c.route); a.last == nil {
+				a.result, a.last = try(ctx, c.route)
 			}
-			if errors.Is(last, errSetupSkipped) {
-				result, last = try(ctx, c.route)
+			if errors.Is(a.last, errSetupSkipped) {
+				a.result, a.last = try(ctx, c.route)
 			}
-			if last != nil {
-				candidates[i].detail = tool.ReplyTo(last).Summary
+			if a.last != nil {
+				a.candidates[i].detail = tool.ReplyTo(a.last).Summary
 			}
-			if errors.Is(last, errUnhealthy) {
-				candidates[i].skip = ladder.Unhealthy
+			if errors.Is(a.last, errUnhealthy) {
+				a.candidates[i].skip = ladder.Unhealthy
 			}
-			return last
-		}}
+			return a.last
+		}})
 	}
-	choice, err = ladder.Climb(ctx, routes, false)
-	for i := range choice.PassedOver {
-		if choice.PassedOver[i].Detail = candidates[i].detail; candidates[i].skip != "" {
-			choice.PassedOver[i].Reason = candidates[i].skip
-		}
-	}
+	return routes
+}
+
+// ended adds to the end of a climb why each route was passed over.
+func (j *job) ended(a *ascent, choice ladder.Choice, err error) (ladder.Choice, error) {
+	choice.PassedOver = passedOver(a.candidates[:len(choice.PassedOver)])
 	if errors.Is(err, ladder.ErrExhausted) && j.tool != nil { // it has no other rung
-		choice.Rung, err = tool.MCP, cmp.Or(last, tool.Fail("no_route", "%s cannot be called now (%s).", j, reasons(choice)))
+		choice.Rung, err = tool.MCP, cmp.Or(a.last, tool.Fail("no_route", "%s cannot be called now (%s).", j, reasons(choice)))
 	}
-	return result, choice, err
+	return choice, err
+}
+
+func passedOver(candidates []candidate) (passes []ladder.Pass) {
+	for _, c := range candidates {
+		passes = append(passes, ladder.Pass{Rung: c.rung, Reason: cmp.Or(c.skip, ladder.NotDelivered), Detail: c.detail})
+	}
+	return passes
 }
 
 func (j *job) recordRung(ctx context.Context, choice ladder.Choice) error {
@@ -158,13 +170,16 @@ func (j *job) recordRung(ctx context.Context, choice ladder.Choice) error {
 // fetch does a capability that only reads. Any failure but the service's own
 // answer moves it on.
 func (j *job) fetch(ctx context.Context) (connector.Result, ladder.Choice, error) {
-	return j.climb(ctx, func(ctx context.Context, route *connector.Route) (connector.Result, error) {
+	var a ascent
+	choice, err := ladder.Climb(ctx, j.routes(ctx, &a, func(ctx context.Context, route *connector.Route) (connector.Result, error) {
 		result, err := j.take(ctx, route)
 		if err != nil && !errors.Is(err, errAnswered) && ctx.Err() == nil {
 			err = errors.Join(err, tool.ErrNotDelivered)
 		}
 		return result, err
-	})
+	}), false)
+	choice, err = j.ended(&a, choice, err)
+	return a.result, choice, err
 }
 
 func (j *job) read(ctx context.Context) (tool.Reply, error) {

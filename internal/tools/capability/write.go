@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -16,30 +17,143 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// write does a capability that changes something, at most once.
+// write is a call that changes something, as a [ladder.Action]. It is done at most once.
+type write struct {
+	*job
+	ascent
+	again bool // the agent wants a second one
+
+	earlier, replaced entry // the same write's last attempt, before and after the person was asked
+	entry             entry
+	unlock            func() // of the journal's entry
+
+	choice  ladder.Choice
+	tried   bool
+	failure error      // of a route that may have sent it
+	refusal tool.Reply // what goes with the error of one that did not
+}
+
 func (j *job) write(ctx context.Context, again bool) (tool.Reply, error) {
-	earlier, err := j.settleEarlier(ctx)
+	w := &write{job: j, again: again, unlock: func() {}}
+	defer func() { w.unlock() }()
+	reply, err := ladder.Do(ctx, j.step.Machine, w)
 	if err != nil {
+		reply = w.refusal
+	}
+	return reply, err
+}
+
+// Capture settles the last attempt at the same write, if there was one.
+func (w *write) Capture(ctx context.Context) (err error) {
+	if w.earlier, err = w.settleEarlier(ctx); err == nil && w.s.journal.lost(w.earlier) && !w.again && !w.Idempotent {
+		return w.alreadyDone(w.earlier)
+	}
+	return err
+}
+
+func (w *write) Plan(ctx context.Context) error {
+	if candidates := w.plan(ctx); w.tool == nil && !slices.ContainsFunc(candidates, candidate.open) && !w.mustBeDecided(w.action(w.earlier)) {
+		w.choice.PassedOver = passedOver(candidates)
+		return ladder.ErrExhausted
+	}
+	return nil
+}
+
+func (w *write) Authorize(ctx context.Context) (err error) {
+	w.permit, err = w.step.Authorize(ctx, w.action(w.earlier))
+	return err
+}
+
+// Commit journals what a readback needs, before the first byte leaves.
+func (w *write) Commit(ctx context.Context) error {
+	e, earlier := &w.entry, &w.earlier
+	*e = entry{
+		Project: w.pref.Project, Digest: w.digest(), Write: w.permit.ID, Run: w.run.ID(), Person: w.run.Info().Person,
+		Capability: w.qualified(), Args: w.args, At: time.Now(),
+	}
+	unlock, err := w.s.journal.lock(ctx, e.key())
+	if err != nil {
+		return errors.Join(err, w.settle(ctx, gate.NotSent, "cancelled before it started"))
+	}
+	w.unlock = sync.OnceFunc(unlock)
+	if w.replaced, _, err = w.s.journal.rows.Get(ctx, e.key()); err == nil {
+		err = w.s.takeWord(ctx, &w.replaced)
+	}
+	if err != nil {
+		return errors.Join(err, w.settle(ctx, gate.NotSent, "the journal could not be read"))
+	}
+	if w.replaced.Checked && !earlier.Done && !w.Idempotent {
+		return cmp.Or(w.settle(ctx, gate.NotSent, "the person found the earlier attempt done"), w.alreadyDone(w.replaced))
+	}
+	e.Before, e.Readback = w.look(ctx), w.readbackAccess(ctx)
+	if shown, ok := w.shows(earlier.Before, e.Before); ok && !earlier.Done && earlier.Write != "" && !w.Idempotent {
+		earlier.Write, earlier.Shown, earlier.Doubted = e.Write, shown, true // it arrived while the person was being asked
+		return cmp.Or(w.finish(ctx, earlier), w.alreadyDone(*earlier))
+	}
+	if err := w.s.journal.put(ctx, *e); err != nil {
+		return errors.Join(err, w.abandon(ctx, *e, w.replaced, "it could not be recorded"))
+	}
+	return nil
+}
+
+func (w *write) Routes(ctx context.Context) ([]ladder.Route, bool) {
+	return w.routes(ctx, &w.ascent, w.send), false
+}
+
+// send takes one route. A task can write by a request that it did not declare,
+// if the run may, so its word that it sent nothing is checked.
+func (w *write) send(ctx context.Context, route *connector.Route) (connector.Result, error) {
+	w.tried = true
+	result, err := w.take(ctx, route)
+	if route.Task != nil && errors.Is(err, tool.ErrNotDelivered) && tool.ReplyTo(err).Outcome == tool.Error {
+		if _, shown := w.shows(w.entry.Before, w.look(ctx)); shown {
+			return result, nil
+		}
+	}
+	return result, err
+}
+
+// Landed settles a write that provably had no effect. Any other is read back.
+func (w *write) Landed(ctx context.Context, choice ladder.Choice, err error) error {
+	w.choice, err = w.ended(&w.ascent, choice, err)
+	exhausted := errors.Is(err, ladder.ErrExhausted)
+	if w.entry.Rung = w.choice.Rung; !exhausted {
+		_ = w.recordRung(ctx, w.choice) // settling matters more, and reports the same fault
+	}
+	if err != nil && (!w.tried || exhausted || errors.Is(err, tool.ErrNotDelivered) || errors.Is(err, errNoEffect)) {
+		defer w.unlock()
+		w.refusal = tool.Reply{Rung: w.choice.Rung, Body: w.result.Text}
+		return errors.Join(err, w.abandon(ctx, w.entry, w.replaced, tool.ReplyTo(err).Summary))
+	}
+	w.failure = err
+	return nil
+}
+
+func (w *write) Verify(ctx context.Context) (tool.Reply, error) {
+	e, shown := w.entry, false
+	if ctx.Err() == nil {
+		e.Shown, shown = w.confirm(ctx, e.Before)
+	}
+	// A page shows an error in the same way as it shows a success.
+	accepted := w.failure == nil && (w.Readback == nil || e.Rung != tool.DOM && e.Rung != tool.A11y)
+	if !shown && !accepted {
+		return w.leaveUnknown(ctx, e, w.result, w.failure)
+	}
+	e.Doubted = w.failure != nil || ctx.Err() != nil
+	if err := w.finish(ctx, &e); err != nil {
 		return tool.Reply{}, err
 	}
-	if j.s.journal.lost(earlier) && !again && !j.Idempotent {
-		return j.alreadyDone(earlier), nil
+	switch {
+	case shown && w.failure != nil:
+		return replyWith(tool.Verified, e.Rung, w.String()+": no answer confirmed it, but "+e.Shown, connector.Result{}), nil
+	case shown:
+		return replyWith(tool.Verified, e.Rung, w.String()+": "+e.Shown, w.result), nil
+	case w.Readback == nil:
+		return replyWith(tool.Changed, e.Rung, w.String()+": accepted, and not read back", w.result), nil
 	}
-	action := j.action(earlier)
-	if candidates := j.plan(ctx); j.tool == nil && !slices.ContainsFunc(candidates, candidate.open) && !j.mustBeDecided(action) {
-		return j.handOver(ctx, action, passedOver(candidates))
-	}
-	if j.permit, err = j.step.Authorize(ctx, action); err != nil {
-		return tool.Reply{}, err
-	}
-	reply, choice, err := j.deliver(ctx, earlier)
-	if !errors.Is(err, ladder.ErrExhausted) {
-		return reply, err
-	}
-	if err := j.step.To(ctx, ladder.Escalate, "no route could deliver"); err != nil {
-		return tool.Reply{}, err
-	}
-	return j.handOver(ctx, action, choice)
+	reply := replyWith(tool.Unverified, e.Rung, w.String()+" was accepted, but "+w.Readback.Capability+" did not show it. Do not repeat it", w.result)
+	reply.Reason = "not_read_back"
+	return reply, nil
 }
 
 // action is the write as the gate and the person see it.
@@ -67,98 +181,6 @@ func (j *job) action(earlier entry) gate.Action {
 func (j *job) mustBeDecided(a gate.Action) bool {
 	return j.run.DryRun || a.Class() == tool.R5 ||
 		slices.ContainsFunc(j.run.Gate.Prohibitions(policy.External), func(g policy.Grant) bool { return g.Covers(a.Action) })
-}
-
-func passedOver(candidates []candidate) (choice ladder.Choice) {
-	for _, c := range candidates {
-		choice.PassedOver = append(choice.PassedOver, ladder.Pass{Rung: c.rung, Reason: c.skip, Detail: c.detail})
-	}
-	return choice
-}
-
-// deliver sends a write that has its permit, and settles it.
-func (j *job) deliver(ctx context.Context, earlier entry) (reply tool.Reply, choice ladder.Choice, err error) {
-	e := entry{
-		Project: j.pref.Project, Digest: j.digest(), Write: j.permit.ID, Run: j.run.ID(), Person: j.run.Info().Person,
-		Capability: j.qualified(), Args: j.args, At: time.Now(),
-	}
-	unlock, err := j.s.journal.lock(ctx, e.key())
-	if err != nil {
-		return reply, choice, errors.Join(err, j.settle(ctx, gate.NotSent, "cancelled before it started"))
-	}
-	defer unlock()
-	replaced, _, err := j.s.journal.rows.Get(ctx, e.key())
-	if err == nil {
-		err = j.s.takeWord(ctx, &replaced)
-	}
-	if err != nil {
-		return reply, choice, errors.Join(err, j.settle(ctx, gate.NotSent, "the journal could not be read"))
-	}
-	if replaced.Checked && !earlier.Done && !j.Idempotent {
-		return j.alreadyDone(replaced), choice, j.settle(ctx, gate.NotSent, "the person found the earlier attempt done")
-	}
-	e.Before, e.Readback = j.look(ctx), j.readbackAccess(ctx)
-	if shown, ok := j.shows(earlier.Before, e.Before); ok && !earlier.Done && earlier.Write != "" && !j.Idempotent {
-		earlier.Write, earlier.Shown, earlier.Doubted = e.Write, shown, true // it arrived while the person was being asked
-		return j.alreadyDone(earlier), choice, j.finish(ctx, &earlier)
-	}
-	if err := errors.Join(j.s.journal.put(ctx, e), j.step.To(ctx, ladder.Acted, "")); err != nil {
-		return reply, choice, errors.Join(err, j.abandon(ctx, e, replaced, "it could not be recorded"))
-	}
-	tried := false
-	result, choice, err := j.climb(ctx, func(ctx context.Context, route *connector.Route) (connector.Result, error) {
-		tried = true
-		return j.send(ctx, route, e.Before)
-	})
-	if e.Rung = choice.Rung; !errors.Is(err, ladder.ErrExhausted) {
-		_ = j.recordRung(ctx, choice) // settling matters more, and reports the same fault
-	}
-	if err != nil && (!tried || errors.Is(err, ladder.ErrExhausted) || errors.Is(err, tool.ErrNotDelivered) || errors.Is(err, errNoEffect)) {
-		return tool.Reply{Rung: choice.Rung, Body: result.Text}, choice, errors.Join(err, j.abandon(ctx, e, replaced, tool.ReplyTo(err).Summary))
-	}
-	reply, err = j.conclude(ctx, e, result, err)
-	return reply, choice, err
-}
-
-// send takes one route of a write. A task can write by a request that it did
-// not declare, if the run may, so its word that it sent nothing is checked.
-func (j *job) send(ctx context.Context, route *connector.Route, before *connector.Sighting) (connector.Result, error) {
-	result, err := j.take(ctx, route)
-	if route.Task != nil && errors.Is(err, tool.ErrNotDelivered) && tool.ReplyTo(err).Outcome == tool.Error {
-		if _, shown := j.shows(before, j.look(ctx)); shown {
-			return result, nil
-		}
-	}
-	return result, err
-}
-
-// conclude reads back a write that was, or may have been, sent. Failure is the
-// route's error.
-func (j *job) conclude(ctx context.Context, e entry, result connector.Result, failure error) (tool.Reply, error) {
-	shown := false
-	if ctx.Err() == nil {
-		e.Shown, shown = j.confirm(ctx, e.Before)
-	}
-	// A page shows an error in the same way as it shows a success.
-	accepted := failure == nil && (j.Readback == nil || e.Rung != tool.DOM && e.Rung != tool.A11y)
-	if !shown && !accepted {
-		return j.leaveUnknown(ctx, e, result, failure)
-	}
-	e.Doubted = failure != nil || ctx.Err() != nil
-	if err := j.finish(ctx, &e); err != nil {
-		return tool.Reply{}, err
-	}
-	switch {
-	case shown && failure != nil:
-		return replyWith(tool.Verified, e.Rung, j.String()+": no answer confirmed it, but "+e.Shown, connector.Result{}), nil
-	case shown:
-		return replyWith(tool.Verified, e.Rung, j.String()+": "+e.Shown, result), nil
-	case j.Readback == nil:
-		return replyWith(tool.Changed, e.Rung, j.String()+": accepted, and not read back", result), nil
-	}
-	reply := replyWith(tool.Unverified, e.Rung, j.String()+" was accepted, but "+j.Readback.Capability+" did not show it. Do not repeat it", result)
-	reply.Reason = "not_read_back"
-	return reply, nil
 }
 
 func (j *job) leaveUnknown(ctx context.Context, e entry, result connector.Result, failure error) (tool.Reply, error) {
@@ -206,42 +228,42 @@ func (j *job) finish(ctx context.Context, e *entry) error {
 	return j.settle(ctx, gate.Done, cmp.Or(e.Shown, "accepted on the "+string(e.Rung)+" rung"))
 }
 
-func (j *job) alreadyDone(e entry) tool.Reply {
+func (j *job) alreadyDone(e entry) error {
 	outcome := tool.Verified
 	if e.Shown == "" {
 		outcome = tool.Changed
 	}
 	if e.Checked {
-		return tool.Reply{Outcome: outcome, Rung: e.Rung, Summary: j.String() + " was already done, as the person found, so nothing was sent now. For a second one, call with again: true."}
+		return ladder.Answer{Outcome: outcome, Rung: e.Rung, Summary: j.String() + " was already done, as the person found, so nothing was sent now. For a second one, call with again: true."}
 	}
-	return tool.Reply{Outcome: outcome, Rung: e.Rung, Summary: fmt.Sprintf(
+	return ladder.Answer{Outcome: outcome, Rung: e.Rung, Summary: fmt.Sprintf(
 		"%s was already done at %s by a call that was cut off (%s), so nothing was sent now. For a second one, call with again: true.",
 		j, e.At.Local().Format(time.TimeOnly), cmp.Or(e.Shown, "the service accepted it"))}
 }
 
-// handOver is the last rung: the person does it, and it is read back if it can be.
-func (j *job) handOver(ctx context.Context, write gate.Action, choice ladder.Choice) (tool.Reply, error) {
-	choice.Rung = tool.Person
-	if err := j.recordRung(ctx, choice); err != nil {
+// HandOver is the last rung: the person does it, and it is read back if it can be.
+func (w *write) HandOver(ctx context.Context, _ error) (tool.Reply, error) {
+	w.choice.Rung, w.refusal = tool.Person, tool.Reply{Rung: tool.Person}
+	if err := w.recordRung(ctx, w.choice); err != nil {
 		return tool.Reply{}, err
 	}
 	a := gate.Action{
-		Action:  policy.Action{Capability: policy.Takeover, Target: j.target},
-		Summary: "Do this yourself: " + j.String(), Fields: write.Fields,
-		Consequences: []string{"Belay has no route to it (" + reasons(choice) + "). Approve, do it, then resume the run."},
+		Action:  policy.Action{Capability: policy.Takeover, Target: w.target},
+		Summary: "Do this yourself: " + w.String(), Fields: w.fields(),
+		Consequences: []string{"Belay has no route to it (" + reasons(w.choice) + "). Approve, do it, then resume the run."},
 	}
-	if page, err := j.values.Text(j.Page); err == nil && page != "" {
+	if page, err := w.values.Text(w.Page); err == nil && page != "" {
 		a.Consequences = append(a.Consequences, "It is done at "+page)
 	}
-	if w, unsettled := j.run.Gate.Unsettled(write.Digest); unsettled {
-		a.Consequences = append(a.Consequences, "Look first: an earlier attempt ("+w.ID+") may have taken effect.")
+	if earlier, unsettled := w.run.Gate.Unsettled(w.digest()); unsettled {
+		a.Consequences = append(a.Consequences, "Look first: an earlier attempt ("+earlier.ID+") may have taken effect.")
 	}
-	before := j.look(ctx)
-	if _, err := j.step.Authorize(ctx, a); err != nil {
-		return tool.Reply{Rung: tool.Person}, err
+	before := w.look(ctx)
+	if _, err := w.step.Authorize(ctx, a); err != nil {
+		return tool.Reply{}, err
 	}
-	if shown, ok := j.confirm(ctx, before); ok {
-		return replyWith(tool.Verified, tool.Person, j.String()+": the person did it, and "+shown, connector.Result{}), nil
+	if shown, ok := w.confirm(ctx, before); ok {
+		return replyWith(tool.Verified, tool.Person, w.String()+": the person did it, and "+shown, connector.Result{}), nil
 	}
-	return tool.Reply{Outcome: tool.Unverified, Rung: tool.Person, Reason: "not_read_back", Summary: "the person was asked to do " + j.String() + " and returned control, but Belay did not see the result. Ask them."}, nil
+	return tool.Reply{Outcome: tool.Unverified, Rung: tool.Person, Reason: "not_read_back", Summary: "the person was asked to do " + w.String() + " and returned control, but Belay did not see the result. Ask them."}, nil
 }

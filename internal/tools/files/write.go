@@ -127,7 +127,7 @@ func (s *Service) change(ctx context.Context, step *run.Step, name string, produ
 	if step.Run.DryRun {
 		return tool.Reply{Outcome: tool.OK, Rung: tool.Code, Summary: "dry run: did not write " + inert.Line(path)}, nil
 	}
-	if err := errors.Join(t.stage.Rebase(path, content), step.To(ctx, ladder.Acted, "")); err != nil {
+	if err := errors.Join(t.stage.Rebase(path, content), step.Machine.To(ctx, ladder.Acted, "")); err != nil {
 		return reply, explain(path, err)
 	}
 	if err := t.put(path, content); err != nil {

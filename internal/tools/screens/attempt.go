@@ -1,6 +1,7 @@
 package screens
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
-	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -35,23 +35,33 @@ type attempt struct {
 	notes   []string      // lines for the reply
 }
 
-// begin captures the current surface.
-func (s *Service) begin(ctx context.Context, st *run.Step, expect tool.Expect) (*attempt, error) {
-	d := s.desk(st.Run)
-	p, err := d.front()
-	if err != nil {
-		return nil, err
+func (s *Service) attempt(st *run.Step, expect tool.Expect) *attempt {
+	return &attempt{Service: s, desk: s.desk(st.Run), step: st, expect: expect}
+}
+
+// Capture takes the current surface as it is before the step.
+func (a *attempt) Capture(ctx context.Context) (err error) {
+	if a.pane, err = a.desk.front(); err != nil {
+		return err
 	}
-	a := &attempt{Service: s, desk: d, pane: p, step: st, expect: expect}
-	if a.before, err = p.Capture(ctx); err != nil {
-		return nil, err
+	if a.before, err = a.pane.Capture(ctx); err != nil {
+		return err
 	}
 	if err := a.lookCloser(ctx, a.expectsWords()); err != nil {
-		return nil, err
+		return err
 	}
 	a.rung = a.before.Rung
 	a.catchUp(ctx)
-	return a, nil
+	return nil
+}
+
+// do takes an action of this attempt's through the ladder's loop.
+func (a *attempt) do(ctx context.Context, action ladder.Action) (tool.Reply, error) {
+	reply, err := ladder.Do(ctx, a.step.Machine, action)
+	if err != nil {
+		return a.refuse(err)
+	}
+	return reply, nil
 }
 
 // catchUp notes what happened between calls, which is no effect of this one.
@@ -283,19 +293,20 @@ func (a *attempt) refuse(err error) (tool.Reply, error) {
 	return tool.Reply{Rung: a.rung, Body: strings.Join(a.notes, "\n")}, err
 }
 
-// ready records what is about to be done. It returns false in a dry run.
-func (a *attempt) ready(ctx context.Context, plan event.Plan, label string) (bool, error) {
-	if err := a.step.Record(ctx, plan); err != nil {
-		return false, err
+// commit records the move that is about to be made. A dry run ends here.
+func (a *attempt) commit(ctx context.Context, m *move) error {
+	if err := a.step.Record(ctx, m.record(a.before)); err != nil {
+		return err
 	}
 	if a.step.Run.DryRun {
-		return false, a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Simulated)
+		return cmp.Or(a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Simulated), a.step.Machine.To(ctx, ladder.Stopped, "dry run"),
+			error(ladder.Answer(a.reply(tool.Reply{Outcome: tool.OK, Summary: "simulated, not delivered: " + m.String()}, ""))))
 	}
 	if err := a.desk.camera.before(ctx, a.step, a.before); err != nil {
-		return false, err
+		return err
 	}
-	a.step.Run.Gate.Input(a.pane.name, a.step.ID, label)
-	return true, nil
+	a.step.Run.Gate.Input(a.pane.name, a.step.ID, m.label())
+	return nil
 }
 
 // landed records the rung that an action took.
@@ -304,8 +315,20 @@ func (a *attempt) landed(ctx context.Context, choice ladder.Choice, mode run.Mod
 	return a.step.Record(ctx, choice.Event("", string(mode)))
 }
 
-// simulated is the reply of a dry run.
-func (a *attempt) simulated(ctx context.Context, what string) (tool.Reply, error) {
-	err := a.step.To(ctx, ladder.Stopped, "dry run")
-	return a.reply(tool.Reply{Outcome: tool.OK, Summary: "simulated, not delivered: " + what}, ""), err
+// A web page's canvases are read by OCR, which is slow, so only once a step may need their words.
+
+func (a *attempt) expectsWords() bool { return a.expect.Text != "" || a.expect.Gone != "" }
+
+// readCanvases reports whether the next capture may have words that the last did not.
+func (a *attempt) readCanvases() bool {
+	page, ok := a.pane.Surface.(interface{ ReadCanvases() bool })
+	return ok && page.ReadCanvases()
+}
+
+// lookCloser captures again with the words on canvases, if they are wanted and missing.
+func (a *attempt) lookCloser(ctx context.Context, wanted bool) (err error) {
+	if wanted && a.readCanvases() {
+		a.before, err = a.pane.Capture(ctx)
+	}
+	return err
 }

@@ -19,7 +19,7 @@ func (s *Service) finish(ctx context.Context, st *run.Step) (tool.Reply, error) 
 	if err := st.Bind(&args); err != nil {
 		return tool.Reply{}, err
 	}
-	if err := st.To(ctx, ladder.Acted, "read the goal back"); err != nil {
+	if err := st.Machine.To(ctx, ladder.Acted, "read the goal back"); err != nil {
 		return tool.Reply{}, err
 	}
 	if args.Expect.IsZero() {
@@ -44,7 +44,7 @@ func (s *Service) finish(ctx context.Context, st *run.Step) (tool.Reply, error) 
 			open[0].Summary + ". Do not repeat it. If it is slow, wait and finish again. If its answer was lost, the person settles it with `belay writes`."}, nil
 	}
 	reply.Summary = "the run is complete."
-	return reply, st.To(ctx, ladder.Complete, args.Summary)
+	return reply, st.Machine.To(ctx, ladder.Complete, args.Summary)
 }
 
 func (s *Service) readGoal(ctx context.Context, st *run.Step, target string, expect tool.Expect) (tool.Reply, error) {

@@ -1,6 +1,7 @@
 package screens
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,96 +29,162 @@ type inputArgs struct {
 	Expect         tool.Expect
 }
 
+// input is a click, or any other move that a hand could make, as a [ladder.Action].
+type input struct {
+	*attempt
+	args  inputArgs
+	move  *move
+	asked bool     // the person was asked about it
+	mode  run.Mode // in which it arrived
+}
+
 // input does click, hover, type, select, press, scroll, drag, upload and dialog.
 func (s *Service) input(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	var args inputArgs
 	if err := st.Bind(&args); err != nil {
 		return tool.Reply{}, err
 	}
-	a, err := s.begin(ctx, st, args.Expect)
-	if err != nil {
-		return tool.Reply{}, err
+	in := &input{attempt: s.attempt(st, args.Expect), args: args, move: &move{Action: screen.Action{
+		Verb: st.Call.Tool, Values: args.Values, Key: args.Key, Button: args.Button, Count: args.Count,
+		Modifiers: args.Modifiers, Direction: args.Direction, Pages: args.Pages, Accept: args.Accept,
+	}}}
+	if args.Text != nil {
+		in.move.Text = *args.Text
 	}
-	m, err := a.plan(ctx, args)
-	if err == nil {
-		var deliver bool
-		if deliver, err = a.ready(ctx, m.record(a.before), m.label()); err == nil && !deliver {
-			return a.simulated(ctx, m.String())
-		}
-	}
-	if err == nil {
-		err = a.perform(ctx, m)
-	}
-	if err == nil && args.Submit && a.failure == nil {
-		err = a.submit(ctx, m)
-	}
-	if needed, ok := errors.AsType[needsPerson](err); ok {
-		return a.handOver(ctx, string(needed))
-	}
-	if err != nil {
-		return a.refuse(err)
-	}
-	if m.Verb == "scroll" && a.effect != "" {
-		return a.verify(ctx, a.whole)
-	}
-	return a.verify(ctx, a.diff)
+	return in.do(ctx, in)
 }
 
-// submit presses Enter in the field that was typed into. The typed value is no
-// proof that this did anything, so the result is judged afresh.
-func (a *attempt) submit(ctx context.Context, typed *move) error {
-	if err := a.step.To(ctx, ladder.Verified, "the value was read back"); err != nil {
+func (in *input) Plan(ctx context.Context) error { return in.aim(ctx, in.move, in.args) }
+
+func (in *input) Authorize(ctx context.Context) error {
+	before := in.step.Asked()
+	defer func() { in.asked = in.step.Asked() > before }()
+	if err := in.fill(ctx, in.move, in.args); err != nil {
 		return err
 	}
-	now, err := a.capture(ctx)
-	if err != nil {
-		return err
-	}
-	a.before, a.implied, a.effect = now, "", ""
-	enter := &move{Action: screen.Action{Verb: "press", Key: "Enter"}}
-	if typed.Node != nil {
-		enter.Node = now.Find(typed.Node.Ref)
-	}
-	if enter.aim, err = a.pane.Aim(ctx, enter.Action); err != nil {
-		return err
-	}
-	if err := a.authorize(ctx, enter); err != nil {
-		return err
-	}
-	a.step.Run.Gate.Input(a.pane.name, a.step.ID, enter.label())
-	return a.perform(ctx, enter)
+	return in.authorize(ctx, in.move)
 }
 
-// perform climbs the surface's rungs until one delivers the move.
-func (a *attempt) perform(ctx context.Context, m *move) error {
-	a.sending = m.PressesEnter()
-	a.watch(m.Verb == "scroll" || m.Verb == "hover")
-	offered := a.pane.Rungs(m.Action)
-	var routes []ladder.Route
-	if first := a.before.Rung; first != "" && !slices.Contains(offered, first) {
-		routes = append(routes, ladder.Route{Rung: first, Skip: ladder.None})
-	} else if _, isApp := a.pane.name.App(); isApp && first == tool.Pixel {
-		routes = append(routes, ladder.Route{Rung: tool.A11y, Skip: ladder.None})
+func (in *input) Commit(ctx context.Context) error {
+	if err := in.unchanged(ctx, in.Plan); err != nil {
+		return err
 	}
-	var mode run.Mode
-	for _, rung := range offered {
-		routes = append(routes, ladder.Route{Rung: rung, Try: func(ctx context.Context) error {
-			return a.deliver(ctx, rung, m, &mode)
-		}})
-	}
-	choice, err := ladder.Climb(ctx, routes, m.Verb == "type" || m.Verb == "select")
-	if errors.Is(err, ladder.ErrExhausted) {
-		choice.Rung, err = tool.Person, needsPerson(fmt.Sprintf("Belay could not %s: %v", m, err))
-	}
-	a.rung = choice.Rung
-	if recordErr := a.landed(ctx, choice, mode); recordErr != nil {
-		return recordErr
-	}
-	if wrong, ok := errors.AsType[wrongValue](err); ok {
-		a.fail("value_differs", wrong.Error())
+	return in.commit(ctx, in.move)
+}
+
+// unchanged plans again if the person was asked: they took their time, and
+// approved what was there then.
+func (in *input) unchanged(ctx context.Context, plan func(context.Context) error) (err error) {
+	if !in.asked {
 		return nil
 	}
+	m := in.move
+	was, wasAt := m.String(), m.aim
+	if in.before, err = in.pane.Capture(ctx); err != nil {
+		return err
+	}
+	if err = plan(ctx); err == nil && (m.String() != was || m.aim.URL != wasAt.URL || m.aim.Dialog != wasAt.Dialog) {
+		return tool.Fail("approval_stale", "the screen changed while the person was asked to %s, so it was not done. Take a snapshot.", was)
+	}
 	return err
+}
+
+func (in *input) Routes(context.Context) (routes []ladder.Route, idempotent bool) {
+	m := in.move
+	offered := in.pane.Rungs(m.Action)
+	if first := in.before.Rung; first != "" && !slices.Contains(offered, first) {
+		routes = append(routes, ladder.Route{Rung: first, Skip: ladder.None})
+	} else if _, isApp := in.pane.name.App(); isApp && first == tool.Pixel {
+		routes = append(routes, ladder.Route{Rung: tool.A11y, Skip: ladder.None})
+	}
+	for _, rung := range offered {
+		routes = append(routes, ladder.Route{Rung: rung, Try: func(ctx context.Context) error { return in.deliver(ctx, rung) }})
+	}
+	return routes, m.Verb == "type" || m.Verb == "select"
+}
+
+// deliver tries one rung, and waits for what it causes.
+func (in *input) deliver(ctx context.Context, rung tool.Rung) error {
+	in.sending = in.move.PressesEnter()
+	in.watch(in.move.Verb == "scroll" || in.move.Verb == "hover")
+	delivery, err := in.pane.Deliver(ctx, rung, in.move.Action)
+	if err != nil {
+		return err
+	}
+	if in.mode = run.Background; delivery.Foreground {
+		in.mode = run.Foreground
+	}
+	in.step.Run.Show(func(l *run.Live) {
+		l.Rung, l.Mode, l.Box = rung, in.mode, nil
+		if b := delivery.Box; !b.Empty() {
+			l.Box = &run.Box{X: b.Min.X, Y: b.Min.Y, Width: b.Dx(), Height: b.Dy()}
+		}
+	})
+	if err := in.settle(ctx); err != nil {
+		return err
+	}
+	if in.effect = delivery.Effect; delivery.After != nil {
+		in.effect = strings.TrimSpace(in.effect + " " + delivery.After(ctx))
+	}
+	if delivery.ReadBack != nil {
+		if got, ok := delivery.ReadBack(ctx); !ok {
+			return wrongValue(got)
+		}
+		in.implied = "the value was read back"
+	}
+	return nil
+}
+
+func (in *input) Landed(ctx context.Context, choice ladder.Choice, err error) error {
+	if errors.Is(err, ladder.ErrExhausted) {
+		choice.Rung, err = tool.Person, ladder.NeedsPerson(fmt.Sprintf("Belay could not %s: %v", in.move, err))
+	}
+	if wrong, ok := errors.AsType[wrongValue](err); ok {
+		in.fail("value_differs", wrong.Error())
+		err = nil
+	}
+	in.rung = choice.Rung
+	return cmp.Or(in.landed(ctx, choice, in.mode), err)
+}
+
+func (in *input) Verify(ctx context.Context) (tool.Reply, error) {
+	switch {
+	case in.args.Submit && in.failure == nil:
+		enter := &move{Action: screen.Action{Verb: "press", Key: "Enter"}}
+		return in.do(ctx, submit{&input{attempt: in.attempt, move: enter}, in.move})
+	case in.move.Verb == "scroll" && in.effect != "":
+		return in.verify(ctx, in.whole)
+	}
+	return in.verify(ctx, in.diff)
+}
+
+// submit presses Enter in the field that was typed into.
+type submit struct {
+	*input
+	typed *move
+}
+
+// Capture starts afresh: the typed value is no proof that Enter did anything.
+func (s submit) Capture(ctx context.Context) (err error) {
+	if err = s.step.Machine.To(ctx, ladder.Verified, "the value was read back"); err == nil {
+		s.before, err = s.capture(ctx)
+	}
+	s.implied, s.effect = "", ""
+	return err
+}
+
+func (s submit) Plan(ctx context.Context) (err error) {
+	if s.typed.Node != nil {
+		s.move.Node = s.before.Find(s.typed.Node.Ref)
+	}
+	s.move.aim, err = s.pane.Aim(ctx, s.move.Action)
+	return err
+}
+
+// Commit adds no plan: the step has the one of its text.
+func (s submit) Commit(context.Context) error {
+	s.step.Run.Gate.Input(s.pane.name, s.step.ID, s.move.label())
+	return nil
 }
 
 // wrongValue is what a field held after it was set to something else.
@@ -125,48 +192,3 @@ type wrongValue string
 
 func (w wrongValue) Error() string { return fmt.Sprintf("the value now reads %.300q.", string(w)) }
 func (wrongValue) Unwrap() error   { return ladder.ErrNoEffect }
-
-// deliver tries one rung, and waits for what it causes.
-func (a *attempt) deliver(ctx context.Context, rung tool.Rung, m *move, mode *run.Mode) error {
-	if err := a.step.To(ctx, ladder.Acted, string(rung)); err != nil {
-		return err
-	}
-	delivery, err := a.pane.Deliver(ctx, rung, m.Action)
-	if errors.Is(err, tool.ErrNotDelivered) {
-		if moveErr := a.step.To(ctx, ladder.Escalate, err.Error()); moveErr != nil {
-			return moveErr
-		}
-	}
-	if err != nil {
-		return err
-	}
-	*mode = run.Background
-	if delivery.Foreground {
-		*mode = run.Foreground
-	}
-	a.step.Run.Show(func(l *run.Live) {
-		l.Rung, l.Mode, l.Box = rung, *mode, nil
-		if b := delivery.Box; !b.Empty() {
-			l.Box = &run.Box{X: b.Min.X, Y: b.Min.Y, Width: b.Dx(), Height: b.Dy()}
-		}
-	})
-	if err := a.settle(ctx); err != nil {
-		return err
-	}
-	a.effect = delivery.Effect
-	if delivery.After != nil {
-		a.effect = strings.TrimSpace(a.effect + " " + delivery.After(ctx))
-	}
-	if delivery.ReadBack == nil {
-		return nil
-	}
-	got, ok := delivery.ReadBack(ctx)
-	if ok {
-		a.implied = "the value was read back"
-		return nil
-	}
-	if err := a.step.To(ctx, ladder.Escalate, "the value did not take"); err != nil {
-		return err
-	}
-	return wrongValue(got)
-}

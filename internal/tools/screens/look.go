@@ -1,10 +1,13 @@
 package screens
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"image"
+	_ "image/jpeg" // the formats that surfaces return
+	_ "image/png"
 	"strings"
 	"time"
 
@@ -17,17 +20,20 @@ import (
 
 // look begins a step that only observes.
 func (s *Service) look(ctx context.Context, st *run.Step, expect tool.Expect) (*attempt, error) {
-	p, err := s.desk(st.Run).front()
-	if err != nil {
+	a := s.attempt(st, expect)
+	if err := a.mayLook(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := st.Authorize(ctx, gate.Action{
-		Action:  policy.Action{Capability: policy.Observe, Verb: st.Call.Tool, Target: string(p.name), Risk: tool.R0},
-		Surface: p.name,
-	}); err != nil {
-		return nil, err
+	return a, a.Capture(ctx)
+}
+
+func (a *attempt) mayLook(ctx context.Context) error {
+	p, err := a.desk.front()
+	if err == nil {
+		observe := policy.Action{Capability: policy.Observe, Verb: a.step.Call.Tool, Target: string(p.name), Risk: tool.R0}
+		_, err = a.step.Authorize(ctx, gate.Action{Action: observe, Surface: p.name})
 	}
-	return s.begin(ctx, st, expect)
+	return err
 }
 
 func (s *Service) snapshot(ctx context.Context, st *run.Step) (tool.Reply, error) {
@@ -143,4 +149,13 @@ func (s *Service) wait(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	text, _ := a.diff(now)
 	a.desk.told(a.pane, now)
 	return a.reply(a.judge(unmet, true), text), nil
+}
+
+// dimensions says which space the points of a picture are in.
+func dimensions(picture tool.Image) string {
+	config, _, err := image.DecodeConfig(bytes.NewReader(picture.Data))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%dx%d; a target @x,y is a point of this picture", config.Width, config.Height)
 }

@@ -24,7 +24,7 @@ func (s *Service) open(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	if err := st.Bind(&args); err != nil {
 		return tool.Reply{}, err
 	}
-	a := &attempt{Service: s, desk: s.desk(st.Run), step: st, expect: args.Expect}
+	a := s.attempt(st, args.Expect)
 	target := strings.TrimSpace(args.Target)
 	var err error
 	switch {

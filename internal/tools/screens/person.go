@@ -11,17 +11,12 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// needsPerson says why only the last rung can do a step.
-type needsPerson string
-
-func (n needsPerson) Error() string { return string(n) }
-
-// handOver asks the person to take over, and captures afresh once they return.
-func (a *attempt) handOver(ctx context.Context, why string) (tool.Reply, error) {
+// HandOver asks the person to take over, and captures afresh once they return.
+func (a *attempt) HandOver(ctx context.Context, why error) (tool.Reply, error) {
 	a.rung = tool.Person
 	_, err := a.step.Authorize(ctx, gate.Action{
 		Action:  policy.Action{Capability: policy.Takeover, Verb: "use", Target: string(a.pane.name), Risk: tool.R1},
-		Surface: a.pane.name, Summary: why,
+		Surface: a.pane.name, Summary: why.Error(),
 	})
 	if err != nil {
 		return a.refuse(err)

@@ -87,46 +87,6 @@ func (m *move) record(s *screen.Screen) event.Plan {
 	return plan
 }
 
-// plan turns arguments into a move that the gate has allowed.
-func (a *attempt) plan(ctx context.Context, args inputArgs) (*move, error) {
-	m := &move{Action: screen.Action{
-		Verb: a.step.Call.Tool, Values: args.Values, Key: args.Key, Button: args.Button, Count: args.Count,
-		Modifiers: args.Modifiers, Direction: args.Direction, Pages: args.Pages, Accept: args.Accept,
-	}}
-	if args.Text != nil {
-		m.Text = *args.Text
-	}
-	if err := a.step.To(ctx, ladder.Captured, ""); err != nil {
-		return nil, err
-	}
-	if err := a.aim(ctx, m, args); err != nil {
-		return nil, err
-	}
-	asked := a.step.Asked()
-	if err := a.fill(ctx, m, args); err != nil {
-		return nil, err
-	}
-	if err := a.authorize(ctx, m); err != nil {
-		return nil, err
-	}
-	if a.step.Asked() == asked {
-		return m, nil
-	}
-	// The person took their time, and approved what was there then.
-	was, wasAt := m.String(), m.aim
-	var err error
-	if a.before, err = a.pane.Capture(ctx); err != nil {
-		return nil, err
-	}
-	if err := a.aim(ctx, m, args); err != nil {
-		return nil, err
-	}
-	if m.String() != was || m.aim.URL != wasAt.URL || m.aim.Dialog != wasAt.Dialog {
-		return nil, tool.Fail("approval_stale", "the screen changed while the person was asked to %s, so it was not done. Take a snapshot.", was)
-	}
-	return m, nil
-}
-
 // aim finds the move's targets, and what it would activate.
 func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) {
 	if m.Verb != "press" && m.Verb != "scroll" && m.Verb != "dialog" && strings.TrimSpace(args.Target) == "" {
@@ -158,7 +118,7 @@ func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) 
 	a.target = m.Node
 	a.step.Run.Show(func(l *run.Live) { l.Target = strings.TrimPrefix(m.String(), m.Verb+" ") })
 	if m.Verb != "scroll" && isChallenge(m.aim) {
-		return needsPerson("This is a check that a person is present. Please complete it")
+		return ladder.NeedsPerson("This is a check that a person is present. Please complete it")
 	}
 	return nil
 }
@@ -272,7 +232,7 @@ func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err er
 	case !unprovided():
 		return tool.Fail("bad_arguments", `type needs text, or the name of a secret. To empty the field, give the text "".`)
 	}
-	return needsPerson(fmt.Sprintf("No stored secret is for %s. Please fill it in", m.aim.Node.Describe()))
+	return ladder.NeedsPerson(fmt.Sprintf("No stored secret is for %s. Please fill it in", m.aim.Node.Describe()))
 }
 
 // authorize puts the move to the gate. A page's input is R1 whatever its label,

@@ -1,9 +1,8 @@
 // Package screens does the tools that work on a page or an app: the same code
 // for both, over a [screen.Surface].
 //
-// Every input goes the same way: capture the screen, find the target, ask the
-// gate, climb the rungs until one delivers, wait for what it caused, and read
-// the result back. The outcome says only what that reading showed.
+// Whatever changes a screen is a [ladder.Action]. Start at input.go, which has
+// the phases of a click in their order.
 package screens
 
 import (

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
-	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -26,64 +24,91 @@ func (s *Service) windows(ctx context.Context, st *run.Step) (tool.Reply, error)
 	if args.Action == "" && args.ID != "" {
 		args.Action = "switch"
 	}
-	d := s.desk(st.Run)
-	id, err := d.raiseWindow(ctx, args.Action, args.ID)
-	if err != nil {
-		return tool.Reply{}, err
+	a := s.attempt(st, args.Expect)
+	id, err := a.desk.raiseWindow(ctx, args.Action, args.ID)
+	if err == nil {
+		err = a.mayLook(ctx)
 	}
-	a, err := s.look(ctx, st, args.Expect)
-	if err != nil {
-		return tool.Reply{}, err
-	}
-	if cmp.Or(args.Action, "list") == "list" {
-		return a.reply(tool.Reply{Outcome: tool.OK}, d.listWindows(ctx)), nil
-	}
-	m := &move{Action: screen.Action{Verb: args.Action}, aim: screen.Aim{URL: a.before.URL}}
-	if args.Action != "switch" {
-		if err := a.authorize(ctx, m); err != nil {
-			return a.refuse(err)
-		}
-	}
-	simulated, err := a.direct(ctx, m, func(ctx context.Context) error {
-		_, err := a.pane.Windows(ctx, args.Action, id)
-		return err
-	})
 	switch {
 	case err != nil:
-		return a.refuse(err)
-	case simulated:
-		return a.simulated(ctx, args.Action)
-	case args.Action == "close":
-		if left, err := a.pane.Windows(ctx, "list", ""); err != nil || len(left) == 0 {
-			d.close(a.pane)
-			return a.reply(tool.Reply{Outcome: tool.Changed, Summary: "its last window is closed."}, d.listWindows(ctx)), nil
-		}
+		return tool.Reply{}, err
+	case cmp.Or(args.Action, "list") != "list":
+		return a.do(ctx, &windowOp{direct: direct{attempt: a, move: move{Action: screen.Action{Verb: args.Action}}}, id: id})
 	}
-	return a.opened(ctx)
+	if err := a.Capture(ctx); err != nil {
+		return tool.Reply{}, err
+	}
+	return a.reply(tool.Reply{Outcome: tool.OK}, a.desk.listWindows(ctx)), nil
 }
 
-// direct does a move that has only the surface's own rung.
-func (a *attempt) direct(ctx context.Context, m *move, do func(context.Context) error) (simulated bool, err error) {
-	deliver, err := a.ready(ctx, m.record(a.before), "")
-	if err != nil || !deliver {
-		return true, err
-	}
-	a.watch(false)
-	if err := a.step.To(ctx, ladder.Acted, string(a.rung)); err != nil {
-		return false, err
-	}
-	if err := do(ctx); err != nil {
-		if _, refused := a.step.AwaitHolds(ctx); refused != nil {
-			return false, refused
+// direct is what the actions share that have only the surface's own rung.
+type direct struct {
+	*attempt
+	move move
+	err  error // of that rung; no other is tried
+}
+
+func (d *direct) Commit(ctx context.Context) error { return d.commit(ctx, &d.move) }
+
+func (d *direct) route(do func(context.Context) error) ([]ladder.Route, bool) {
+	return []ladder.Route{{Rung: d.rung, Try: func(ctx context.Context) error {
+		d.watch(false)
+		if d.err = do(ctx); d.err != nil {
+			_, refused := d.step.AwaitHolds(ctx)
+			d.err = cmp.Or(refused, d.err)
 		}
-		return false, err
+		return nil
+	}}}, false
+}
+
+func (d *direct) Landed(_ context.Context, _ ladder.Choice, err error) error {
+	return cmp.Or(err, d.err)
+}
+
+// windowOp switches to a window, closes it, or moves in its history.
+type windowOp struct {
+	direct
+	id string
+}
+
+func (w *windowOp) Plan(context.Context) error {
+	w.move.aim.URL = w.before.URL
+	return nil
+}
+
+func (w *windowOp) Authorize(ctx context.Context) error {
+	if w.move.Verb == "switch" {
+		return nil // it only looks
 	}
-	if m.Verb == "close" {
-		if left, err := a.pane.Windows(ctx, "list", ""); err != nil || len(left) == 0 {
-			return false, nil
+	return w.authorize(ctx, &w.move)
+}
+
+func (w *windowOp) Routes(context.Context) ([]ladder.Route, bool) {
+	return w.route(func(ctx context.Context) error {
+		_, err := w.pane.Windows(ctx, w.move.Verb, w.id)
+		return err
+	})
+}
+
+func (w *windowOp) Verify(ctx context.Context) (tool.Reply, error) {
+	if !w.closedLast(ctx) {
+		if err := w.settle(ctx); err != nil {
+			return tool.Reply{}, err
+		}
+		if !w.closedLast(ctx) {
+			return w.opened(ctx)
 		}
 	}
-	return false, a.settle(ctx)
+	w.desk.close(w.pane)
+	return w.reply(tool.Reply{Outcome: tool.Changed, Summary: "its last window is closed."}, w.desk.listWindows(ctx)), nil
+}
+
+func (w *windowOp) closedLast(ctx context.Context) bool {
+	if w.move.Verb != "close" {
+		return false
+	}
+	left, err := w.pane.Windows(ctx, "list", "")
+	return err != nil || len(left) == 0
 }
 
 // windowID tells apart the windows of several apps.
@@ -130,74 +155,4 @@ func (d *desk) listWindows(ctx context.Context) string {
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-// evaluate runs an agent's script in the page. The script can put anything it
-// likes in a request, so the gate treats it as sending.
-func (s *Service) evaluate(ctx context.Context, st *run.Step) (tool.Reply, error) {
-	var args struct {
-		Script, Target string
-		Expect         tool.Expect
-	}
-	if err := st.Bind(&args); err != nil {
-		return tool.Reply{}, err
-	}
-	a, err := s.begin(ctx, st, args.Expect)
-	if err != nil {
-		return tool.Reply{}, err
-	}
-	scripter, ok := a.pane.Surface.(screen.Scripter)
-	if !ok {
-		return a.refuse(tool.Fail("not_supported", "only a page runs scripts. Open one first."))
-	}
-	m := &move{Action: screen.Action{Verb: "evaluate"}}
-	if err := a.authorizeScript(ctx, m, args.Script, args.Target); err != nil {
-		return a.refuse(err)
-	}
-	var value string
-	simulated, err := a.direct(ctx, m, func(ctx context.Context) (err error) {
-		value, err = scripter.Evaluate(ctx, args.Script, m.Node)
-		return err
-	})
-	if err != nil {
-		return a.refuse(err)
-	}
-	if simulated {
-		return a.simulated(ctx, "evaluate")
-	}
-	if err := a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Background); err != nil {
-		return a.refuse(err)
-	}
-	a.note("Result: " + value)
-	reply, err := a.verify(ctx, a.diff)
-	if reply.Reason == "no_effect" && args.Expect.IsZero() {
-		reply.Outcome, reply.Reason, reply.Summary = tool.OK, "", "" // a script that only reads
-	}
-	return reply, err
-}
-
-func (a *attempt) authorizeScript(ctx context.Context, m *move, script, target string) (err error) {
-	if m.Node, err = a.desk.element(a.before, target); err != nil {
-		return err
-	}
-	if modal := a.before.Modal; modal != nil && modal.Node == nil {
-		return a.modal(m, nil)
-	}
-	if m.Node != nil {
-		if m.aim, err = a.pane.Aim(ctx, screen.Action{Verb: "hover", Node: m.Node}); err != nil {
-			return err
-		}
-	}
-	a.target, m.aim.URL = m.Node, cmp.Or(m.aim.URL, a.before.URL)
-	page := a.before.URL
-	if _, err := a.step.Authorize(ctx, gate.Action{
-		Action:  policy.Action{Capability: policy.Site, Verb: "evaluate", Target: m.aim.URL, Risk: tool.R1},
-		Surface: a.pane.name, Summary: "run a script in " + m.aim.URL, Fields: []gate.Field{{Name: "script", Value: script}},
-	}); err != nil || a.step.Asked() == 0 {
-		return err
-	}
-	if a.before, err = a.pane.Capture(ctx); err == nil && a.before.URL != page {
-		return tool.Fail("approval_stale", "the page changed while the person was asked, so the script did not run.")
-	}
-	return err
 }

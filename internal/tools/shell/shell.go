@@ -108,7 +108,7 @@ func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error
 		reply.Summary = "dry run: the command was not run"
 		return reply, nil
 	}
-	if err := cmp.Or(all.room(), step.To(ctx, ladder.Acted, "")); err != nil {
+	if err := cmp.Or(all.room(), step.Machine.To(ctx, ladder.Acted, "")); err != nil {
 		return reply, err
 	}
 	j, err := s.start(ctx, step.Run, dir, args)
