@@ -1,12 +1,11 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,8 +25,9 @@ type View struct {
 
 	mu     sync.Mutex // guards the rest
 	hidden map[string]bool
-	engine *engine.Engine // in which it is mounted
-	dir    string         // in the keeper's namespace; holds "mask" and "view"
+	covers map[string][]byte // stand-ins, by name
+	engine *engine.Engine    // in which it is mounted
+	dir    string            // in the keeper's namespace; holds "mask" and "view"
 	closed bool
 }
 
@@ -35,12 +35,16 @@ type View struct {
 // the folder upper, in the format of an overlay mounted with userxattr, and
 // upper+".work" is used as scratch space. With no upper the view is read-only.
 func (rt *Runtime) View(folder, upper string) *View {
-	return &View{runtime: rt, folder: folder, upper: upper, hidden: map[string]bool{}}
+	return &View{runtime: rt, folder: folder, upper: upper, hidden: map[string]bool{}, covers: map[string][]byte{}}
 }
 
 // Hide sets which paths, given relative to the folder, are not in the view. It
 // then refreshes the view.
-func (v *View) Hide(ctx context.Context, names ...string) error {
+func (v *View) Hide(ctx context.Context, names ...string) error { return v.Mask(ctx, names, nil) }
+
+// Mask is like [View.Hide], and also sets which files show other content than
+// they have. Such a stand-in has its file's mode, owner and time.
+func (v *View) Mask(ctx context.Context, names []string, standIns map[string][]byte) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err := v.mount(ctx); err != nil {
@@ -49,6 +53,13 @@ func (v *View) Hide(ctx context.Context, names ...string) error {
 	wanted := map[string]bool{}
 	for _, name := range names {
 		wanted[name] = true
+	}
+	for name := range v.covers {
+		if standIns[name] == nil {
+			if delete(v.covers, name); !wanted[name] { // or it would show for a moment
+				_ = os.Remove(v.engine.Path(v.dir + "/mask/" + name))
+			}
+		}
 	}
 	for name := range v.hidden {
 		if !wanted[name] {
@@ -64,6 +75,16 @@ func (v *View) Hide(ctx context.Context, names ...string) error {
 			v.hidden[name] = true
 		} else if !errors.Is(err, errNoNeed) {
 			return fmt.Errorf("hide %s: %w", name, err)
+		}
+	}
+	for name, content := range standIns {
+		if old, ok := v.covers[name]; ok && bytes.Equal(old, content) {
+			continue
+		}
+		if err := v.cover(name, content); err == nil {
+			v.covers[name] = content
+		} else if !errors.Is(err, errNoNeed) {
+			return fmt.Errorf("mask %s: %w", name, err)
 		}
 	}
 	return v.refresh(ctx)
@@ -112,7 +133,7 @@ func (v *View) Close() error {
 	}
 	// The mask stays for the boxes that may still have the view: without it they
 	// would see what it hides. It costs a few inodes until the runtime ends.
-	if len(v.hidden) > 0 {
+	if len(v.hidden)+len(v.covers) > 0 {
 		return os.Remove(e.Path(v.dir + "/view"))
 	}
 	return os.RemoveAll(e.Path(v.dir))
@@ -169,6 +190,13 @@ func (v *View) assemble() error {
 			return err
 		}
 	}
+	for name, content := range v.covers {
+		if err := v.cover(name, content); errors.Is(err, errNoNeed) {
+			delete(v.covers, name)
+		} else if err != nil {
+			return err
+		}
+	}
 	if v.upper != "" {
 		r.Upper, r.Work = v.upper, v.upper+".work"
 		// The kernel leaves a folder with no permissions here, and a mark that
@@ -181,48 +209,4 @@ func (v *View) assemble() error {
 		}
 	}
 	return v.engine.Ask(r)
-}
-
-var errNoNeed = errors.New("the folder above it is hidden, or has gone")
-
-// mask puts a whiteout for name in the layer above the folder.
-func (v *View) mask(name string) error {
-	if !filepath.IsLocal(name) {
-		return errors.New("it is not inside the folder")
-	}
-	layer, parent := v.engine.Path(v.dir+"/mask"), ""
-	for part := range strings.SplitSeq(filepath.Dir(name), "/") {
-		if parent = filepath.Join(parent, part); v.hidden[parent] {
-			return errNoNeed
-		}
-		if err := mirror(filepath.Join(v.folder, parent), filepath.Join(layer, parent)); errors.Is(err, fs.ErrNotExist) {
-			return errNoNeed
-		} else if err != nil {
-			return err
-		}
-	}
-	// The whiteouts below it go, and must be made again if it comes back.
-	maps.DeleteFunc(v.hidden, func(other string, _ bool) bool { return strings.HasPrefix(other, name+"/") })
-	return errors.Join(os.RemoveAll(filepath.Join(layer, name)), engine.Whiteout(filepath.Join(layer, name)))
-}
-
-// mirror makes a folder with the mode and owner of another, unless it exists. A
-// folder in an overlay shows those of its topmost layer.
-func mirror(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	if err := os.Mkdir(to, 0o700); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if !engine.Rootless() {
-		uid, gid := engine.Owner(info)
-		if err := os.Chown(to, uid, gid); err != nil {
-			return err
-		}
-	}
-	return os.Chmod(to, info.Mode()|0o700)
 }

@@ -39,6 +39,7 @@ func reviewApplyUndo(t *testing.T, h *testenv.Host) {
 	h.Belay("discard", a.Run)
 	a.Do("file_read", "path", "a").Has("two")
 	h.Belay("undo", a.Run)
+	h.Belay("discard", a.Run)
 	a.Do("shell", "command", "cat a b; ls").Has("one\ngone\n").Lacks("new")
 	refused(t, h, "nothing_to_undo", "undo", a.Run)
 	has(t, h.Belay("ledger", "show", a.Run), "files.apply", "files.discard", "files.undo")
@@ -91,7 +92,7 @@ func TestEditBetweenCommands(t *testing.T) {
 		"staged unchanged":           {[]string{"touch a", edit, "echo 2 >> a"}, true},
 		"staged and discarded":       {[]string{"echo 1 >> a", save, edit, discard, restore}, true},
 		"staged and applied":         {[]string{"echo 1 >> a", save, apply, edit, restore}, true},
-		"staged and undone":          {[]string{"echo 1 >> a", save, apply, undo, restore}, true},
+		"staged and undone":          {[]string{"echo 1 >> a", save, apply, undo, restore}, false},
 		"another file is applied":    {[]string{save, "echo 1 > b", edit, apply, restore}, true},
 		"restored over a tool":       {[]string{save, edit, amend, restore}, true},
 		"restored between two tools": {[]string{save, edit, amend, restore, amend}, true},

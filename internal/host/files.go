@@ -15,6 +15,7 @@ type filesParts struct {
 func (h *host) composeFiles(ctx context.Context) error {
 	h.files = files.New(ctx, files.Config{
 		Dirs: h.dirs, Store: h.store, Ledger: h.ledger, Gate: h.gate, Runs: h.runs, Launcher: h.launcher, Redact: h.redactor.Redact,
+		LendToGit: h.proxy.LendToGit,
 	})
 	h.files.Routes(h.api)
 	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })

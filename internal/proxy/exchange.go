@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
+	"github.com/belay-host/belay/vault"
 )
 
 // door is the proxy as one surface of one run meets it.
@@ -35,6 +36,8 @@ type exchange struct {
 	permit *gate.Permit // of a write
 	manual bool         // the person's own, in a takeover
 	audit  audit
+
+	gitSecrets *vault.Redactor // what was put in for git, if anything
 }
 
 // begin returns an exchange that is a plain read until more is known.
@@ -168,7 +171,7 @@ func (e *exchange) prepare(ctx context.Context) (destination, error) {
 			return to, err
 		}
 	}
-	if e.swap.Apply != nil {
+	if e.logInToGit(); e.swap.Apply != nil {
 		err = e.swap.Apply(ctx)
 	}
 	return to, err

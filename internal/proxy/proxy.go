@@ -76,6 +76,7 @@ type traffic struct {
 	project       string
 	opened        atomic.Pointer[time.Time] // when the browser last went to an address with no page sending it
 	conversations sync.Map                  // of conversation
+	gitLogins     sync.Map                  // of gitLogin, by placeholder
 
 	mu       sync.Mutex // guards refusals
 	refusals []error

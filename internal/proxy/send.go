@@ -18,6 +18,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
+	"github.com/belay-host/belay/vault"
 )
 
 // lateAnswer is how long a write's answer is awaited after its sender has gone.
@@ -112,7 +113,10 @@ func (e *exchange) receive(resp *http.Response) error {
 			return err
 		}
 	}
-	if r := e.scrubber(); r != nil {
+	for _, r := range []*vault.Redactor{e.scrubber(), e.gitSecrets} {
+		if r == nil {
+			continue
+		}
 		if err := scrub(resp, r); err != nil {
 			return err
 		}

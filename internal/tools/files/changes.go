@@ -2,10 +2,12 @@ package files
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/internal/tools/files/internal/text"
@@ -93,7 +95,7 @@ func describe(r stage.Review) Changes {
 
 // addDiffs gives the files that are called out theirs first, so that a mass of
 // other changes cannot push them out of sight.
-func (s *Service) addDiffs(out Changes, r stage.Review) {
+func (s *Service) addDiffs(out Changes, r stage.Review, masks mask.Set) {
 	room := maxDiffs
 	for _, calledOut := range []bool{true, false} {
 		for i, c := range r.Changes {
@@ -103,17 +105,21 @@ func (s *Service) addDiffs(out Changes, r stage.Review) {
 			case room <= 0:
 				change.Diff = "No diff: the changes are too large to show whole.\n"
 			default:
-				change.Diff = s.Redact(diff(c))
+				change.Diff = s.Redact(diff(c, masks))
 				room -= len(change.Diff)
 			}
 		}
 	}
 }
 
-func diff(c stage.Change) string {
+func diff(c stage.Change, masks mask.Set) string {
 	before, after, ok := c.Content(maxDiffFile)
 	if !ok {
 		return "No diff: the file is too large.\n"
+	}
+	if mask.Holds(filepath.Dir(c.Path), filepath.Base(c.Path)) || masks.Restores(c.Path) {
+		before, _ = masks.Hide(before)
+		after, _ = masks.Hide(after)
 	}
 	old, wasText := text.Decode(before)
 	fresh, isText := text.Decode(after)

@@ -179,12 +179,12 @@ func (l *listing) entry(readlink func(string) (string, error), path, rel string,
 }
 
 func (l *listing) grep(path, rel string) {
-	f, info, err := l.file(path)
+	f, size, err := l.show(path)
 	if err != nil {
 		return
 	}
 	defer f.Close()
-	if info.Size() > maxSearched {
+	if size > maxSearched {
 		l.large++
 		return
 	}

@@ -161,10 +161,15 @@ func (w *workspace) follow() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	ctx := w.run.Context()
-	if now, _ := w.scope(ctx, false); w.ended || w.shared == nil || fmt.Sprint(now) == fmt.Sprint(*w.shared) {
-		return
+	var err error
+	switch now, _ := w.scope(ctx, false); {
+	case w.ended:
+	case w.shared == nil && len(now.Grants) > 0:
+		err = w.stage.Allow(now)
+	case w.shared != nil && fmt.Sprint(now) != fmt.Sprint(*w.shared):
+		_, err = w.share(ctx)
 	}
-	if _, err := w.share(ctx); err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil {
 		slog.Error("follow the folder grants", "run", w.run.ID(), "error", err)
 	}
 }
@@ -187,6 +192,7 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 		}
 	}
 	var mounts []sandbox.Mount
+	var all scope.Found
 	hidden := map[*view][]string{}
 	for _, path := range w.mountPoints(s, grants) {
 		v := w.stagedAt(path)
@@ -201,22 +207,27 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 			m.View = v.View
 		}
 		if v != nil && !isFile(path) {
-			m.Writable = slices.ContainsFunc(grants, func(g scope.Grant) bool { return len(g.Writes) > 0 && scope.Within(path, g.Path) })
-			found, err := w.scanner.Hidden(ctx, s, path)
+			m.Writable = s.Writable(path)
+			found, err := w.scanner.Scan(ctx, s, path)
 			if err != nil {
 				return nil, err
 			}
-			if slices.Contains(found, path) {
+			if slices.Contains(found.Hidden, path) {
 				return nil, tool.Fail("cannot_mount", "%s cannot be listed. The person should check its permissions.", path)
 			}
-			hidden[v] = append(hidden[v], found...)
+			hidden[v] = append(hidden[v], found.Hidden...)
+			all = scope.Found{Hidden: append(all.Hidden, found.Hidden...), Masked: append(all.Masked, found.Masked...)}
 		}
 		if v != nil || isFile(path) {
 			mounts = append(mounts, m)
 		}
 	}
+	standIns, err := w.standIns(s, all)
+	if err != nil {
+		return nil, err
+	}
 	for v, paths := range hidden {
-		if err := v.hide(ctx, user, paths); err != nil {
+		if err := v.hide(ctx, user, paths, standIns); err != nil {
 			return nil, err
 		}
 	}
@@ -230,7 +241,8 @@ func (w *workspace) mountPoints(s scope.Scope, grants []scope.Grant) (paths []st
 		inside := func(outer scope.Grant) bool {
 			return outer.Path != g.Path && scope.Within(g.Path, outer.Path) && (len(outer.Writes) > 0 || len(g.Writes) == 0)
 		}
-		if !slices.ContainsFunc(grants, inside) && !slices.Contains(paths, g.Path) && (isFolder(g.Path) || isFile(g.Path)) {
+		own := !slices.ContainsFunc(grants, inside) || slices.ContainsFunc(s.Narrow, func(dir string) bool { return scope.Within(g.Path, dir) && !s.Writable(dir) })
+		if own && !slices.Contains(paths, g.Path) && (isFolder(g.Path) || isFile(g.Path)) {
 			paths = append(paths, g.Path)
 		}
 	}
@@ -268,15 +280,22 @@ func (w *workspace) readOnlyView(ctx context.Context, user, folder string) (v *v
 	return v, err
 }
 
-// hide sets what one user must not see. All of a view's users then lose it.
-func (v *view) hide(ctx context.Context, user string, paths []string) error {
-	v.hidden[user] = paths
+// hide sets what one user must not see, or not as it is. That then holds for all
+// of a view's users.
+func (v *view) hide(ctx context.Context, user string, paths []string, standIns map[string][]byte) error {
+	v.hidden[user], v.covers[user] = paths, standIns
 	var names []string
-	for _, paths := range v.hidden {
+	covers := map[string][]byte{}
+	for user, paths := range v.hidden {
 		for _, path := range paths {
 			names = append(names, scope.Rel(path, v.folder))
 		}
+		for path, content := range v.covers[user] {
+			if scope.Within(path, v.folder) {
+				covers[scope.Rel(path, v.folder)] = content
+			}
+		}
 	}
 	slices.Sort(names)
-	return v.Hide(ctx, names...)
+	return v.Mask(ctx, names, covers)
 }

@@ -41,7 +41,7 @@ func realFileAt(path string) realFile {
 }
 
 // open resolves, authorizes and opens a file for reading, and marks the run.
-func (t *tree) open(ctx context.Context, name string) (f *os.File, path string, size int64, err error) {
+func (t *tree) open(ctx context.Context, name string) (f content, path string, size int64, err error) {
 	if path, err = t.resolve(name); err != nil {
 		return nil, "", 0, err
 	}
@@ -49,15 +49,14 @@ func (t *tree) open(ctx context.Context, name string) (f *os.File, path string, 
 		return nil, "", 0, err
 	}
 	t.noteSeen(path)
-	f, info, err := t.file(path)
-	if err != nil {
+	if f, size, err = t.show(path); err != nil {
 		return nil, "", 0, explain(path, err)
 	}
 	if err := t.mark(ctx, path, func(string) bool { return true }); err != nil {
 		_ = f.Close()
 		return nil, "", 0, err
 	}
-	return f, path, info.Size(), nil
+	return f, path, size, nil
 }
 
 func (w *workspace) noteSeen(path string) {

@@ -71,7 +71,7 @@ func (s *Service) changes(ctx context.Context, _ api.Person, in *api.Run) (Chang
 	review, err := st.Review()
 	out := describe(review)
 	out.CanUndo = st.CanUndo()
-	s.addDiffs(out, review)
+	s.addDiffs(out, review, st.Masks())
 	return out, err
 }
 
@@ -91,7 +91,9 @@ func (s *Service) alter(ctx context.Context, id string, do func(context.Context,
 		_ = st.Tidy() // what is left is only litter
 	} else if w, ok := s.workspaces.Peek(r); ok {
 		w.mu.Lock()
-		clear(w.seen)
+		if clear(w.seen); w.shared != nil && !w.ended {
+			_, _ = w.share(ctx) // for the stand-ins of what was applied
+		}
 		w.mu.Unlock()
 		_ = w.refresh(ctx) // the run's next call tries again
 	}
@@ -175,7 +177,7 @@ func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Don
 func (s *Service) undo(ctx context.Context, who api.Person, in *api.Run) (Done, error) {
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (summary string, err error) {
 		_, err = st.Undo(func(paths []string) error {
-			summary = fmt.Sprintf("Undid the last apply of %s: %s put back.", in.ID, count(len(paths), "path"))
+			summary = fmt.Sprintf("Undid the last apply of %s: %s put back. The changes are staged again, until `belay discard %[1]s`.", in.ID, count(len(paths), "path"))
 			var changes []event.File
 			for _, path := range paths[:min(len(paths), maxRecorded)] {
 				changes = append(changes, event.File{Path: path})

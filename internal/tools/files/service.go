@@ -43,6 +43,8 @@ type Config struct {
 	Runs     *run.Manager
 	Launcher *sandboxes.Launcher
 	Redact   func(string) string
+	// LendToGit has the proxy send value in place of placeholder, in git's requests to sites.
+	LendToGit func(r *gate.Run, placeholder, value string, sites []string)
 }
 
 // Service holds the folders of live runs and the staged changes of all runs.

@@ -36,6 +36,7 @@ type tree struct {
 	step   *run.Step
 	grants scope.Scope
 	roots  map[string]*os.Root // by the path that each stands at
+	refers map[string][]string // by folder, the files that its git configuration names
 }
 
 func (s *Service) tree(ctx context.Context, step *run.Step) (*tree, error) {
@@ -43,7 +44,7 @@ func (s *Service) tree(ctx context.Context, step *run.Step) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{workspace: w, step: step, roots: map[string]*os.Root{}}
+	t := &tree{workspace: w, step: step, roots: map[string]*os.Root{}, refers: map[string][]string{}}
 	return t, t.reopen(ctx)
 }
 

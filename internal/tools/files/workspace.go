@@ -2,15 +2,18 @@ package files
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
@@ -24,6 +27,7 @@ type workspace struct {
 	service *Service
 	run     *run.Run
 	stage   *stage.Stage
+	masks   mask.Set
 
 	// mu guards the rest. It is never held while the gate decides, because a
 	// decision can change the grants and so call follow.
@@ -34,6 +38,7 @@ type workspace struct {
 	current  []sandbox.Mount        // and the mounts that showed it
 	lent     map[sandbox.Mount]bool // every mount that grants have given; a sandbox may have others of its own
 	seen     map[string]realFile    // the person's files, as file_read last found them
+	standing map[string]standIn     // by path
 	scanner  scope.Scanner
 	release  func() error // of the hold that apps and plugins have on the stage
 	expiry   *time.Timer
@@ -45,15 +50,21 @@ type view struct {
 	*sandbox.View
 	folder string
 	hidden map[string][]string
+	covers map[string]map[string][]byte
 }
 
 type viewKey struct{ user, folder string }
 
 func newWorkspace(s *Service, r *run.Run, st *stage.Stage) *workspace {
-	return &workspace{
-		service: s, run: r, stage: st, staged: map[string]*view{}, readOnly: map[viewKey]*view{},
-		lent: map[sandbox.Mount]bool{}, seen: map[string]realFile{},
+	w := &workspace{
+		service: s, run: r, stage: st, masks: mask.Set{Key: rand.Text()}, staged: map[string]*view{}, readOnly: map[viewKey]*view{},
+		lent: map[sandbox.Mount]bool{}, seen: map[string]realFile{}, standing: map[string]standIn{},
 	}
+	if st != nil {
+		w.masks = st.Masks()
+		st.Consult(&w.scanner.Census)
+	}
+	return w
 }
 
 func (s *Service) workspace(r *run.Run) (*workspace, error) {
@@ -110,6 +121,7 @@ func (w *workspace) views() (all []*view) {
 func (w *workspace) scope(ctx context.Context, once bool) (s scope.Scope, expires time.Time) {
 	s.Own = w.service.own
 	grants, _ := w.run.Gate.Grants(ctx, policy.Folder) // with none, nothing is granted
+	var given []scope.Grant                            // by the person, unasked: an answer to a card only ever adds
 	for _, g := range grants {
 		if g.Scope == policy.Once && !once {
 			continue
@@ -120,8 +132,18 @@ func (w *workspace) scope(ctx context.Context, once bool) (s scope.Scope, expire
 				grant.Writes = append(grant.Writes, verb)
 			}
 		}
+		if !strings.HasPrefix(g.Approval, "apr_") {
+			given = append(given, grant)
+		}
 		if s.Grants = append(s.Grants, grant); !g.Expires.IsZero() && (expires.IsZero() || g.Expires.Before(expires)) {
 			expires = g.Expires
+		}
+	}
+	for _, g := range given {
+		around := func(o scope.Grant) bool { return len(o.Writes) > 0 && o.Path != g.Path && scope.Within(g.Path, o.Path) }
+		lifted := func(o scope.Grant) bool { return o.Path == g.Path && o.Unlimited() }
+		if slices.ContainsFunc(s.Grants, around) && !slices.ContainsFunc(s.Grants, lifted) {
+			s.Narrow = append(s.Narrow, g.Path)
 		}
 	}
 	for _, g := range w.run.Gate.Prohibitions(policy.Folder) {
@@ -177,7 +199,7 @@ func (w *workspace) newView(ctx context.Context, folder, layer string) (*view, e
 	if err != nil {
 		return nil, err
 	}
-	v := &view{View: rt.View(folder, layer), folder: folder, hidden: map[string][]string{}}
+	v := &view{View: rt.View(folder, layer), folder: folder, hidden: map[string][]string{}, covers: map[string]map[string][]byte{}}
 	return v, v.Refresh(ctx)
 }
 

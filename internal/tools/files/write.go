@@ -37,9 +37,9 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 		t.mu.Unlock()
 		switch {
 		case wasRead && seen != realFileAt(path):
-			return nil, "", tool.Fail("changed_since_read", "The person has changed %s since you read it. Read it again first.", path)
+			return nil, "", tool.Fail("changed_since_read", "The person has changed or deleted %s since you read it. Read it again first.", path)
 		case !wasRead && t.stage.Edited(path): // which version a command read is not known
-			return nil, "", tool.Fail("changed_since_read", "The person has changed %s during this run. Read it with file_read first.", path)
+			return nil, "", tool.Fail("changed_since_read", "The person has changed or deleted %s during this run. Read it with file_read first.", path)
 		}
 		return []byte(args.Text), "wrote", nil
 	})

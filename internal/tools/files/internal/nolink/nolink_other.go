@@ -20,3 +20,6 @@ func open(*os.Root, string) (*os.File, error) { return nil, errPlatform }
 
 // Inode returns zeros.
 func Inode(fs.FileInfo) (number uint64, changed int64, uid, gid int) { return 0, 0, 0, 0 }
+
+// Links returns 1.
+func Links(fs.FileInfo) int { return 1 }

@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 )
 
@@ -18,6 +20,8 @@ import (
 // folder's listing, and reads again only those that have changed. The zero value
 // is ready, and serves one scan at a time.
 type Scanner struct {
+	Census // of all that it has listed
+
 	mu   sync.Mutex // guards seen
 	seen map[string]listing
 }
@@ -26,24 +30,31 @@ type listing struct {
 	inode   uint64
 	changed int64
 	folders []string
-	secrets []string // files with a secret's name
+	secrets []string // files whose names may be a secret's
+	masked  []string
 }
 
-// Hidden returns the blocked paths in dir, and the folders that cannot be listed.
-func (c *Scanner) Hidden(ctx context.Context, s Scope, dir string) ([]string, error) {
+// Found is what a scan finds.
+type Found struct {
+	Hidden []string // the blocked paths, and the folders that cannot be listed
+	Masked []string // the files in which git may keep credentials
+}
+
+// Scan looks through dir.
+func (c *Scanner) Scan(ctx context.Context, s Scope, dir string) (Found, error) {
 	if c.seen == nil {
 		c.seen = map[string]listing{}
 	}
 	scan := scan{Scanner: c, scope: s, spare: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	for _, path := range slices.Concat(s.Own, s.Prohibited) {
 		if Within(path, dir) {
-			scan.hidden = append(scan.hidden, path)
+			scan.Hidden = append(scan.Hidden, path)
 		}
 	}
 	scan.visit(ctx, dir, false)
 	scan.workers.Wait()
-	slices.Sort(scan.hidden)
-	return slices.Compact(scan.hidden), ctx.Err()
+	slices.Sort(scan.Hidden)
+	return Found{slices.Compact(scan.Hidden), scan.Masked}, ctx.Err()
 }
 
 type scan struct {
@@ -51,13 +62,13 @@ type scan struct {
 	scope   Scope
 	spare   chan struct{}
 	workers sync.WaitGroup
-	hidden  []string // guarded by the scanner's mutex
+	Found   // guarded by the scanner's mutex
 }
 
 func (s *scan) hide(path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hidden = append(s.hidden, path)
+	s.Hidden = append(s.Hidden, path)
 }
 
 // visit scans one folder. A blocked one is entered only on the way to a path that
@@ -77,6 +88,11 @@ func (s *scan) visit(ctx context.Context, dir string, blocked bool) {
 		if path := filepath.Join(dir, name); s.scope.Blocked(path, false) != nil {
 			s.hide(path)
 		}
+	}
+	for _, name := range l.masked {
+		s.mu.Lock()
+		s.Masked = append(s.Masked, filepath.Join(dir, name))
+		s.mu.Unlock()
 	}
 	for _, name := range l.folders {
 		path := filepath.Join(dir, name)
@@ -113,13 +129,20 @@ func (s *scan) list(dir string, all bool) (listing, error) {
 	// A folder changed a moment ago can change again within one tick of its clock.
 	settled := time.Since(time.Unix(0, l.changed)) > 2*time.Second
 	parent := filepath.Base(dir)
+	var files []string
 	err = eachName(dir, func(name string, isDir bool) {
 		if isDir {
 			l.folders = append(l.folders, name)
-		} else if all || secretName(parent, name) {
+			return
+		}
+		if files = append(files, name); all || secretName(parent, name) || doubtOf(strings.ToLower(name)) != noDoubt {
 			l.secrets = append(l.secrets, name)
 		}
+		if mask.Holds(dir, name) {
+			l.masked = append(l.masked, name)
+		}
 	})
+	s.add(dir, l.inode, files)
 	if err == nil && settled && !all {
 		s.mu.Lock()
 		s.seen[dir] = l

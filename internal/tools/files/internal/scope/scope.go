@@ -1,6 +1,7 @@
 // Package scope says what a run's folder grants leave out: secrets, system
 // folders, Belay's own state, and writes beyond a grant's constraints. It judges
-// real paths by name alone. Whether a path is granted at all is the gate's to say.
+// real paths by name, and by content where a name is ambiguous. Whether a path is
+// granted at all is the gate's to say.
 package scope
 
 import (
@@ -35,6 +36,28 @@ type Scope struct {
 	Prohibited []string // may not be read
 	Frozen     []string // may not be changed
 	Own        []string // Belay's folders
+	Narrow     []string // granted for less than a folder around them, whose grant stops there
+}
+
+// Unlimited reports whether the grant allows any change.
+func (g Grant) Unlimited() bool {
+	return len(g.Writes) == 3 && len(g.Globs) == 0 && g.Files == 0 && g.Bytes == 0
+}
+
+// writes reports whether g has a say in the changes to path.
+func (s Scope) writes(g Grant, path string) bool {
+	stops := func(narrow string) bool { return narrow != g.Path && Within(narrow, g.Path) && Within(path, narrow) }
+	return len(g.Writes) > 0 && Within(path, g.Path) && !slices.ContainsFunc(s.Narrow, stops)
+}
+
+// Writable reports whether a grant allows some change to path.
+func (s Scope) Writable(path string) bool {
+	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return s.writes(g, path) })
+}
+
+// Names reports whether a grant is of that very path.
+func (s Scope) Names(path string) bool {
+	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Path == path })
 }
 
 // Within reports whether path is dir or inside it.
@@ -87,6 +110,9 @@ func (s Scope) Judge(writes []Write) []error {
 	verdicts := make([]error, len(writes))
 	for i, w := range writes {
 		verdicts[i] = tool.Deny("not_granted", "No grant lets this run %s %s.", w.Verb, w.Path)
+		if n := slices.IndexFunc(s.Narrow, func(dir string) bool { return Within(w.Path, dir) }); n >= 0 {
+			verdicts[i] = tool.Deny("not_granted", "%s has a narrower grant of its own, which does not let this run %s files there.", s.Narrow[n], w.Verb)
+		}
 	}
 	for _, g := range s.Grants {
 		var mine []int
@@ -94,7 +120,7 @@ func (s Scope) Judge(writes []Write) []error {
 		for i, w := range writes {
 			// A granted file may need the folders above it to be made.
 			above := w.Folder && w.Verb == "create" && Within(g.Path, w.Path)
-			if verdicts[i] == nil || !slices.Contains(g.Writes, w.Verb) || !Within(w.Path, g.Path) && !above {
+			if verdicts[i] == nil || !slices.Contains(g.Writes, w.Verb) || !s.writes(g, w.Path) && !above {
 				continue
 			}
 			if !w.Folder && !g.matches(w.Path) {
@@ -147,15 +173,17 @@ func Match(glob, rel string) bool {
 
 // Shows reports whether a sandbox may have path mounted.
 func (s Scope) Shows(path string, writable bool) bool {
-	covers := func(g Grant) bool { return Within(path, g.Path) && (len(g.Writes) > 0 || !writable) }
+	covers := func(g Grant) bool { return Within(path, g.Path) && !writable || s.writes(g, path) }
 	return s.Blocked(path, false) == nil && slices.ContainsFunc(s.Grants, covers)
 }
 
-// Narrower reports whether s has lost anything that a sandbox had under before.
+// Narrower reports whether s has lost anything that a sandbox had under before,
+// be it only the read-only mount of a narrow grant.
 func (s Scope) Narrower(before Scope) bool {
 	lost := func(g Grant) bool { return before.Blocked(g.Path, false) == nil && !s.Shows(g.Path, len(g.Writes) > 0) }
 	banned := func(path string) bool {
 		return !slices.Contains(before.Prohibited, path) && slices.ContainsFunc(before.Grants, func(g Grant) bool { return Within(path, g.Path) })
 	}
-	return slices.ContainsFunc(before.Grants, lost) || slices.ContainsFunc(s.Prohibited, banned)
+	opened := func(path string) bool { return !before.Writable(path) && s.Writable(path) }
+	return slices.ContainsFunc(before.Grants, lost) || slices.ContainsFunc(s.Prohibited, banned) || slices.ContainsFunc(before.Narrow, opened)
 }

@@ -25,7 +25,7 @@ func TestBlocked(t *testing.T) {
 		"/w/a.txt": "", "/w/.env": "", "/w/.env.example": "", "/w/id_rsa.pub": "", "/w/cacert.pem": "", "/w/environment": "",
 		"/h/.aws/credentials": "", "/etc/fonts/fonts.conf": "", "/h/belay-notes": "", "/run/media/me/disk/a": "",
 		"/w/sub/.env": "secret_path", "/w/.ENV": "secret_path", "/w/.env.production": "secret_path", "/w/prod.env": "secret_path",
-		"/h/.ssh/config": "secret_path", "/h/.config/chromium/Default/History": "secret_path", "/w/tls/privkey.pem": "secret_path",
+		"/h/.ssh/config": "secret_path", "/h/.config/chromium/Default/History": "secret_path",
 		"/h/.local/share/keyrings": "secret_path", "/h/.bash_history": "secret_path", "/etc/shadow": "secret_path",
 		"/etc/hosts": "system_path", "/run/user/1000/bus": "system_path",
 		"/h/belay/state.db": "blocked_path", "/proc/1/environ": "blocked_path", "/h/tax/2024": "prohibited",
@@ -36,6 +36,29 @@ func TestBlocked(t *testing.T) {
 	}
 	if s.Blocked("/w/.env", true) == nil {
 		t.Error("a secret that is granted for reading can be written")
+	}
+}
+
+func TestContentDecides(t *testing.T) {
+	const private, public = "-----BEGIN EC PRIVATE KEY-----\nMHcC\n", "-----BEGIN PUBLIC KEY-----\nMFkw\n"
+	dir := t.TempDir()
+	for _, c := range []struct {
+		name, content string
+		secret        bool
+	}{
+		{"talk.key", "PK\x03\x04slides", false}, {"old talk.KEY/Index.zip", "", false}, {"apt.key", public, false}, {"pubkey.pem", public, false},
+		{"server.key", private, true}, {"master.key", "0123456789abcdef0123456789abcdef", true}, {"raw.key", "\x00\x9f\x01", true},
+		{"server.pem", "-----BEGIN CERTIFICATE-----\nMII\n" + private, true}, {"ca.pem", "-----BEGIN CERTIFICATE-----\nMII\n", false},
+		{"deploy_key", private, true}, {"id_rsa_work", private, true}, {"keymap", "a b c", false},
+		{"service-account.json", fmt.Sprintf(`{"private_key": %q}`, private), true}, {"accounts.json", "[]", false},
+		{"a/.npmrc", "# pinned\nsave-exact=true\n//r.example/:_authToken=${NPM_TOKEN}\n", false},
+		{"b/.npmrc", "//r.example/:_authToken=marmot\n", true}, {"c/.npmrc", "registry=https://a:b@r.example\n", true}, {"d/.npmrc", "; _auth=marmot\n", true},
+		{"go.env", "GOTOOLCHAIN=auto\n", false}, {"venv/.env/pyvenv.cfg", "", false}, {"dir/.env/production", "", true},
+	} {
+		path := filepath.Join(dir, c.name)
+		if touch(t, path); os.WriteFile(path, []byte(c.content), 0o600) != nil || (Scope{}.Blocked(path, false) != nil) != c.secret {
+			t.Errorf("%s: secret is not %t", c.name, c.secret)
+		}
 	}
 }
 
@@ -72,7 +95,7 @@ func TestHidden(t *testing.T) {
 	var scanner Scanner
 	want := []string{d + "/.ssh/known_hosts", d + "/state", d + "/x/.env", d + "/x/.gnupg"}
 	for range 2 {
-		if got, err := scanner.Hidden(t.Context(), s, d); !slices.Equal(got, want) {
+		if got, err := scanner.Scan(t.Context(), s, d); !slices.Equal(got.Hidden, want) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}
 		touch(t, d+"/y/id_rsa")
@@ -90,7 +113,7 @@ func BenchmarkHidden(b *testing.B) {
 	var scanning, finding time.Duration
 	for b.Loop() {
 		start := time.Now()
-		_, err := new(Scanner).Hidden(b.Context(), Scope{Grants: []Grant{{Path: dir}}}, dir)
+		_, err := new(Scanner).Scan(b.Context(), Scope{Grants: []Grant{{Path: dir}}}, dir)
 		scanned := time.Now()
 		if err = errors.Join(err, exec.Command("find", dir).Run()); err != nil {
 			b.Fatal(err)

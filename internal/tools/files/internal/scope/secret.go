@@ -18,14 +18,15 @@ func isSystem(path string) bool {
 
 // isSecret reports whether path, or a folder above it, is where secrets are kept.
 func isSecret(path string) bool {
-	parent := ""
+	parent, end := "", -1
 	for name := range strings.SplitSeq(path, "/") {
-		if secretName(parent, name) {
+		if end += 1 + len(name); secretName(parent, name) && (name != ".env" || !isVirtualEnv(path[:end])) {
 			return true
 		}
 		parent = name
 	}
-	return false
+	d := doubtOf(strings.ToLower(parent))
+	return d != noDoubt && holdsSecret(path, d)
 }
 
 // secretName is asked about every name in a granted folder, so it allocates
@@ -34,17 +35,15 @@ func secretName(parent, name string) bool {
 	name = strings.ToLower(name)
 	switch name {
 	case ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".oci", ".pki", ".password-store", ".mozilla", ".thunderbird", ".librewolf",
-		".env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".s3cfg", ".boto", ".htpasswd", ".git-credentials",
+		".env", ".envrc", ".netrc", ".pypirc", ".pgpass", ".my.cnf", ".s3cfg", ".boto", ".htpasswd", ".git-credentials",
 		".vault-token", ".xauthority", ".credentials.json", ".claude.json", "credentials.json", "credentials.tfrc.json",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
 		"login data", "logins.json", "key4.db", "cookies.sqlite", "fish_history":
 		return true
 	}
 	switch extension := filepath.Ext(name); extension {
-	case ".env", ".key", ".p12", ".pfx", ".ppk", ".jks", ".kdbx", ".keyring", ".keychain", ".keychain-db", ".kwl", ".tfstate":
-		return !isSample(strings.TrimSuffix(name, extension))
-	case ".pem":
-		return strings.Contains(name, "key") || strings.Contains(name, "priv")
+	case ".env", ".p12", ".pfx", ".ppk", ".jks", ".kdbx", ".keyring", ".keychain", ".keychain-db", ".kwl", ".tfstate":
+		return name != "go.env" && !isSample(strings.TrimSuffix(name, extension))
 	}
 	if rest, ok := strings.CutPrefix(name, ".env."); ok {
 		return !isSample(rest[strings.LastIndexByte(rest, '.')+1:])

@@ -3,6 +3,7 @@ package stage
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -159,7 +159,7 @@ func (s *Stage) CanUndo() bool {
 }
 
 // Undo takes back the last apply, if its files are as it left them, and returns
-// their paths. record is called before the first write.
+// their paths. The changes are then staged again. record is called before the first write.
 func (s *Stage) Undo(record func(paths []string) error) ([]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -180,6 +180,10 @@ func (s *Stage) Undo(record func(paths []string) error) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		if b, ok := s.state.Bases[st.Path]; ok && b.Stamp == real.Stamp {
+			b.Sum = real.Sum // that of a deleted file is not known yet
+			s.state.Bases[st.Path] = b
+		}
 		if paths = append(paths, st.Path); !real.same(st.After) || j.blocked(st) {
 			moved = append(moved, st.Path)
 		}
@@ -189,6 +193,9 @@ func (s *Stage) Undo(record func(paths []string) error) ([]string, error) {
 	}
 	if err := record(paths); err != nil {
 		return nil, err
+	}
+	if err := j.restage(); err != nil {
+		return nil, tool.Fail("undo_failed", "Nothing was undone: the changes could not be staged again (%v).", err)
 	}
 	if err := j.rename(finished, unfinished); err != nil {
 		return nil, err
@@ -252,9 +259,12 @@ func (j *journal) prepare(changes []Change) error {
 	for i, c := range changes {
 		j.steps = append(j.steps, step{c.Path, c.Before, c.After})
 		copies.Go(func() error {
-			return errors.Join(
-				j.keep(j.blob(i, "before"), c.Before, "/", "."+c.Path),
-				j.keep(j.blob(i, "after"), c.After, c.layer, scope.Rel(c.Path, c.Folder)))
+			if c.masked != nil { // for an undo to stage again
+				if err := os.WriteFile(j.blob(i, "masked"), c.masked, 0o600); err != nil {
+					return err
+				}
+			}
+			return errors.Join(keep(j.blob(i, "before"), c.Path, c.Before, c.openReal), keep(j.blob(i, "after"), c.Path, c.After, c.openStaged))
 		})
 	}
 	err := copies.Wait()
@@ -262,11 +272,11 @@ func (j *journal) prepare(changes []Change) error {
 	return errors.Join(err, syncDir(j.Stage.dir))
 }
 
-func (j *journal) keep(blob string, e Entry, top, rel string) error {
+func keep(blob, path string, e Entry, open func() (io.ReadCloser, error)) error {
 	if e.Type != File {
 		return nil
 	}
-	from, err := openFile(top, rel)
+	from, err := open()
 	if err != nil {
 		return err
 	}
@@ -277,7 +287,7 @@ func (j *journal) keep(blob string, e Entry, top, rel string) error {
 	}
 	sum, err := copySum(to, from)
 	if err = errors.Join(err, to.Sync(), to.Close()); err == nil && sum != e.Sum {
-		return tool.Fail("stale", "Nothing was applied: %s is being written to. Try again when that has stopped.", filepath.Base(rel))
+		return tool.Fail("stale", "Nothing was applied: %s is being written to. Try again when that has stopped.", filepath.Base(path))
 	}
 	return err
 }

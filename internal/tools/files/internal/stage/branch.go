@@ -206,7 +206,7 @@ func layOne(dir *os.Root, name string, c Change) error {
 	if c.After.Type == Link {
 		return dir.Symlink(c.After.Target, name)
 	}
-	from, err := openFile(c.layer, scope.Rel(c.Path, c.Folder))
+	from, err := c.openStaged()
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ type Entry struct {
 	Sum      string      // SHA-256 of a file, once computed
 	Target   string      // of a link
 	UID, GID int
+	Links    int // how many names a file has
 	Stamp    stamp
 }
 
@@ -71,7 +72,7 @@ func describe(dir *os.Root, name string) (Entry, error) {
 	e.Stamp.Inode, e.Stamp.Changed, e.UID, e.GID = nolink.Inode(info)
 	switch info.Mode().Type() {
 	case 0:
-		e.Type = File
+		e.Type, e.Links = File, nolink.Links(info)
 	case fs.ModeDir:
 		e.Type = Folder
 	case fs.ModeSymlink:

@@ -131,11 +131,14 @@ func (j *journal) rollBack() error {
 // which are still staged are not stale on their account.
 func (j *journal) restamp() error {
 	for _, st := range j.steps {
-		if b, ok := j.state.Bases[st.Path]; ok {
-			if real, err := j.inspectReal(st.Path, true); err == nil && real.same(st.Before) && (b.Stamp == st.Before.Stamp || b.same(st.After)) {
-				b.Entry = real
-				j.state.Bases[st.Path] = b
-			}
+		real, err := j.inspectReal(st.Path, true)
+		if err != nil || !real.same(st.Before) {
+			continue
+		}
+		j.own[st.Path] = real.Stamp
+		if b, ok := j.state.Bases[st.Path]; ok && (b.Stamp == st.Before.Stamp || b.same(st.After)) {
+			b.Entry = real
+			j.state.Bases[st.Path] = b
 		}
 	}
 	return j.save()
@@ -177,6 +180,10 @@ func (j *journal) put(path string, e Entry, blob string, modified time.Time) err
 		return err
 	}
 	defer dir.Close()
+	return at(path, place(dir, filepath.Base(path), e, blob, modified, j.progress))
+}
+
+func place(dir *os.Root, name string, e Entry, blob string, modified time.Time, progress func()) (err error) {
 	_ = dir.Remove(scratch)
 	switch e.Type {
 	case Folder:
@@ -187,17 +194,17 @@ func (j *journal) put(path string, e Entry, blob string, modified time.Time) err
 	case Link:
 		err = dir.Symlink(e.Target, scratch)
 	default:
-		if err = write(dir, filepath.Base(path), e, blob); err == nil {
+		if err = write(dir, name, e, blob); err == nil {
 			err = dir.Chtimes(scratch, modified, modified)
 		}
 	}
 	if err == nil {
 		_ = dir.Lchown(scratch, e.UID, e.GID) // an ordinary user can set only a group of their own
-		j.progress()
-		err = dir.Rename(scratch, filepath.Base(path))
+		progress()
+		err = dir.Rename(scratch, name)
 	}
-	j.progress()
-	return at(path, err)
+	progress()
+	return err
 }
 
 // inherited returns the bit by which a shared folder passes its group on.

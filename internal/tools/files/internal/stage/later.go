@@ -9,9 +9,17 @@ import (
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 )
 
-// Warning says what a change would do outside the sandbox once applied, if that
-// is more than holding data.
+// Warning says what a change would do once applied, if that is more than its diff shows.
 func (c Change) Warning() string {
+	warning := c.runsLater()
+	if c.Verb != "modify" || c.Before.Links < 2 || strings.Contains(c.Path, "/node_modules/") {
+		return warning
+	}
+	// Its other names may lie outside the grant, in a backup or a package store.
+	return strings.TrimPrefix(warning+", and is a hard link: the link breaks, and its other names keep the old content", ", and ")
+}
+
+func (c Change) runsLater() string {
 	if c.After.Type == Absent || c.After.Type == Folder {
 		return ""
 	}
@@ -39,7 +47,7 @@ func (c Change) Warning() string {
 			"configures an editor, which can make it run programs"},
 		{"{.mcp.json,.cursor/{mcp,hooks}.json,.claude/**,.codex/*,.gemini/*,agents.md,claude.md}", "configures or instructs AI agents"},
 		{"{.github/{workflows,actions}/**,.gitea/workflows/*,.gitlab-ci.yml,.circleci/*,jenkinsfile}", "will run in CI"},
-		{"{makefile,gnumakefile,justfile,package.json,setup.py,conftest.py,build.rs,.cargo/config.toml,gradlew,mise.toml,sitecustomize.py,site-packages/*.pth}",
+		{"{makefile,gnumakefile,justfile,package.json,.npmrc,setup.py,conftest.py,build.rs,.cargo/config.toml,gradlew,mise.toml,sitecustomize.py,site-packages/*.pth}",
 			"can run code when the project is built or installed"},
 	} {
 		if doublestar.MatchUnvalidated("/**/"+rule[0], path) {

@@ -43,3 +43,13 @@ func copyAttributes(to, from *os.File) {
 		start = i + 1
 	}
 }
+
+// whiteout marks a name in a layer as deleted.
+func whiteout(dir *os.Root, name string) error {
+	f, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return unix.Mknodat(int(f.Fd()), name, unix.S_IFCHR, 0)
+}

@@ -2,8 +2,12 @@
 
 package stage
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
-func isOpaque(*os.Root) bool       { return false }
-func clearOpaque(*os.Root)         {}
-func copyAttributes(_, _ *os.File) {}
+func isOpaque(*os.Root) bool          { return false }
+func clearOpaque(*os.Root)            {}
+func copyAttributes(_, _ *os.File)    {}
+func whiteout(*os.Root, string) error { return errors.ErrUnsupported }

@@ -53,8 +53,10 @@ func (s *Stage) review() (Review, error) {
 		if c.Refusal != nil {
 			continue
 		}
-		if c.After, err = s.inspect(c.layer, scope.Rel(c.Path, c.Folder), true); err != nil {
-			return Review{}, err
+		if c.content == nil {
+			if c.After, err = s.inspect(c.layer, scope.Rel(c.Path, c.Folder), true); err != nil {
+				return Review{}, err
+			}
 		}
 		real, err := s.inspectReal(c.Path, true)
 		if err != nil {
@@ -71,13 +73,14 @@ func (s *Stage) review() (Review, error) {
 	return r, nil
 }
 
-// Content returns both versions of a changed file, or false if one is over limit bytes.
+// Content returns both versions of a changed file, or false if one is over limit
+// bytes. Neither is masked.
 func (c Change) Content(limit int64) (before, after []byte, ok bool) {
-	read := func(e Entry, top, rel string) ([]byte, bool) {
+	read := func(e Entry, open func() (io.ReadCloser, error)) ([]byte, bool) {
 		if e.Type != File {
 			return []byte(e.Target), true
 		}
-		f, err := openFile(top, rel)
+		f, err := open()
 		if err != nil {
 			return nil, false
 		}
@@ -88,8 +91,8 @@ func (c Change) Content(limit int64) (before, after []byte, ok bool) {
 	if max(c.Before.Size(), c.After.Size()) > limit {
 		return nil, nil, false
 	}
-	before, ok = read(c.Before, "/", "."+c.Path)
-	after, also := read(c.After, c.layer, scope.Rel(c.Path, c.Folder))
+	before, ok = read(c.Before, c.openReal)
+	after, also := read(c.After, c.openStaged)
 	return before, after, ok && also
 }
 
@@ -99,11 +102,18 @@ func (r *Review) assess(folders []string) {
 		return
 	}
 	r.Risk = tool.R2
-	files, lost := 0, map[string]int{}
+	files, lost, created := 0, map[string]int{}, map[string]int{}
+	for _, c := range applicable {
+		if c.Verb == "create" && !InGit(c.Path) {
+			created[c.After.Sum]++
+		}
+	}
 	for _, c := range applicable {
 		if !c.IsFolder() && !InGit(c.Path) {
 			files++
-			if c.Before.Type == File && (c.After.Type != File || c.After.Size() == 0 && c.Before.Size() > 0) {
+			if c.Verb == "delete" && created[c.Before.Sum] > 0 { // it has only moved
+				created[c.Before.Sum]--
+			} else if c.Before.Type == File && (c.After.Type != File || c.After.Size() == 0 && c.Before.Size() > 0) {
 				lost[c.Folder]++
 			}
 		}

@@ -7,7 +7,7 @@
 // When a path first shows up in a layer, the stage notes what the real folder
 // held there: its base. A change is the layer against the base, and it is stale
 // if the real folder no longer matches the base. What a program has read is not
-// known, so its change is also stale if the person edited the file at any time
+// known, so its change is also stale if the person edited or deleted the file
 // after the stage began. Applying goes through a journal that holds both versions
 // of every file, so that one procedure serves to roll back after a failure or a
 // crash, and to undo.
@@ -15,6 +15,8 @@ package stage
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/gob"
 	"errors"
@@ -27,6 +29,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 )
 
@@ -40,8 +43,9 @@ type Stage struct {
 	state state
 	holds int // how many programs and tools may be writing
 	sums  map[stamp]string
-	// own is the real files as applies left them, which are no edits of the person's.
-	own map[string]stamp
+	// own is the real files as applies and undos left them, which are no edits of the person's.
+	own    map[string]stamp
+	census *scope.Census
 	// surveyed is the last survey, or nil if the state has been changed since.
 	surveyed []Change
 }
@@ -53,6 +57,7 @@ type state struct {
 	Bases   map[string]base
 	Since   int64 // when the stage began: the run has read nothing before this
 	Applied bool  // some files in the layers were applied, and only wait to be dropped
+	Masks   mask.Set
 }
 
 // base is what the real folder held at a path when the run first changed it.
@@ -69,7 +74,7 @@ type base struct {
 // Open returns the stage kept in dir, which need not exist yet. No change may
 // touch the folders named by own.
 func Open(dir string, own []string) (*Stage, error) {
-	s := &Stage{dir: dir, sums: map[stamp]string{}, own: map[string]stamp{}}
+	s := &Stage{dir: dir, sums: map[stamp]string{}, own: map[string]stamp{}, census: &scope.Census{}}
 	if err := load(filepath.Join(dir, "state"), &s.state); errors.Is(err, fs.ErrNotExist) {
 		s.state.Since = now()
 	} else if err != nil {
@@ -78,7 +83,15 @@ func Open(dir string, own []string) (*Stage, error) {
 	if s.state.Scope.Own = own; s.state.Bases == nil {
 		s.state.Bases = map[string]base{}
 	}
+	s.state.Masks.Key = cmp.Or(s.state.Masks.Key, rand.Text())
 	return s, nil
+}
+
+// Consult tells the stage where the files that the run could read are noted.
+func (s *Stage) Consult(census *scope.Census) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.census = census
 }
 
 // Allow adds to the grants that changes are judged by.
@@ -86,8 +99,8 @@ func (s *Stage) Allow(more scope.Scope) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	have := &s.state.Scope
-	changed := !slices.Equal(have.Prohibited, more.Prohibited) || !slices.Equal(have.Frozen, more.Frozen)
-	have.Prohibited, have.Frozen = more.Prohibited, more.Frozen
+	changed := !slices.Equal(have.Prohibited, more.Prohibited) || !slices.Equal(have.Frozen, more.Frozen) || !slices.Equal(have.Narrow, more.Narrow)
+	have.Prohibited, have.Frozen, have.Narrow = more.Prohibited, more.Frozen, more.Narrow
 	for _, g := range more.Grants {
 		if len(g.Writes) > 0 && !slices.ContainsFunc(have.Grants, g.Equal) {
 			have.Grants, changed = append(have.Grants, g), true
@@ -149,17 +162,36 @@ func (s *Stage) Hold() (release func() error, err error) {
 	}), nil
 }
 
-// Edited reports whether the person has changed the real file at path since the
+// Holds reports whether the run has written path.
+func (s *Stage) Holds(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, folder := range s.state.Folders {
+		if scope.Within(path, folder) {
+			if e, _ := s.inspect(s.layer(i), scope.Rel(path, folder), false); e.Type == File {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Edited reports whether the person has changed or deleted the real file at path since the
 // stage began, or since an apply last wrote it.
 func (s *Stage) Edited(path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	real, _ := s.inspectReal(path, false) // what cannot be seen cannot be written
-	return real.Type == File && s.edited(path, real)
+	return real.Type != Link && s.edited(path, real)
 }
 
 func (s *Stage) edited(path string, real Entry) bool {
-	return real.Type != Folder && real.Stamp.Changed > s.state.Since && real.Stamp != s.own[path]
+	if real.Type == Folder {
+		return false
+	} else if own, ok := s.own[path]; ok {
+		return real.Stamp != own
+	}
+	return real.Stamp.Changed > s.state.Since || s.census.Displaced(path)
 }
 
 // Rebase notes the base of a path to which the caller is about to write content:
@@ -184,6 +216,9 @@ func (s *Stage) Rebase(path string, content []byte) (err error) {
 		b.Entry, err = s.inspectReal(path, true)
 	}
 	if staged || s.edited(path, b.Entry) {
+		if s.state.Masks.Restores(path) {
+			content, _ = s.state.Masks.Restore(path, content)
+		}
 		b.Merged = fmt.Sprintf("%x", sha256.Sum256(content))
 	}
 	s.state.Bases[path] = b

@@ -159,9 +159,36 @@ func TestApplyGivesWhatTheRunSaw(t *testing.T) {
 		if b.run("true"); round%3 == 2 && !cmp.Equal(before, want) {
 			check(t, b.undo())
 			same(t, "the folder after undoing\n"+script, before, b.real())
-			same(t, "the view after undoing\n"+script, before, b.staged())
-			b.state.Since = now() // or the undo is an edit of the person's
+			same(t, "the view after undoing\n"+script, want, b.staged())
+			check(t, b.apply())
+			same(t, "the folder after applying again\n"+script, want, b.real())
 		}
+	}
+}
+
+func TestUndoKeepsNewerWork(t *testing.T) {
+	b := newBench(t, sandboxtest.Runtime(t), "mkdir -p a/b b; echo 1 > a/b/c; echo 2 > b/a; echo 3 > c")
+	r := rand.New(rand.NewPCG(6, 7))
+	for round := range 30 {
+		release := func() error { return nil }
+		if round%3 == 2 { // an app is open
+			release = must(b.Hold())
+		}
+		first, second, before := randomScript(r), randomScript(r), b.real()
+		b.run(first)
+		if err := b.apply(); tool.Reason(err) != "no_changes" {
+			check(t, err)
+			b.run(second)
+			want, both := b.staged(), first+"and then\n"+second
+			check(t, b.undo())
+			same(t, "the folder after undoing\n"+both, before, b.real())
+			same(t, "the view after undoing\n"+both, want, b.staged())
+			if err := b.apply(); tool.Reason(err) != "no_changes" {
+				check(t, err)
+			}
+			same(t, "the folder after applying again\n"+both, want, b.real())
+		}
+		check(t, release())
 	}
 }
 
@@ -181,6 +208,7 @@ func TestStale(t *testing.T) {
 		check(t, b.Discard())
 		sh(t, b.folder, "rm -rf ./*; mkdir d; echo 1 > a; echo 1 > d/b")
 		b.state.Since = now()
+		clear(b.own)
 		b.run(c.agent + "; echo z > other")
 		// The file system's clock ticks more slowly than the host's.
 		sh(t, b.folder, "sleep 0.02; "+c.person)
@@ -209,6 +237,7 @@ func TestStale(t *testing.T) {
 	})
 	t.Run("after the review", func(t *testing.T) {
 		b.state.Since = now()
+		clear(b.own)
 		b.run("echo shown > a")
 		digest := must(b.Review()).Digest
 		b.run("echo other > a")
@@ -251,7 +280,7 @@ func TestWhatIsLeftOutStaysStaged(t *testing.T) {
 		if appIsOpen {
 			release = must(b.Hold())
 		}
-		b.run("mkdir new; mv a new/a.key; rm -r f d e; mkdir d; echo 1 > d/new")
+		b.run("mkdir new; mv a new/a.env; rm -r f d e; mkdir d; echo 1 > d/new")
 		view, want := b.staged(), Names(must(b.Review()).LeftOut())
 		_, err := b.Apply(Consent{Overwrite: true})
 		check(t, err)
@@ -261,7 +290,7 @@ func TestWhatIsLeftOutStaysStaged(t *testing.T) {
 		if left := must(b.Review()); Names(left.Changes) != want || len(left.LeftOut()) != 5 {
 			t.Fatalf("staged: %+v, want %s", left.Changes, want)
 		}
-		sh(t, b.folder, "test -f f -a -f d/f -a -f e/f -a -f d/new -a ! -e a -a ! -e e/a -a ! -e new/a.key")
+		sh(t, b.folder, "test -f f -a -f d/f -a -f e/f -a -f d/new -a ! -e a -a ! -e e/a -a ! -e new/a.env")
 		check(t, b.Discard())
 		same(t, "the view after a discard", b.real(), b.staged())
 	}

@@ -24,7 +24,8 @@ type Change struct {
 	Stale         bool  // the person has changed it too
 	Refusal       error // why it will not be applied, if it will not
 
-	layer string
+	layer           string
+	masked, content []byte // what the layer holds and what that stands for, if they differ
 }
 
 // IsFolder reports whether the change only makes or removes a folder.
@@ -221,20 +222,26 @@ func (w *walk) base(lower *os.Root, path string, real, after Entry) base {
 }
 
 func (w *walk) compare(upper *os.Root, path string, b base, after Entry, keeps bool) {
-	if b.Type == File && after.Type == File && (b.Size() == after.Size() || b.Merged != "") {
-		_ = w.sum(upper, filepath.Base(path), &after)
+	c := Change{Path: path, Folder: w.folder, Verb: verb(b.Entry, after), Before: b.Entry, After: after, layer: w.layer}
+	if w.unmask(&c); c.content == nil && b.Type == File && after.Type == File && (b.Size() == after.Size() || b.Merged != "") {
+		_ = w.sum(upper, filepath.Base(path), &c.After)
 	}
-	stale := b.Raced || b.Merged != "" && b.Merged != after.Sum
-	c := Change{Path: path, Folder: w.folder, Verb: "modify", Before: b.Entry, After: after, Stale: stale, layer: w.layer}
-	switch {
-	case b.same(after), keeps && after.Type == Absent:
+	if b.same(c.After) || keeps && after.Type == Absent {
 		return
-	case b.Type == Absent:
-		c.Verb = "create"
-	case after.Type == Absent:
-		c.Verb = "delete"
-	case keeps && after.Type != Folder:
+	}
+	if keeps && c.Verb == "modify" && after.Type != Folder {
 		c.Refusal = tool.Deny("secret_path", "%s holds files that the run could not see.", path)
 	}
+	c.Stale = b.Raced || b.Merged != "" && b.Merged != c.After.Sum
 	w.changes = append(w.changes, c)
+}
+
+func verb(before, after Entry) string {
+	switch {
+	case before.Type == Absent:
+		return "create"
+	case after.Type == Absent:
+		return "delete"
+	}
+	return "modify"
 }
