@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/agent/mcp"
+	"github.com/belay-host/belay/internal/agent/mcp/parent"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/tool"
 )
@@ -69,7 +70,7 @@ func mcpSession(cmd *cobra.Command, request func(name, door string) (client.Star
 	if err != nil {
 		return nil, err
 	}
-	req.Client = parentProcess()
+	req.Client = parent.ID()
 	c, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return nil, err
