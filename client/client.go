@@ -31,7 +31,7 @@ func Connect() (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !dirs.Answers() {
+	if !dirs.Await() {
 		return nil, tool.Fail("host_gone", "no host is running. Any command, such as `belay runs`, starts it.")
 	}
 	return &Client{dirs: dirs, conn: over(dirs.PersonSocket(), "")}, nil

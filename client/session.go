@@ -72,7 +72,7 @@ func Join(token string) (*Session, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !dirs.Answers() {
+		if !dirs.Await() {
 			return nil, tool.Fail("no_such_run", "no run is live. Start one with `belay start`.")
 		}
 		socket = dirs.AgentSocket()

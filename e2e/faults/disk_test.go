@@ -41,24 +41,28 @@ func inOwnNamespace(t *testing.T) bool {
 	return false
 }
 
-func TestFullDisk(t *testing.T) {
-	if !inOwnNamespace(t) {
-		return
-	}
-	h := testenv.NewHost(t)
+// onSmallDisk returns a host whose state folder is a disk of its own, and what fills that disk.
+func onSmallDisk(t *testing.T) (h *testenv.Host, fill func()) {
+	h = testenv.NewHost(t)
 	testenv.Must(t, os.Mkdir(h.Home, 0o700))
-	testenv.Must(t, unix.Mount("tmpfs", h.Home, "tmpfs", 0, "size=16m,mode=700"))
+	testenv.Must(t, unix.Mount("tmpfs", h.Home, "tmpfs", 0, "size=20m,mode=700"))
 	t.Cleanup(func() {
 		h.Belay("quit")
 		testenv.Must(t, unix.Unmount(h.Home, unix.MNT_DETACH))
 	})
-	filler := h.Home + "/filler"
-	fill := func() {
-		if err := os.WriteFile(filler, make([]byte, 16<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
+	return h, func() {
+		if err := os.WriteFile(h.Home+"/filler", make([]byte, 20<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
 			t.Errorf("filling the disk gave %v", err)
 		}
 	}
-	free := func() { testenv.Must(t, os.Remove(filler)) }
+}
+
+func TestFullDisk(t *testing.T) {
+	if !inOwnNamespace(t) {
+		return
+	}
+	h, fill := onSmallDisk(t)
+	free := func() { testenv.Must(t, os.Remove(h.Home+"/filler")) }
 	site := testenv.NewSite(t, testenv.Pages{"/notes": "Stored", "/last": func(w http.ResponseWriter, _ *http.Request) {
 		fill()
 		_, _ = io.WriteString(w, "Stored")
@@ -91,7 +95,8 @@ func TestFullDisk(t *testing.T) {
 	site.Wrote("/last text=1")
 	again.Has("unknown_fate").Pending()
 
-	// The host dies, and cannot start until there is room.
+	// The host dies with its reserve used up, and cannot start until there is room.
+	testenv.Must(t, os.RemoveAll(h.Home+"/reserve"))
 	fill()
 	h.Kill()
 	testenv.Says(t, h.Refuses("runs"), "disk_full", h.Home, "free some space")

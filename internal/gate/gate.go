@@ -59,6 +59,7 @@ type Gate struct {
 	// appending to the ledger, so a ledger subscriber must not call the gate.
 	mu          sync.Mutex
 	live        map[string]*Run
+	unrecorded  map[string]*Run // ended, which the next host will record
 	grants      []policy.Grant
 	pending     map[string]*hold
 	writes      map[string]*Write // in flight or of unknown fate
@@ -95,6 +96,7 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 		usageRows:   store.NewTable[usage](config.Store, "usage"),
 		settled:     make(chan struct{}),
 		live:        map[string]*Run{},
+		unrecorded:  map[string]*Run{},
 		pending:     map[string]*hold{},
 		writes:      map[string]*Write{},
 		usage:       map[string]*usage{},

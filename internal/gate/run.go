@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -69,9 +70,17 @@ func (g *Gate) Run(id string) (*Run, bool) {
 	return r, ok
 }
 
+// unstored returns a run whose stored row may be behind it.
+func (g *Gate) unstored(id string) (*Run, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r := cmp.Or(g.live[id], g.unrecorded[id])
+	return r, r != nil
+}
+
 // Info returns the state of a run, live or ended.
 func (g *Gate) Info(ctx context.Context, id string) (Info, error) {
-	if r, ok := g.Run(id); ok {
+	if r, ok := g.unstored(id); ok {
 		return r.Info(), nil
 	}
 	info, ok, err := g.runs.Get(ctx, id)
@@ -85,7 +94,7 @@ func (g *Gate) Info(ctx context.Context, id string) (Info, error) {
 func (g *Gate) Runs(ctx context.Context) ([]Info, error) {
 	all, err := g.runs.List(ctx, "")
 	for i := range all {
-		if r, ok := g.Run(all[i].ID); ok {
+		if r, ok := g.unstored(all[i].ID); ok {
 			all[i] = r.Info()
 		}
 	}
@@ -132,12 +141,20 @@ func (r *Run) end(ctx context.Context, actor, status string) error {
 	}
 	errs = append(errs, g.saveUsage(ctx))
 	_, dropped := g.dropGrants(ctx, func(grant policy.Grant) bool { return grant.Run == r.id })
-	_, recorded := r.record(ctx, actor, "", event.RunEnd{Status: status})
-	errs = append(errs, dropped, recorded, r.save(ctx))
+	_, err := r.record(ctx, actor, "", event.RunEnd{Status: status})
+	if err == nil {
+		err = r.save(ctx)
+	}
+	if err != nil {
+		g.unrecorded[r.id] = r
+	}
 	delete(g.live, r.id)
 	close(r.done)
 	g.notify(Notice{Run: r.id, Control: true})
-	return errors.Join(errs...)
+	if err = errors.Join(append(errs, dropped, err)...); tool.Reason(err) == "disk_full" {
+		return nil // the run is over all the same
+	}
+	return err
 }
 
 // Control returns who may act.

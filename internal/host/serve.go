@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/internal/state/disk"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
@@ -25,6 +26,9 @@ var ErrRunning = errors.New("a host is already running for this BELAY_HOME; end 
 
 const quitPath = "/api/quit"
 
+// brake matches the routes that hold a run back or free space, which may spend the disk's reserve.
+var brake = regexp.MustCompile(`/(stop|quit|pause|takeover|deny|discard|retention)$`)
+
 // Serve runs the host until ctx ends or the person quits it. It logs to log.
 func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
 	if runtime.GOOS != "linux" {
@@ -33,13 +37,17 @@ func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
 	if err := dirs.Create(); err != nil {
 		return err
 	}
-	lock := flock.New(dirs.Lock())
-	if locked, err := lock.TryLock(); err != nil {
-		return fmt.Errorf("lock %s: %w", dirs.Lock(), err)
-	} else if !locked {
-		return ErrRunning
+	lock, err := takeLock(ctx, dirs)
+	if err != nil {
+		return err
 	}
 	defer closing("lock", lock)()
+	locked, err := lock.Stat()
+	if err != nil {
+		return err
+	}
+	reserve := disk.Reserve(dirs.State)
+	reserve.Spend() // only a running host can discard what fills the disk
 	if err := os.RemoveAll(dirs.Tokens()); err != nil {
 		return err
 	}
@@ -57,33 +65,65 @@ func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
 			quit()
 			return api.None{}, nil
 		})
-	if err := h.listen(dirs.AgentSocket(), h.runs.Door(nil)); err != nil {
-		return err
+	h.api.Before = func(op api.Op) {
+		if brake.MatchString(op.Path) {
+			reserve.Spend()
+		}
 	}
-	// Last, because clients take this socket to mean that the host is ready.
-	if err := h.listen(dirs.PersonSocket(), h.personDoor()); err != nil {
-		return err
+	// The person's is last, because clients take it to mean that the host is ready.
+	sockets := []*socket{newSocket(dirs.AgentSocket(), h.runs.Door(nil)), newSocket(dirs.PersonSocket(), h.personDoor())}
+	for _, s := range sockets {
+		h.onClose(closing("socket", s.server))
+		defer s.withdraw()
+		if err := s.bind(); err != nil {
+			return err
+		}
 	}
-	<-ctx.Done()
-	return errors.Join(os.Remove(dirs.PersonSocket()), os.Remove(dirs.AgentSocket()))
+	return tend(ctx, dirs, locked, sockets)
 }
 
-func (h *host) listen(socket string, handler http.Handler) error {
-	if err := os.Remove(socket); err != nil && !os.IsNotExist(err) {
-		return err
+func takeLock(ctx context.Context, dirs home.Dirs) (*flock.Flock, error) {
+	// A command that looks whether there is a host holds the lock for a moment.
+	ctx, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	lock := flock.New(dirs.Lock())
+	if locked, err := lock.TryLockContext(ctx, 3*time.Millisecond); locked {
+		return lock, nil
+	} else if ctx.Err() == nil {
+		return nil, fmt.Errorf("lock %s: %w", dirs.Lock(), err)
 	}
-	l, err := net.Listen("unix", socket)
-	if err != nil {
-		return fmt.Errorf("listen: %w", err)
-	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
-	go func() {
-		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-			slog.Error("serve", "socket", socket, "error", err)
+	return nil, ErrRunning
+}
+
+// tend keeps the host within the person's reach until ctx ends. If it cannot,
+// it returns, and the host ends: no agent goes on where nobody can stop it.
+func tend(ctx context.Context, dirs home.Dirs, lock os.FileInfo, sockets []*socket) error {
+	const reserveEvery = 120 // rounds
+	for round, tick := 0, time.Tick(home.Repair); ; round++ {
+		if round%reserveEvery == 0 {
+			disk.Reserve(dirs.State).Keep()
 		}
-	}()
-	h.onClose(closing("socket", server))
-	return nil
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if _, err := os.Stat(dirs.Lock()); os.IsNotExist(err) || err == nil && !stillThere(dirs.Lock(), lock) {
+			return fmt.Errorf("%s was removed, so this host is no longer the folder's", dirs.Lock())
+		}
+		for _, s := range sockets {
+			if stillThere(s.path, s.file) {
+				continue
+			}
+			if err := dirs.Create(); err != nil {
+				return err
+			}
+			// A cleaner may still be at work, and is given until the next round.
+			if err := s.bind(); err != nil && !errors.Is(err, os.ErrNotExist) {
+				return fmt.Errorf("put back %s: %w", s.path, err)
+			}
+		}
+	}
 }
 
 // closing returns a function that closes c and logs its failure.

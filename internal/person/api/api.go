@@ -50,6 +50,9 @@ type Op struct {
 
 // Server holds the operations.
 type Server struct {
+	// Before, if set, is called before each operation that its caller may use.
+	Before func(Op)
+
 	mux      *http.ServeMux
 	api      huma.API
 	runOwner func(ctx context.Context, run string) (person string, err error)
@@ -135,6 +138,9 @@ func Handle[In, Out any](s *Server, op Op, handle func(context.Context, Person, 
 			_, w := humago.Unwrap(c)
 			s.problem(err).write(w)
 			return
+		}
+		if s.Before != nil {
+			s.Before(op)
 		}
 		next(c)
 	}}

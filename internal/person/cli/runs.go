@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/tool"
 )
@@ -49,12 +52,29 @@ func standing(r run.Status) string {
 // runPath returns the route of a run, with rest added.
 func runPath(id, rest string) string { return "/api/runs/" + url.PathEscape(id) + rest }
 
+// steerLimit is how long a host may take to hold a run back.
+const steerLimit = 15 * time.Second
+
+// steer is call for what must not hang, since the agent goes on meanwhile.
+func steer(cmd *cobra.Command, path string, out any) error {
+	c, err := daemon.Connect(cmd.Context())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), steerLimit)
+	defer cancel()
+	if err = c.Do(ctx, http.MethodPost, path, nil, out); errors.Is(err, context.DeadlineExceeded) {
+		return tool.Fail("host_failed", "the host does not answer, so the run may go on. `belay quit` ends the host and every run.")
+	}
+	return err
+}
+
 func controlCommand(verb, short string) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " RUN", Short: short, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var status run.Status
-			if err := call(cmd, http.MethodPost, runPath(args[0], "/"+verb), nil, &status); err != nil {
+			if err := steer(cmd, runPath(args[0], "/"+verb), &status); err != nil {
 				return err
 			}
 			say(cmd, "%s: %s", status.ID, standing(status))
@@ -76,7 +96,7 @@ func stopCommand() *cobra.Command {
 			return one(cmd, args)
 		}
 		var stopped []string
-		if err := call(cmd, http.MethodPost, "/api/stop", nil, &stopped); err != nil {
+		if err := steer(cmd, "/api/stop", &stopped); err != nil {
 			return err
 		}
 		say(cmd, "Stopped %d: %s", len(stopped), strings.Join(stopped, " "))

@@ -6,13 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/state/disk"
@@ -25,18 +22,14 @@ const ExitBusy = 3
 
 const (
 	startLimit = 60 * time.Second
-	busyPause  = 100 * time.Millisecond // while another host starts or quits
 	pollEvery  = 4 * time.Millisecond
 )
 
 // Connect returns a client of the host, which it starts if need be.
 func Connect(ctx context.Context) (*client.Client, error) {
-	dirs, err := home.Find()
+	dirs, err := personDirs()
 	if err != nil {
 		return nil, err
-	}
-	if os.Getenv(client.AgentSocketVariable) != "" {
-		return nil, tool.Deny("person_only", "this command is the person's, and cannot be run from inside a sandbox.")
 	}
 	if !dirs.Answers() {
 		if err := start(ctx, dirs); err != nil {
@@ -44,6 +37,13 @@ func Connect(ctx context.Context) (*client.Client, error) {
 		}
 	}
 	return client.Connect()
+}
+
+func personDirs() (home.Dirs, error) {
+	if os.Getenv(client.AgentSocketVariable) != "" {
+		return home.Dirs{}, tool.Deny("person_only", "this command is the person's, and cannot be run from inside a sandbox.")
+	}
+	return home.Find()
 }
 
 // start runs a host and waits until one answers. That may be another's, started
@@ -56,7 +56,7 @@ func start(ctx context.Context, dirs home.Dirs) error {
 	defer cancel()
 	var exited <-chan error
 	for !dirs.Answers() {
-		if exited == nil {
+		if exited == nil && !dirs.Locked() {
 			var err error
 			if exited, err = spawn(dirs); err != nil {
 				return tool.Fail("host_failed", "cannot start the host: %v.", err)
@@ -69,9 +69,8 @@ func start(ctx context.Context, dirs home.Dirs) error {
 				return cmp.Or(disk.Full(dirs.State), tool.Fail("host_failed", "the host did not start: %s", lastLine(dirs.Log())))
 			}
 			exited = nil
-			time.Sleep(busyPause)
 		case <-ctx.Done():
-			return tool.Fail("host_failed", "the host did not answer in time. See %s.", dirs.Log())
+			return tool.Fail("host_failed", "the host did not answer in time, so nothing was done. `belay quit` ends it and its runs. See %s.", dirs.Log())
 		case <-time.After(pollEvery):
 		}
 	}
@@ -106,31 +105,4 @@ func lastLine(path string) string {
 	data, _ := os.ReadFile(path)
 	text := strings.TrimSpace(string(data))
 	return fmt.Sprintf("%s (see %s)", strings.TrimPrefix(text[strings.LastIndexByte(text, '\n')+1:], "belay: "), path)
-}
-
-// Quit ends the host, if one is running, and waits until it has cleaned up.
-func Quit(ctx context.Context) error {
-	dirs, err := home.Find()
-	if err != nil || !dirs.Answers() {
-		return err
-	}
-	c, err := client.Connect()
-	if err == nil {
-		err = c.Do(ctx, http.MethodPost, "/api/quit", nil, nil)
-	}
-	if err != nil && tool.Reason(err) != "host_gone" {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, startLimit)
-	defer cancel()
-	lock := flock.New(dirs.Lock())
-	defer lock.Close()
-	for gone := false; ctx.Err() == nil; time.Sleep(pollEvery) {
-		answers := dirs.Answers()
-		if free, err := lock.TryLock(); free || err != nil || gone && answers { // then a new one has started
-			return err
-		}
-		gone = gone || !answers
-	}
-	return tool.Fail("host_failed", "the host has not ended yet. See %s.", dirs.Log())
 }

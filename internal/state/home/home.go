@@ -8,7 +8,6 @@ package home
 import (
 	"crypto/sha256"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -89,23 +88,11 @@ func (d Dirs) PersonSocket() string { return filepath.Join(d.Runtime, "person.so
 func (d Dirs) AgentSocket() string { return filepath.Join(d.Runtime, "agent.sock") }
 
 // Tokens is the folder with a token file for each live run of `belay start`.
-func (d Dirs) Tokens() string { return filepath.Join(d.Runtime, "tokens") }
+// It is not in the runtime folder, which a cleaner of /tmp may remove.
+func (d Dirs) Tokens() string { return filepath.Join(d.State, "tokens") }
 
 // Lock is the file that the host holds a lock on while it runs.
 func (d Dirs) Lock() string { return filepath.Join(d.State, "host.lock") }
 
 // Log is the host's log file.
 func (d Dirs) Log() string { return filepath.Join(d.State, "host.log") }
-
-// Answers reports whether a host listens on the person's socket.
-func (d Dirs) Answers() bool {
-	if !d.Trusted() {
-		return false
-	}
-	c, err := net.Dial("unix", d.PersonSocket())
-	if err != nil {
-		return false
-	}
-	_ = c.Close()
-	return true
-}

@@ -167,7 +167,15 @@ func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Don
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (string, error) {
 		changes, _ := st.Glance() // changes that cannot be read can still be dropped
 		summary := "Discarded: " + describe(stage.Review{Changes: changes}).Summary + "."
-		if err := s.record(ctx, in.ID, who.Actor(), event.FilesDiscard{Summary: summary}); err != nil {
+		record := func() error { return s.record(ctx, in.ID, who.Actor(), event.FilesDiscard{Summary: summary}) }
+		if err := record(); tool.Reason(err) == "disk_full" { // discarding may be what makes room
+			if err := st.Discard(); err != nil {
+				return "", err
+			} else if record() != nil {
+				summary += " The disk is still full, so the ledger does not show it."
+			}
+			return summary, nil
+		} else if err != nil {
 			return "", err
 		}
 		return summary, st.Discard()
