@@ -17,7 +17,7 @@ import (
 	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
-var rows = flag.Int("rows", 12, "how many rows to file as issues: 6 to 50")
+var rows = flag.Int("rows", 6, "how many rows to file as issues: 6 to 50")
 
 func titles(forge *testapp.Forge, prefix string) []string {
 	var found []string

@@ -61,9 +61,14 @@ var reading = map[string]func(*page){
 		p.read(answer(200, "<p>Z\xfcrich \x80 5", "Content-Type", "text/html")).Has("Zürich € 5")
 		p.read(answer(200, "<meta charset=shift_jis><p>\x93\xfa\x96\x7b", "Content-Type", "text/html")).Has("日本")
 		p.read(answer(200, "\xcf\xf0\xe8\xeb\xe8\xe2", "Content-Type", "text/plain; charset=windows-1251")).Has("Прилив")
+		p.read(answer(200, "<p>\xc8\xe2\xe0\xed \xcf\xe5\xf2\xf0\xee\xe2", "Content-Type", "text/html")).Has("rung=code", "Иван Петров")
+		p.read(answer(200, "\xb1\xb1\xbe\xa9 is short", "Content-Type", "text/plain")).Among(tool.Error).Has("unknown_encoding")
 		p.read(answer(200, `{"a_b": 1}`, "Content-Type", "application/json")).Has(`{"a_b": 1}`)
 		p.read(answer(200, "PK\x03\x04\x00\x00")).Among(tool.Error).Has("not_text")
 		p.read(answer(404, "gone")).Among(tool.Error).Has("404")
+	},
+	"a site that never answers": func(p *page) {
+		p.read(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).Among(tool.Error).Has("no_answer")
 	},
 	"a long text comes in pages": func(p *page) {
 		long := strings.Repeat(article, 300) + "<p>The end"

@@ -22,6 +22,7 @@ const (
 type Sheet struct {
 	Used, Ignored []string // columns
 	Rows          []Row
+	Guess         string // the encoding, if that is in doubt
 }
 
 // Row is one row's value for each variable that has a column.
@@ -32,21 +33,23 @@ type Row struct {
 
 type record struct {
 	line  int
-	cells []string
+	cells []string // without the empty ones at its end
+	width int      // with them
+	apart bool     // an empty row is above it
 }
 
 var (
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=(.)"?[,;\t]*\n`)
 	fence         = regexp.MustCompile("(?s)^\\s*```\\w*\\n(.*)```\\s*$") // around text from a chat
-	totals        = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
-	keptAsText    = regexp.MustCompile(`^="([^"]*)"$`) // how a spreadsheet is told to keep 007
+	keptAsText    = regexp.MustCompile(`^="([^"]*)"$`)                    // how a spreadsheet is told to keep 007
 )
 
 // Parse reads CSV as spreadsheets save it: in any common encoding, separated by
 // commas, semicolons, tabs or bars, with titles above the header and empty rows
 // anywhere. The header is the row that names the most of vars. Values stay text.
-func Parse(name string, data []byte, vars []string) (*Sheet, error) {
-	text, err := yamlfile.Text(name, data)
+// Encoding is the one that the person stated, or "".
+func Parse(name string, data []byte, encoding string, vars []string) (*Sheet, error) {
+	text, in, err := yamlfile.TextIn(name, data, encoding, "state its encoding, as in --encoding windows-1251")
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +73,11 @@ func Parse(name string, data []byte, vars []string) (*Sheet, error) {
 	if best.err != nil {
 		return nil, yamlfile.Errorf(name, 0, "%v.", best.err)
 	}
-	return best.sheet(name, vars)
+	sheet, err := best.sheet(name, vars)
+	if err == nil && in.Doubtful {
+		sheet.Guess = in.Name
+	}
+	return sheet, err
 }
 
 // layout is the file as one separator splits it.
@@ -106,7 +113,7 @@ func split(text string, separator rune, lazy bool) ([]record, error) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, lazy, separator != '\t'
 	var records []record
-	for {
+	for end := 0; ; { // the line on which the last record ended
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return records, nil
@@ -114,15 +121,17 @@ func split(text string, separator rune, lazy bool) ([]record, error) {
 		if err != nil {
 			return records, err
 		}
+		line, _ := reader.FieldPos(0)
+		width, breaks := len(cells), 0
 		for i, cell := range cells {
+			breaks += strings.Count(cell, "\n")
 			cells[i] = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1")
 		}
 		for len(cells) > 0 && (cells[len(cells)-1] == "" || cells[len(cells)-1] == "\x1a") {
 			cells = cells[:len(cells)-1]
 		}
 		if len(cells) > 0 {
-			line, _ := reader.FieldPos(0)
-			records = append(records, record{line, cells})
+			records, end = append(records, record{line, cells, width, line > end+1}), line+breaks
 		}
 	}
 }
@@ -158,13 +167,13 @@ func (l *layout) sheet(name string, vars []string) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if last := l.records[len(l.records)-1]; last.line != header.line && totals.MatchString(last.cells[0]) {
-		return nil, yamlfile.Errorf(name, yamlfile.Line(last.line), "looks like a row of totals. Remove it; if it is a real row, move it up.")
+	joined := func(r record) bool { return slices.EqualFunc(r.cells, header.cells, same) } // a second file's header
+	records := slices.DeleteFunc(l.records[l.header+1:], joined)
+	if err := onlyData(name, header, records); err != nil {
+		return nil, err
 	}
-	for _, r := range l.records[l.header+1:] {
-		if slices.EqualFunc(r.cells, header.cells, same) {
-			continue // two files were joined
-		}
+	unguard(header, records)
+	for _, r := range records {
 		if len(r.cells) > len(header.cells) {
 			return nil, yamlfile.Errorf(name, yamlfile.Line(r.line), "has %d values, and the header has %d. Put quotes around a value that holds the separator.", len(r.cells), len(header.cells))
 		}

@@ -25,7 +25,8 @@ type entry struct {
 	Row    string `json:"row"`
 	Status Status `json:"status"`
 	Run    string `json:"run,omitempty"`
-	After  int64  `json:"after,omitempty"` // the run's writes past this ledger entry are the row's
+	After  int64  `json:"after,omitempty"`  // the run's writes past this ledger entry are the row's
+	Absent bool   `json:"absent,omitempty"` // its readback found nothing before it, and no row since could satisfy that
 }
 
 // OpenJournal opens or creates the journal at path, for this process alone.

@@ -113,11 +113,14 @@ type Runner struct {
 	do    task.Do
 	setup []task.Step // that it has been through
 	after int64
+
+	unsettled []item // begun, and perhaps not done
 }
 
 // Run does each row that is not done, and reports every row once, in order.
 func (r *Runner) Run(ctx context.Context, b *Batch) (err error) {
 	failures := 0
+	r.unsettled = slices.DeleteFunc(slices.Clone(b.items), func(it item) bool { return r.Journal.entries[it.key].Status != started })
 	for _, it := range b.items {
 		result := Result{Status: NotRun}
 		if r.Journal.entries[it.key].Status == Done && !slices.Contains(r.Again, it.Line) {
@@ -171,11 +174,17 @@ func (r *Runner) row(ctx context.Context, it item) (Result, error) {
 			return result, err
 		}
 	}
-	err := r.ready(ctx, it.plan)
+	absent, err := false, r.ready(ctx, it.plan)
+	if err == nil {
+		absent, err = r.absent(ctx, it)
+	}
+	if err == nil {
+		err = r.overshadow(it)
+	}
 	if err == nil {
 		_, r.after, err = r.Host.Sent(ctx, r.run, r.after)
 	}
-	e := entry{Row: it.key, Status: started, Run: r.run, After: r.after}
+	e := entry{Row: it.key, Status: started, Run: r.run, After: r.after, Absent: absent}
 	if err == nil {
 		err = r.Journal.put(e)
 	}
@@ -188,6 +197,7 @@ func (r *Runner) row(ctx context.Context, it item) (Result, error) {
 		e.Status = Done
 		return Result{Status: Done, Run: e.Run}, r.Journal.put(e)
 	}
+	r.unsettled = append(r.unsettled, it)
 	// The next row gets a new run: this one's windows are in no known state.
 	if err := errors.Join(ctx.Err(), r.end(ctx, true)); err != nil || last.Reason == "run_ended" {
 		return Result{Status: Unconfirmed, Run: e.Run, Detail: "it was interrupted. The same command settles it and goes on."}, errors.Join(failure, err)
@@ -225,13 +235,17 @@ func (r *Runner) judge(ctx context.Context, it item, e entry) (Result, error) {
 	if len(readback.Steps) == 0 {
 		return result, nil
 	}
+	if !e.Absent {
+		result.Detail += " Its readback cannot tell: something other than this row may satisfy it."
+		return result, nil
+	}
 	if err := r.ready(ctx, it.plan); err != nil {
 		return result, err
 	}
 	// A readback that finds nothing is no proof: the service may still be at work.
-	if _, failure := readback.Run(ctx, r.do, r.Observe); failure == nil {
-		e.Status = Done
-		return Result{Status: Done, Run: e.Run, Detail: "found by its readback"}, r.Journal.put(e)
+	if _, failure := readback.Run(ctx, r.do, r.Observe); failure != nil {
+		return result, nil
 	}
-	return result, nil
+	e.Status = Done
+	return Result{Status: Done, Run: e.Run, Detail: "found by its readback"}, r.Journal.put(e)
 }

@@ -66,9 +66,14 @@ func (p *parser) object(what string, n *node, schema *tool.Schema) (map[string]a
 	return object, nil
 }
 
+// freeText are the arguments that hold prose, in which a # may well be meant.
+var freeText = []string{"text", "value", "values", "old", "new", "expect", "gone", "title", "summary", "search"}
+
 // value converts n to what schema asks for. Text is kept as it was typed.
 func (p *parser) value(what string, n *node, schema *tool.Schema) (any, error) {
 	switch {
+	case n.LineComment != "" && slices.Contains(freeText, what):
+		return nil, yamlfile.CutShort(p.task.File, n)
 	case schema == nil:
 		return yamlfile.Value(n), nil
 	case schema.Type == "array":
@@ -97,7 +102,7 @@ func (p *parser) value(what string, n *node, schema *tool.Schema) (any, error) {
 	case n.Kind != yaml.ScalarNode:
 		return nil, p.errorf(n, `%s must be one value. Put single quotes around text that holds ": " or starts with [ or {.`, what)
 	case what == "target" && n.Style == 0 && strings.Count(n.Value, `"`) == 1:
-		return nil, p.errorf(n, `the quotes of %.60s are not closed, or a # cut it short. Put single quotes around the whole target.`, n.Value)
+		return nil, p.errorf(n, `the quotes of %.60s are not closed. Put single quotes around the whole target.`, n.Value)
 	case strings.Contains(n.Value, "${"):
 		return n.Value, nil // converted once it is filled in
 	}

@@ -34,14 +34,14 @@ func (p *parser) keepers(n *node) ([]keeper, error) {
 	return keepers, nil
 }
 
-// usesKept reports whether anything under n names a kept value.
-func (p *parser) usesKept(n *node) (uses bool) {
+// uses reports whether anything under n refers to one of names.
+func uses(n *node, names []string) (found bool) {
 	_, _ = expand(n.Value, func(name, _ string, _ int) (string, error) { // its references were checked
-		_, kept := match(name, p.kept)
-		uses = uses || kept
+		_, named := match(name, names)
+		found = found || named
 		return "", nil
 	})
-	return uses || slices.ContainsFunc(n.Content, p.usesKept)
+	return found || slices.ContainsFunc(n.Content, func(child *node) bool { return uses(child, names) })
 }
 
 // complete fills in a step that was waiting for a kept value.

@@ -60,6 +60,9 @@ func (p *parser) vars(n *node) error {
 		if value.Kind != yaml.ScalarNode {
 			return p.errorf(value, "the default of %q must be one value. Put quotes around it.", key.Value)
 		}
+		if value.LineComment != "" && value.Tag == "!!str" && (strings.Contains(value.Value, " ") || !strings.ContainsAny(value.Value, "./")) { // prose, and no address
+			return yamlfile.CutShort(p.task.File, value)
+		}
 		v := Var{Name: key.Value}
 		if !empty(value) {
 			v.Default = &value.Value
@@ -72,6 +75,11 @@ func (p *parser) vars(n *node) error {
 func (p *parser) grants(n *node) error {
 	if empty(n) {
 		return nil
+	}
+	for key, value := range yamlfile.Pairs(n) {
+		if empty(value) && value.Value == "~" {
+			return p.errorf(value, "in YAML, ~ means nothing. Write '~' for your home folder, or leave out %s.", key.Value)
+		}
 	}
 	if err := yamlfile.DecodeNode(p.task.File, n, (*grants)(&p.task.Grants)); err != nil {
 		return err
@@ -132,7 +140,7 @@ func (p *parser) steps(nodes []node) ([]Step, error) {
 		if err != nil {
 			return nil, err
 		}
-		step.late = p.usesKept(&nodes[i])
+		step.late = uses(&nodes[i], p.kept)
 		steps = append(steps, step)
 		for _, k := range step.keep {
 			p.kept = append(p.kept, k.name)
@@ -185,7 +193,7 @@ func (p *parser) step(n *node) (Step, error) {
 	args := &node{Kind: yaml.MappingNode, Line: head.Line}
 	if value.Kind == yaml.MappingNode {
 		args.Content = slices.Clone(value.Content)
-	} else if !empty(value) {
+	} else if !empty(value) || value.Value != "" && value.Value != "null" { // ~ and NULL are text
 		args.Content = []*node{{Kind: yaml.ScalarNode, Value: mainArgument(c, value), Line: head.Line}, value}
 	}
 	for key, value := range yamlfile.Pairs(n) {
@@ -238,7 +246,7 @@ func (p *parser) finish(expect *node) error {
 		if err != nil {
 			return err
 		}
-		finish.late = p.usesKept(expect)
+		finish.late = uses(expect, p.kept)
 		t.Finish = []Step{finish}
 	case t.Steps[last].Call.Tool == "finish":
 		maps.Copy(finish.Call.Args, t.Steps[last].Call.Args)

@@ -36,6 +36,7 @@ type Plan struct {
 
 	setup    int
 	readback []Step
+	looksFor []string // the variables in readback
 	values   binder
 }
 
@@ -63,6 +64,9 @@ func (p *Plan) Actions() *Plan {
 func (p *Plan) Split() (setup, row, readback *Plan) {
 	return p.with(p.Steps[:p.setup]), p.with(p.Steps[p.setup:]), p.with(p.readback)
 }
+
+// ReadbackVars returns the variables that the readback uses.
+func (p *Plan) ReadbackVars() []string { return p.looksFor }
 
 // Failure is the step at which a plan stopped.
 type Failure struct {

@@ -34,6 +34,8 @@ type Task struct {
 	Steps    []Step
 	Readback []Step // tells whether an interrupted row was done
 	Finish   []Step // the closing finish, if it has an expectation or a summary
+
+	looksFor []string // the variables in Readback
 }
 
 // Var is a variable. One with no default must be given a value.
@@ -118,6 +120,9 @@ func Parse(name string, data []byte, tools []tool.Contract) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.looksFor = slices.DeleteFunc(t.VarNames(), func(name string) bool {
+		return !slices.ContainsFunc(f.Readback, func(n node) bool { return uses(&n, []string{name}) })
+	})
 	return t, nil
 }
 

@@ -238,5 +238,5 @@ func (t *Task) Bind(vars map[string]string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{Name: t.Name, File: t.File, Access: b.access(t.File, t.Grants), Steps: steps, setup: len(t.Setup), readback: readback, values: b}, nil
+	return &Plan{Name: t.Name, File: t.File, Access: b.access(t.File, t.Grants), Steps: steps, setup: len(t.Setup), readback: readback, looksFor: t.looksFor, values: b}, nil
 }

@@ -3,14 +3,11 @@ package cli
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -123,15 +120,16 @@ func (r *taskRun) once(t *task.Task, vars map[string]string) error {
 }
 
 type eachOptions struct {
-	file, results   string
-	resume, restart bool
-	again           []int
+	file, results, encoding string
+	resume, restart         bool
+	again                   []int
 }
 
 func eachFlags(cmd *cobra.Command) *eachOptions {
 	o, f := &eachOptions{}, cmd.Flags()
 	f.StringVar(&o.file, "each", "", "run the task once for each row of a CSV `FILE`; the same command goes on where it stopped")
 	f.StringVar(&o.results, "results", "", "with --each, write each row's result to a CSV `FILE`")
+	f.StringVar(&o.encoding, "encoding", "", "with --each, the `NAME` of the CSV file's encoding, such as windows-1251")
 	f.BoolVar(&o.resume, "resume", false, "with --each, fail unless these rows were begun before")
 	f.BoolVar(&o.restart, "restart", false, "with --each, forget which rows were done")
 	f.IntSliceVar(&o.again, "again", nil, "with --each, run the row on this `LINE` once more, whatever it sent")
@@ -144,7 +142,12 @@ func (r *taskRun) each(t *task.Task, vars map[string]string, o *eachOptions) err
 	if err != nil {
 		return err
 	}
-	sheet, err := rows.Parse(o.file, data, t.VarNames())
+	if o.results != "" {
+		if err := rows.CheckResults(o.results, o.file, t.File); err != nil {
+			return err
+		}
+	}
+	sheet, err := rows.Parse(o.file, data, o.encoding, t.VarNames())
 	if err != nil {
 		return err
 	}
@@ -153,6 +156,9 @@ func (r *taskRun) each(t *task.Task, vars map[string]string, o *eachOptions) err
 		return err
 	}
 	r.line("%d rows set %s.", len(sheet.Rows), strings.Join(sheet.Used, ", "))
+	if sheet.Guess != "" {
+		r.line("The file is not UTF-8, and is read as %s. If letters look wrong, state its encoding with --encoding.", sheet.Guess)
+	}
 	if fixed := slices.DeleteFunc(t.VarNames(), func(name string) bool { return slices.Contains(sheet.Used, name) }); len(fixed) > 0 {
 		r.line("These variables have no column, and are the same in every row: %s.", strings.Join(fixed, ", "))
 	}
@@ -237,14 +243,10 @@ func (h *rowHost) End(ctx context.Context, id string, failed bool) error {
 }
 
 func (r *taskRun) work(sheet *rows.Sheet, batch *rows.Batch, journal *rows.Journal, o *eachOptions) error {
-	table := [][]string{append([]string{"line", "status", "run", "detail"}, sheet.Used...)}
+	var results []rows.Result
 	done, earlier := 0, 0
 	runner := rows.Runner{Host: &rowHost{taskRun: r}, Journal: journal, Again: o.again, Report: func(result rows.Result) {
-		record := []string{strconv.Itoa(result.Row.Line), string(result.Status), result.Run, result.Detail}
-		for _, name := range sheet.Used {
-			record = append(record, result.Row.Values[name])
-		}
-		if table = append(table, record); result.Status == rows.Done {
+		if results = append(results, result); result.Status == rows.Done {
 			done++
 		}
 		if result.Status == rows.Done && result.Earlier {
@@ -252,7 +254,7 @@ func (r *taskRun) work(sheet *rows.Sheet, batch *rows.Batch, journal *rows.Journ
 		}
 		if result.Detail != "" || !result.Earlier && result.Status != rows.NotRun {
 			what := strings.TrimSpace(describeRow(sheet, result.Row) + " " + inert.Line(result.Detail))
-			r.line("[%d/%d] line %d %s: %s", len(table)-1, len(sheet.Rows), result.Row.Line, result.Status, what)
+			r.line("[%d/%d] line %d %s: %s", len(results), len(sheet.Rows), result.Row.Line, result.Status, what)
 		}
 	}}
 	runner.Observe = func(step task.Step, reply tool.Reply) {
@@ -266,8 +268,7 @@ func (r *taskRun) work(sheet *rows.Sheet, batch *rows.Batch, journal *rows.Journ
 		r.line("To do them all again, pass --restart.")
 	}
 	if o.results != "" {
-		var out strings.Builder
-		err = errors.Join(err, csv.NewWriter(&out).WriteAll(table), os.WriteFile(o.results, []byte(out.String()), 0o600))
+		err = errors.Join(err, rows.WriteResults(o.results, sheet, results))
 	}
 	if err == nil && done < len(sheet.Rows) {
 		return exitCode(1)

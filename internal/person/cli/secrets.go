@@ -18,7 +18,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/belay-host/belay/internal/proxy/secrets"
-	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/internal/text/plaintext"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
@@ -125,16 +125,14 @@ func readSecret(cmd *cobra.Command, prompt string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	value := strings.TrimPrefix(string(data), "\ufeff")
-	if strings.HasPrefix(value, "\xff\xfe") || strings.HasPrefix(value, "\xfe\xff") { // as PowerShell writes
-		if value, err = yamlfile.Text("standard input", data); err != nil {
-			return "", err
-		}
+	e, err := plaintext.Detect(data, "")
+	switch {
+	case err == nil && strings.HasPrefix(e.Name, "UTF-"): // PowerShell writes UTF-16
+		data = []byte(e.Decode(data))
+	case !utf8.Valid(data) && len(data) <= vault.MaxLength: // nobody would see a wrong guess
+		return "", tool.Fail("bad_secret", "The value is not UTF-8 text. Save it in that encoding, or type it.")
 	}
-	if !utf8.ValidString(value) && len(value) <= vault.MaxLength {
-		return "", tool.Fail("bad_secret", "The value is not UTF-8 text. Save it as UTF-8, or type it.")
-	}
-	return strings.TrimRight(value, "\r\n"), nil
+	return strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n"), nil
 }
 
 func secretRevokeCommand() *cobra.Command {

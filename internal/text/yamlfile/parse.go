@@ -12,8 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Parse returns the file's top value, which for an empty file is a null.
-func Parse(name string, data []byte) (*Node, error) {
+// parseFile returns the file's top value, which for an empty file is a null.
+// If careful, it refuses a value that may not be what its author meant.
+func parseFile(name string, data []byte, careful bool) (*Node, error) {
 	if len(data) > MaxSize {
 		return nil, tooLarge(name, MaxSize)
 	}
@@ -22,21 +23,21 @@ func Parse(name string, data []byte) (*Node, error) {
 		return nil, err
 	}
 	text = repair(text)
-	node, err := parse(name, text)
+	node, err := parse(name, text, careful)
 	if _, tabbed := expandTabs(text, 1); err != nil && tabbed > 0 {
-		return parseTabbed(name, text)
+		return parseTabbed(name, text, careful)
 	}
 	return node, err
 }
 
 // parseTabbed reads a file that is indented with tabs, provided that every
 // usual tab width at which it is valid gives it the same structure.
-func parseTabbed(name, text string) (*Node, error) {
+func parseTabbed(name, text string, careful bool) (*Node, error) {
 	var found *Node
 	var firstErr error
 	for _, width := range []int{2, 4, 8} {
 		expanded, line := expandTabs(text, width)
-		node, err := parse(name, expanded)
+		node, err := parse(name, expanded, careful)
 		switch {
 		case err != nil && firstErr == nil:
 			firstErr = err
@@ -57,7 +58,7 @@ func sameShape(a, b *Node) bool {
 	return a.Kind == b.Kind && slices.EqualFunc(a.Content, b.Content, sameShape)
 }
 
-func parse(name, text string) (*Node, error) {
+func parse(name, text string, careful bool) (*Node, error) {
 	top := &Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}
 	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document Node
@@ -76,7 +77,10 @@ func parse(name, text string) (*Node, error) {
 		}
 		top = document.Content[0]
 	}
-	return (&resolver{name: name, bangs: loneBangs(text)}).resolve(top, 0)
+	if err := newSource(name, text, careful).check(top); err != nil {
+		return nil, err
+	}
+	return (&resolver{name: name}).resolve(top, 0)
 }
 
 var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -106,24 +110,6 @@ func syntaxError(name, text string, err error) error {
 type resolver struct {
 	name  string
 	nodes int
-	bangs map[[2]int]bool
-}
-
-var ownTags = strings.Fields("!!str !!int !!float !!bool !!null !!seq !!map !!merge !!timestamp !!binary")
-
-// loneBangs returns the line and column of each ! that a space follows. Before
-// a value it is a tag, of which the parser leaves no trace.
-func loneBangs(text string) map[[2]int]bool {
-	bangs, line, column := map[[2]int]bool{}, 1, 0
-	for i, r := range text {
-		column++
-		if r == '\n' {
-			line, column = line+1, 0
-		} else if r == '!' && (i+1 == len(text) || strings.IndexByte(" \t\n", text[i+1]) >= 0) {
-			bangs[[2]int{line, column}] = true
-		}
-	}
-	return bangs
 }
 
 func (r *resolver) resolve(n *Node, depth int) (*Node, error) {
@@ -136,16 +122,9 @@ func (r *resolver) resolve(n *Node, depth int) (*Node, error) {
 	if n.Kind == yaml.AliasNode {
 		return r.resolve(n.Alias, depth+1)
 	}
-	const dropped = "%s would be read as a YAML tag and dropped. Put quotes around the value."
-	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(ownTags, n.Tag) {
-		return nil, Errorf(r.name, Line(n.Line), dropped, n.Tag)
-	}
-	if r.bangs[[2]int{n.Line, n.Column}] {
-		return nil, Errorf(r.name, Line(n.Line), dropped, "!")
-	}
 	out := &Node{Kind: n.Kind, Style: n.Style &^ yaml.TaggedStyle, Value: n.Value, Line: n.Line, Column: n.Column}
 	if n.Kind == yaml.ScalarNode {
-		out.Tag = jsonTag(n)
+		out.Tag, out.LineComment = jsonTag(n), n.LineComment
 		if m := curlyWhole.FindStringSubmatch(n.Value); m != nil && n.Style == 0 {
 			out.Value, out.Style = m[1]+m[2], yaml.SingleQuotedStyle
 		}

@@ -1,52 +1,50 @@
 package yamlfile
 
 import (
-	"bytes"
+	"errors"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+	"github.com/belay-host/belay/internal/text/plaintext"
+	"github.com/belay-host/belay/tool"
 )
 
+// stated is a comment in a file's first two lines, as Python and Emacs have it.
+var stated = regexp.MustCompile(`(?i)^(?:.*\n)?[ \t]*#.*coding[:=][ \t]*([\w-]+)`)
+
 // Text returns a text file as UTF-8 with no byte order mark and with \n ending
-// its lines. It reads UTF-8, UTF-16 and, failing those, Windows-1252.
+// its lines. A file that is not UTF-8 may state its encoding in a comment.
 func Text(name string, data []byte) (string, error) {
-	if from := encodingOf(data); from != nil {
-		decoded, err := from.NewDecoder().Bytes(data)
-		if err != nil {
-			return "", Errorf(name, 0, "is in an unknown encoding. Save it as UTF-8.")
-		}
-		data = decoded
+	encoding := ""
+	if m := stated.FindSubmatch(data[:min(len(data), 1024)]); m != nil && !utf8.Valid(data) {
+		encoding = string(m[1])
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", Errorf(name, 0, "is not a text file. Save it as plain text, in UTF-8.")
-	}
-	text := strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
-	if !utf8.ValidString(text) {
-		line := 1 + strings.Count(text[:firstInvalid(text)], "\n")
-		return "", Errorf(name, Line(line), "mixes UTF-8 with another encoding. Save it as UTF-8.")
-	}
-	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text), nil
+	text, _, err := TextIn(name, data, encoding, `start it with a line such as "# encoding: windows-1251"`)
+	return text, err
 }
 
-// encodingOf returns nil for UTF-8.
-func encodingOf(data []byte) encoding.Encoding {
+// TextIn is [Text] for a file whose encoding is stated elsewhere, or is "". How
+// tells the person how to state one.
+func TextIn(name string, data []byte, encoding, how string) (string, plaintext.Encoding, error) {
+	e, err := plaintext.Detect(data, encoding)
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case utf8.Valid(data), bytes.ContainsFunc(data, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError }):
-		return nil
+	case errors.Is(err, plaintext.ErrBinary):
+		return "", e, Errorf(name, 0, "is not a text file. Save it as plain text, in UTF-8.")
+	case errors.Is(err, plaintext.ErrUnknown):
+		return "", e, Errorf(name, lineOfInvalid(string(data)), "is not UTF-8, and its encoding cannot be told. Save it as UTF-8, or %s.", how)
+	case err != nil:
+		return "", e, Errorf(name, 0, "%s", tool.ReplyTo(err).Summary)
 	}
-	return charmap.Windows1252
+	text := strings.TrimRight(strings.TrimLeft(e.Decode(data), "\ufeff"), "\x1a")
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) || e != plaintext.UTF8 && strings.ContainsRune(text, utf8.RuneError) {
+		return "", e, Errorf(name, lineOfInvalid(text), "is not in the encoding %s. Save it as UTF-8, or %s.", e.Name, how)
+	}
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text), e, nil
 }
 
-func firstInvalid(text string) int {
-	return max(0, strings.IndexRune(text, utf8.RuneError))
+func lineOfInvalid(text string) Line {
+	return Line(1 + strings.Count(text[:max(0, strings.IndexRune(text, utf8.RuneError))], "\n"))
 }
 
 var (

@@ -1,12 +1,13 @@
 // Package yamlfile reads the YAML (and so JSON) files that people type: tasks,
 // connectors, policies and settings.
 //
-// It forgives what has one meaning: a byte order mark, UTF-16, Windows-1252,
+// It forgives what has one meaning: a byte order mark, an older encoding,
 // any line ending, tabs as indentation, a word processor's quotes around a
 // value, the case and separators of a key (Side-Effects for side_effects), one
 // value where a list is expected, and yes or no for a boolean. It refuses what
 // would otherwise be misread in silence: an unknown or repeated key, a second
-// document, a duration with no unit. A refusal is a *tool.Refusal with the
+// document, a duration with no unit, a # that cuts a value short.
+// A refusal is a *tool.Refusal with the
 // reason "bad_file" that names the file, the line and the fix.
 //
 // The YAML library parses and decodes; this package only tidies the tree between
@@ -41,7 +42,8 @@ const (
 type Line int
 
 // Node is a parsed value with its position. In the trees that this package
-// returns, aliases and merge keys are already resolved.
+// returns, aliases and merge keys are already resolved, and a value has a
+// LineComment only if that could be the rest of the value.
 type Node = yaml.Node
 
 // Read decodes the file at path into v.
@@ -76,15 +78,26 @@ func ReadFile(path string, limit int) ([]byte, error) {
 // Decode decodes data into v, a pointer. An empty file leaves v as it is. Name
 // is what messages call the file.
 func Decode(name string, data []byte, v any) error {
-	node, err := Parse(name, data)
+	return decode(name, data, v, true)
+}
+
+// DecodeAsIs is [Decode] for a file that is not the person's to correct: one
+// that Belay has stored, or another's API description. It takes a # or an & to
+// mean what YAML says, whatever the author may have meant.
+func DecodeAsIs(name string, data []byte, v any) error {
+	return decode(name, data, v, false)
+}
+
+func decode(name string, data []byte, v any, careful bool) error {
+	node, err := parseFile(name, data, careful)
 	if err != nil {
 		return err
 	}
 	return DecodeNode(name, node, v)
 }
 
-// DecodeNode decodes a node from [Parse], or from a field of type [Node], into
-// v, a pointer. Into an interface it decodes JSON values.
+// DecodeNode decodes a field of type [Node], or a part of one, into v, a
+// pointer. Into an interface it decodes JSON values.
 func DecodeNode(name string, node *Node, v any) error {
 	if node == nil || node.IsZero() {
 		return nil
@@ -96,10 +109,10 @@ func DecodeNode(name string, node *Node, v any) error {
 	return node.Decode(v)
 }
 
-// Value returns a node from [Parse] as a JSON value. A number that would not
+// Value returns a node as a JSON value. A number that would not
 // print as it was typed (007, 1.10, 0x1F) stays text, and so does a date.
 func Value(n *Node) (value any) {
-	_ = n.Decode(&value) // Parse left only what an interface can hold
+	_ = n.Decode(&value) // the resolver left only what an interface can hold
 	return value
 }
 

@@ -77,6 +77,7 @@ func TestFormsThatMeanTheSame(t *testing.T) {
 		"key case":        with("name", "Name", "dry_run: true", "Dry-Run: Yes", "R3", "r3", "30s", "30 s"),
 		"lone value":      with("sites:\n  - ", "site:\n  "),
 		"YAML's own tag":  with("text: 007", "text: !!str 007"),
+		"comments":        with("risk: R3", "risk: R3 # writes", "30s", "30s   #2 tries", "a.example", "a.example #ours", "steps:", "steps: #1"),
 		"document end":    sample + "---\n",
 		"merge key":       with("{zip: 01234,", "{<<: &base {zip: 01234, n: 9},"),
 	} {
@@ -128,7 +129,20 @@ func TestRefusalsNameLineAndFix(t *testing.T) {
 		{`name: "C:\Users"`, "single quotes"},
 		{"name: a\n---\nname: b", "second document"},
 		{"steps:\n  - args:\n\tname: a", "tabs and spaces"},
-		{"name: é\nsites: \xe9", "f.yaml:2: mixes UTF-8"},
+		{"name: é\nsites: \xe9", `f.yaml:2: is not UTF-8, and its encoding cannot be told. Save it as UTF-8, or start it with a line such as "# encoding:`},
+		{"# encoding: shift_jis\nname: \x81 a", "f.yaml:2: is not in the encoding shift_jis"},
+		{"count: 1.5", "whole number"},
+		{"timeout: -3s", "with its unit"},
+		{"\nname: Issue #12 is fixed", `f.yaml:2: the # starts a comment, so the value would be only "Issue"`},
+		{"name: Order # 4411", "the # starts a comment"},
+		{"name: Tell them in\n  the channel #general", "the # starts a comment"},
+		{"name: #ff0000", "the # starts a comment"},
+		{`name: echo "a # b"`, "the # starts a comment"},
+		{"name: &more to come", "&more would be read as a YAML anchor"},
+		{`name: "C:\new\table"`, "single quotes"},
+		{"name: >2", "starts a block"},
+		{"sites:\n  - a\n    - b", "f.yaml:2: the next line is indented"},
+		{"steps: [{args: {to: Smith, John}}]", `"John" has no value`},
 		{"PK\x03\x04\x00\x00", "not a text file"},
 		{"steps: &a [*a]", "contains itself"},
 		{strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested more than"},
@@ -165,4 +179,18 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("not a JSON value: %v", err)
 		}
 	})
+}
+
+func TestAFileMayStateItsEncoding(t *testing.T) {
+	var got file
+	if err := yamlfile.Decode("f.yaml", []byte("# encoding: windows-1250\nname: \xa3ukasz\ncount: 010"), &got); err != nil || got.Name != "Łukasz" || got.Count != 10 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAStoredFileOpensAsItDid(t *testing.T) {
+	var got file
+	if err := yamlfile.DecodeAsIs("f.yaml", []byte("name: Issue #12"), &got); err != nil || got.Name != "Issue" {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }

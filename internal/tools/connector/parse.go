@@ -64,7 +64,7 @@ func (p *parser) errorf(line yamlfile.Line, format string, args ...any) error {
 // Parse reads a connector. The steps of its tasks may be any of tools.
 func Parse(source Source, tools []tool.Contract) (*Connector, error) {
 	var f file
-	if err := yamlfile.Decode(source.File, []byte(source.Text), &f); err != nil {
+	if err := yamlfile.DecodeAsIs(source.File, []byte(source.Text), &f); err != nil {
 		return nil, err
 	}
 	c := &Connector{

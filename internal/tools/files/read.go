@@ -17,6 +17,7 @@ import (
 
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/internal/text/plaintext"
 	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/text"
 	"github.com/belay-host/belay/tool"
@@ -67,8 +68,8 @@ func (w *workspace) noteSeen(path string) {
 
 func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) {
 	args := struct {
-		Path string
-		Page int
+		Path, Encoding string
+		Page           int
 	}{Page: 1}
 	reply := tool.Reply{Outcome: tool.OK, Rung: tool.Code}
 	if err := step.Bind(&args); err != nil {
@@ -91,15 +92,17 @@ func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) 
 		reply.Image, err = picture(f, size, config, format)
 		return reply, err
 	}
-	content, encoding, pages, err := text.Page(f, size, args.Page)
+	content, encoding, pages, err := text.Page(f, size, args.Page, args.Encoding)
 	switch {
-	case err != nil:
-		return reply, explain(path, err)
-	case encoding == text.Binary:
+	case tool.Reason(err) == "not_text":
 		head, _ := io.ReadAll(io.NewSectionReader(f, 0, 512))
 		return reply, tool.Fail("not_text", "%s is neither text nor an image, but %s. Convert it in the shell, or open it in an app.", reply.Summary, http.DetectContentType(head))
-	case encoding != text.UTF8:
-		reply.Summary += ", " + string(encoding)
+	case err != nil:
+		return reply, explain(path, err)
+	case encoding.Doubtful:
+		reply.Summary += ", probably " + encoding.Name + " (if letters look wrong, call again with encoding)"
+	case encoding != plaintext.UTF8:
+		reply.Summary += ", " + encoding.Name
 	}
 	if pages > 1 {
 		reply.Summary += fmt.Sprintf(", page %d of %d", args.Page, pages)

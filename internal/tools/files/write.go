@@ -47,8 +47,8 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 
 func (s *Service) edit(ctx context.Context, step *run.Step) (tool.Reply, error) {
 	var args struct {
-		Path, Old, New string
-		All            bool
+		Path, Old, New, Encoding string
+		All                      bool
 	}
 	if err := step.Bind(&args); err != nil {
 		return tool.Reply{}, err
@@ -67,7 +67,7 @@ func (s *Service) edit(ctx context.Context, step *run.Step) (tool.Reply, error) 
 		if err != nil {
 			return nil, "", explain(path, err)
 		}
-		edited, lines, err := text.Edit(data, args.Old, args.New, args.All)
+		edited, lines, err := text.Edit(data, args.Old, args.New, args.All, args.Encoding)
 		if err != nil {
 			return nil, "", err
 		}

@@ -1,7 +1,6 @@
 package read
 
 import (
-	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"path"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
@@ -21,12 +19,14 @@ import (
 
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/markdown"
+	"github.com/belay-host/belay/internal/text/plaintext"
 	"github.com/belay-host/belay/tool"
 )
 
 const (
-	maxBody      = 32 << 20 // bytes, once decompressed
-	bodyPatience = 20 * time.Second
+	maxBody = 32 << 20 // bytes, once decompressed
+	// The wait for an answer, and then for its body. Clients give up on a call after 60 s.
+	answerPatience, bodyPatience = 25 * time.Second, 20 * time.Second
 	// enoughLetters of text make a page with scripts worth reading as it is.
 	enoughLetters = 200
 )
@@ -42,8 +42,11 @@ func (s *Service) fetch(ctx context.Context, live *run.Run, address *url.URL, r 
 	req.Header.Set("Accept", "text/html,text/markdown,application/pdf;q=0.9,*/*;q=0.8")
 	req.Header.Set("Accept-Encoding", "gzip")
 	req.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Belay)")
+	silence := time.AfterFunc(answerPatience, cancel)
 	resp, err := (&http.Client{Transport: s.Network.Transport(live.Gate, tool.FetchSurface)}).Do(req)
-	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
+	if !silence.Stop() && err != nil {
+		return nil, tool.Fail("no_answer", "%.200q did not answer within %v. Try again later.", address, answerPatience)
+	} else if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
 		return nil, refusal // the browser would be refused too
 	} else if err != nil && ctx.Err() == nil {
 		return nil, insufficient(err.Error()) // such as redirects that go round until a cookie is kept
@@ -112,8 +115,14 @@ func (s *Service) convert(ctx context.Context, contentType string, data []byte, 
 	case !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(declared, "text/"):
 		return nil, tool.Fail("not_text", "it is %s, which read cannot turn into text. To download it, use open.", sniffed)
 	}
-	text := decode(data, contentType)
-	if declared != "text/html" && declared != "application/xhtml+xml" && (declared != "" || sniffed != "text/html") {
+	isPage := declared == "text/html" || declared == "application/xhtml+xml" || declared == "" && sniffed == "text/html"
+	text, err := decode(data, contentType)
+	switch {
+	case err != nil && isPage:
+		return nil, insufficient("only the browser can tell its encoding")
+	case err != nil:
+		return nil, tool.Fail("unknown_encoding", "it states no encoding, and none can be told. Download it with open, and give file_read its encoding.")
+	case !isPage:
 		r.text = text
 		return nil, nil
 	}
@@ -131,18 +140,15 @@ func (s *Service) convert(ctx context.Context, contentType string, data []byte, 
 }
 
 // decode follows a byte order mark, the header or the page's own declaration.
-// With none, text that is not UTF-8 is taken as Windows-1252.
-func decode(data []byte, contentType string) string {
-	encoding, name, certain := charset.DetermineEncoding(data, contentType)
-	if !certain && utf8.Valid(data) && !bytes.Contains(data, []byte("\x1b$")) {
-		return string(data)
+// Text that declares nothing, or one of the two defaults, is read as a file is.
+func decode(data []byte, contentType string) (string, error) {
+	_, name, certain := charset.DetermineEncoding(data, contentType)
+	if !certain && (name == "windows-1252" || name == "utf-8") {
+		name = ""
 	}
-	if name == "utf-8" && !certain {
-		encoding, _ = charset.Lookup("windows-1252")
-	}
-	decoded, err := encoding.NewDecoder().Bytes(data)
+	e, err := plaintext.Detect(data, name)
 	if err != nil {
-		decoded = data
+		return "", err
 	}
-	return strings.TrimPrefix(strings.ToValidUTF8(string(decoded), "\ufffd"), "\ufeff")
+	return strings.TrimPrefix(strings.ToValidUTF8(e.Decode(data), "\ufffd"), "\ufeff"), nil
 }

@@ -36,7 +36,7 @@ func read(name string, data []byte) (value, error) {
 	}
 	var root any
 	if json.Unmarshal([]byte(text), &root) != nil {
-		err = yamlfile.Decode(name, data, &root)
+		err = yamlfile.DecodeAsIs(name, data, &root)
 	}
 	return value{root, root}, err
 }

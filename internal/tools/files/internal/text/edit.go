@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/belay-host/belay/internal/text/plaintext"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -16,13 +17,13 @@ const maxGrowth = 32 << 20
 
 // Edit replaces old, which must occur once unless all is set, and returns the
 // lines on which it did. A line end in old matches LF or CRLF, and one in fresh
-// is written as the line's own.
-func Edit(data []byte, old, fresh string, all bool) (edited []byte, lines []int, err error) {
-	e, mark := Detect(data)
-	if e == Binary {
-		return nil, nil, tool.Fail("not_text", "The file is not text, so it cannot be edited.")
+// is written as the line's own. Stated is the file's encoding, or "".
+func Edit(data []byte, old, fresh string, all bool, stated string) (edited []byte, lines []int, err error) {
+	e, err := detect(data, stated)
+	if err != nil {
+		return nil, nil, err
 	}
-	content := e.decode(data[mark:])
+	content := e.Decode(data)
 	plain, dropped := dropReturns(content)
 	old, _ = dropReturns(strings.TrimPrefix(old, "\ufeff"))
 	fresh, _ = dropReturns(strings.TrimPrefix(fresh, "\ufeff"))
@@ -46,22 +47,52 @@ func Edit(data []byte, old, fresh string, all bool) (edited []byte, lines []int,
 
 	head, tail := common(old, fresh)
 	at := func(i int) int { return i + sort.SearchInts(dropped, i) } // from plain to content
-	done, used := 0, mark                                            // how far content and data are copied
-	edited = append(edited, data[:mark]...)
+	done, used := 0, 0                                               // how far content and data are copied
+	var meant strings.Builder
 	for _, start := range starts {
 		from, to := at(start+head), at(start+len(old)-tail)
-		kept := e.width(content[done:from])
-		edited = append(edited, data[used:used+kept]...)
 		middle := fresh[head : len(fresh)-tail]
 		if strings.Contains(middle, "\n") {
 			middle = strings.ReplaceAll(middle, "\n", lineEnd(content, from))
 		}
-		if edited, err = e.encode(edited, middle); err != nil {
+		encoded, err := encode(e, middle, content)
+		if err != nil {
 			return nil, nil, err
 		}
-		done, used = to, used+kept+e.width(content[from:to])
+		kept := width(e, data[used:], from-done)
+		edited = append(append(edited, data[used:used+kept]...), encoded...)
+		meant.WriteString(content[done:from] + middle)
+		done, used = to, used+kept+width(e, data[used+kept:], to-from)
 	}
-	return append(edited, data[used:]...), lines, nil
+	if edited = append(edited, data[used:]...); e.Decode(edited) != meant.String()+content[done:] {
+		return nil, nil, tool.Fail("cannot_encode", "The edit would garble the text around it in %s. Write the whole file anew with file_write.", e.Name)
+	}
+	return edited, lines, nil
+}
+
+// width returns how many bytes at the start of data decode to size bytes.
+func width(e plaintext.Encoding, data []byte, size int) int {
+	_, used, _ := e.NewDecoder().Transform(make([]byte, size), data, true) // it stops when the buffer is full
+	return used
+}
+
+// encode returns s in a file's encoding. If that is in doubt, s may have only
+// letters that the file has: any other could be the start of a second encoding.
+func encode(e plaintext.Encoding, s, content string) (string, error) {
+	checked := map[rune]bool{}
+	for _, r := range s {
+		if r < utf8.RuneSelf || checked[r] {
+			continue
+		}
+		checked[r] = true
+		if _, err := e.NewEncoder().String(string(r)); err != nil {
+			return "", tool.Fail("cannot_encode", "The file is in %s, which has no %q. Leave it out, or write the whole file anew with file_write.", e.Name, r)
+		}
+		if e.Doubtful && !strings.ContainsRune(content, r) {
+			return "", tool.Fail("unknown_encoding", "The file's encoding is a guess, and %q depends on it. If the file reads right, call again with encoding %s.", r, e.Name)
+		}
+	}
+	return e.NewEncoder().String(s)
 }
 
 // dropReturns turns CRLF into LF, and returns where those LFs now are.
