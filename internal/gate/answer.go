@@ -20,7 +20,7 @@ type Answer = event.Answer
 
 // Approve answers yes. Any rule that the answer makes is in force on return.
 func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) error {
-	g.mu.Lock()
+	g.turn.Lock()
 	defer g.unlockHeard(ctx)
 	h, err := g.answerable(ctx, person, id)
 	if err != nil {
@@ -33,8 +33,8 @@ func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) er
 	if err := checkAnswer(h.card, answer); err != nil {
 		return err
 	}
-	h.card.Scope, h.card.Answer = answer.Scope, g.config.Redact(answer.Text)
-	if err := g.closeHold(ctx, Actor(person), h, Approved, ""); err != nil {
+	h.edit(func(card *Approval) { card.Scope, card.Answer = answer.Scope, g.config.Redact(answer.Text) })
+	if err := h.close(ctx, Actor(person), Approved, ""); err != nil {
 		return err
 	}
 	if h.action.Capability == policy.Takeover {
@@ -46,29 +46,33 @@ func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) er
 
 // Deny answers no, and with stop also ends the run.
 func (g *Gate) Deny(ctx context.Context, person, id string, stop bool) error {
-	g.mu.Lock()
+	g.turn.Lock()
 	defer g.unlockHeard(ctx)
 	h, err := g.answerable(ctx, person, id)
 	if err != nil {
 		return err
 	}
-	if err := g.closeHold(ctx, Actor(person), h, Denied, ""); err != nil || !stop {
+	if err := h.close(ctx, Actor(person), Denied, ""); err != nil || !stop {
 		return err
 	}
 	return h.run.end(ctx, Actor(person), Stopped)
 }
 
-func (g *Gate) answerable(ctx context.Context, person, id string) (*hold, error) {
-	if h, ok := g.pending[id]; ok {
+func (c *cards) answerable(ctx context.Context, person, id string) (h *hold, err error) {
+	var card Approval
+	if h = c.hold(id); h == nil {
+		card, err = c.stored(ctx, id)
+	} else {
 		select {
 		case <-h.gone:
-			if err := g.closeHold(ctx, "host", h, Stale, "its sender gave up"); err != nil {
-				return nil, err
-			}
+			err = h.close(ctx, "host", Stale, "its sender gave up")
 		default:
+			if !c.j.config.Now().Before(h.card.ExpiresAt) {
+				err = h.close(ctx, "host", Expired, "")
+			}
 		}
+		card = h.card
 	}
-	card, err := g.approval(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -79,7 +83,7 @@ func (g *Gate) answerable(ctx context.Context, person, id string) (*hold, error)
 	case card.Status != Pending:
 		return nil, tool.Fail("approval_closed", "%s is %s already. `belay approvals` lists the pending ones.", id, card.Status)
 	}
-	return g.pending[id], nil
+	return h, nil
 }
 
 func checkAnswer(a Approval, answer Answer) error {

@@ -4,9 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
@@ -24,43 +25,63 @@ const (
 //go:fix inline
 type Approval = event.Approval
 
+// cards is the approvals, with what waits on those that are pending.
+type cards struct {
+	j    *journal
+	rows *store.Table[Approval]
+
+	mu      sync.Mutex // guards pending, and each hold's card
+	pending []*hold    // oldest first
+}
+
+// holds returns the pending holds of a run, or with nil of all runs.
+func (c *cards) holds(r *Run) []*hold {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.pending), func(h *hold) bool { return r != nil && h.run != r })
+}
+
 // Approvals returns the pending approvals, newest first.
-func (g *Gate) Approvals(ctx context.Context) ([]Approval, error) {
-	g.mu.Lock()
-	defer g.unlock()
+func (c *cards) Approvals(ctx context.Context) ([]Approval, error) {
 	approvals := []Approval{}
-	for _, h := range g.pending {
-		if err := g.expire(ctx, h); err != nil {
+	for _, h := range slices.Backward(c.holds(nil)) {
+		card, err := h.current(ctx)
+		if err != nil {
 			return nil, err
 		}
-		if h.card.Status == Pending {
-			approvals = append(approvals, h.card)
+		if card.Status == Pending {
+			approvals = append(approvals, card)
 		}
 	}
-	slices.SortFunc(approvals, func(a, b Approval) int { return strings.Compare(b.ID, a.ID) })
 	return approvals, nil
 }
 
 // AllApprovals returns every approval there has been, newest first.
-func (g *Gate) AllApprovals(ctx context.Context) ([]Approval, error) {
-	all, err := g.approvals.List(ctx, "")
+func (c *cards) AllApprovals(ctx context.Context) ([]Approval, error) {
+	all, err := c.rows.List(ctx, "")
 	slices.Reverse(all)
 	return all, err
 }
 
 // Approval returns one approval, whatever its status.
-func (g *Gate) Approval(ctx context.Context, id string) (Approval, error) {
-	g.mu.Lock()
-	defer g.unlock()
-	return g.approval(ctx, id)
+func (c *cards) Approval(ctx context.Context, id string) (Approval, error) {
+	if h := c.hold(id); h != nil {
+		return h.current(ctx)
+	}
+	return c.stored(ctx, id)
 }
 
-func (g *Gate) approval(ctx context.Context, id string) (Approval, error) {
-	if h, ok := g.pending[id]; ok {
-		err := g.expire(ctx, h)
-		return h.card, err
+func (c *cards) hold(id string) *hold {
+	for _, h := range c.holds(nil) {
+		if h.id == id {
+			return h
+		}
 	}
-	a, ok, err := g.approvals.Get(ctx, id)
+	return nil
+}
+
+func (c *cards) stored(ctx context.Context, id string) (Approval, error) {
+	a, ok, err := c.rows.Get(ctx, id)
 	if err == nil && !ok {
 		err = tool.Fail("no_such_approval", "There is no approval %q. `belay approvals` lists the pending ones.", id)
 	}
@@ -79,17 +100,10 @@ func ParseExpiry(text string) (time.Duration, error) {
 	return expiry, nil
 }
 
-func (g *Gate) expire(ctx context.Context, h *hold) error {
-	if g.config.Now().Before(h.card.ExpiresAt) {
-		return nil
-	}
-	return g.closeHold(ctx, "host", h, Expired, "")
-}
-
-func (g *Gate) saveApproval(ctx context.Context, actor string, a Approval) error {
+func (c *cards) saveApproval(ctx context.Context, actor string, a Approval) error {
 	entry := ledger.Event{Run: a.RunID, Project: a.Project, Step: a.Step, Actor: actor, Artifacts: a.PreviewArtifacts}
-	if _, err := g.record(ctx, entry, a); err != nil {
+	if _, err := c.j.record(ctx, entry, a); err != nil {
 		return err
 	}
-	return g.approvals.Put(ctx, a.ID, a)
+	return c.rows.Put(ctx, a.ID, a)
 }

@@ -22,15 +22,15 @@ type authored struct {
 
 // Wrote notes text that the agent sent. Addresses in it, other than those that
 // the run had been shown already, never become free by being shown back.
-func (r *Run) Wrote(text string) {
-	r.gate.mu.Lock()
+func (l *links) Wrote(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := &l.authored
 	if utf8.RuneCountInString(text) == 1 {
-		text = r.links.authored.spelled + text
+		text = a.spelled + text
 	}
-	r.links.authored.spelled = strings.Clone(text[max(0, len(text)-maxSpelled):])
-	known := r.links.get(text) == shown || r.links.get(text) == followed
-	r.gate.mu.Unlock()
-	if known {
+	a.spelled = strings.Clone(text[max(0, len(text)-maxSpelled):])
+	if state := l.get(text); state == shown || state == followed {
 		return
 	}
 	found := map[string]bool{}
@@ -39,9 +39,6 @@ func (r *Run) Wrote(text string) {
 	if decoded, err := url.QueryUnescape(text); err == nil {
 		hostsIn(decoded, found)
 	}
-	r.gate.mu.Lock()
-	defer r.gate.mu.Unlock()
-	a := &r.links.authored
 	if a.hosts == nil {
 		a.hosts = map[string]bool{}
 	}

@@ -87,22 +87,22 @@ func (r *Run) Allows(_ context.Context, a Action) bool {
 	if a.Writes() {
 		a.fillDigest()
 	}
-	r.gate.mu.Lock()
-	defer r.gate.mu.Unlock()
+	r.gate.turn.Lock()
+	defer r.gate.turn.Unlock()
 	return r.alive() == nil && r.rule(a, false).Decision.Decision == policy.Allow
 }
 
 // Prohibits reports whether a prohibition covers an action. It records nothing.
 func (r *Run) Prohibits(a Action) bool {
-	r.gate.mu.Lock()
-	defer r.gate.mu.Unlock()
+	r.gate.turn.Lock()
+	defer r.gate.turn.Unlock()
 	return r.rule(a, false).Reason == "prohibited"
 }
 
 // attempt makes one decision. It returns a permit, a refusal, or a function
 // that waits until there is reason to decide again.
 func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool) (*Permit, waiter, error) {
-	r.gate.mu.Lock()
+	r.gate.turn.Lock()
 	defer r.gate.unlock()
 	if err := r.alive(); err != nil {
 		return nil, nil, err
@@ -112,7 +112,7 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 			return nil, nil, err
 		}
 		if !a.Held && a.Capability != policy.Observe && a.Step != "" && !r.steps[a.Step] {
-			r.step, r.steps[a.Step] = a.Step, true
+			r.update(func() { r.step, r.steps[a.Step] = a.Step, true })
 		}
 	}
 	d := r.rule(a, yes != nil)
@@ -131,47 +131,31 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 	if d.covered != nil {
 		facts.CoveredBy = d.covered.ID
 	}
-	if _, err := r.journal(ctx, a.Step, event.Decision{Transition: d.Transition, Data: facts}); err != nil {
+	if err := r.recordDecision(ctx, a.Step, event.Decision{Transition: d.Transition, Data: facts}); err != nil {
 		return nil, nil, err
 	}
-	r.links.note(a, d.Decision, slices.Contains(r.info.Marks, policy.Outside))
+	r.links.note(a, d.Decision, slices.Contains(r.marks.set, policy.Outside))
 	switch d.Decision.Decision {
 	case policy.Allow:
 		permit, err := r.permit(ctx, a, d, yes)
 		return permit, nil, err
 	case policy.Ask:
-		wait, err := r.ask(ctx, a, d.Decision)
+		wait, err := r.gate.ask(ctx, r, a, d.Decision)
 		return nil, wait, err
 	}
 	return nil, nil, cmp.Or(d.refusal, r.refusal(a, d.Decision))
 }
 
-func (r *Run) inControl(a Action) error {
-	switch {
-	case a.Held || r.info.Control == Agent:
-	case r.info.Control == TakenOver:
-		return tool.Pause("person_has_control", "The person has taken over. Try again after they resume the run.")
-	case a.Capability != policy.Observe:
-		return tool.Pause("run_paused", "The person has paused this run. Try again after they resume it.")
-	}
-	return nil
-}
-
-// suspends reports whether a request that writes must wait until the run is resumed.
-// In a takeover the person has the screens, and their answers count.
-func (r *Run) suspends(a Action, approved bool) bool {
-	return r.info.Control == Paused || r.info.Control == TakenOver && !approved && !a.Surface.IsScreen()
-}
-
 // rule decides, and changes nothing.
 func (r *Run) rule(a Action, approved bool) ruling {
-	d := ruling{covered: r.coveredBy(a)}
+	declared, confined, covered := r.terms(a)
+	free, evaluated := r.links.standing(a.Target, r.policy.FreeLinks)
+	d := ruling{covered: covered}
 	s := policy.Situation{
-		Marks: r.info.Marks, Grants: r.inForce(), PrivateSite: r.privateSite(), Evaluated: r.evaluated,
-		FreeLink: a.Capability == policy.Site && r.links.free(a.Target, r.policy.FreeLinks),
+		Marks: r.marks.set, Grants: r.inForce(), PrivateSite: r.marks.privateSite(), Evaluated: evaluated,
+		FreeLink: a.Capability == policy.Site && free,
 		Approved: approved || d.covered != nil,
 	}
-	declared, confined := r.confined[a.Surface]
 	if confined = confined && (a.Held || a.Site() != "" || a.Capability == policy.Secret); confined {
 		s.Grants = append(slices.DeleteFunc(s.Grants, func(g policy.Grant) bool { return !g.Deny && g.Capability != policy.Destructive }), declared...)
 		s.FreeLink, s.Evaluated = false, true
@@ -202,11 +186,11 @@ func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 	if d.covered != nil {
 		return
 	}
-	if err := r.overLimit(a.Action); err != nil {
+	if err := r.gate.meter.refuse(r.limits(a.Action), a.Action); err != nil {
 		d.deny(err)
 		return
 	}
-	switch earlier := r.unsettled(a.Digest, a.Likeness); {
+	switch earlier := r.gate.earlier(r.info.Project, a); {
 	case earlier == nil:
 	case earlier.Fate == InFlight && (a.Secret != "" || a.Verb == "CONNECT"): // two sign-ins or connections do no harm
 	case earlier.Fate == InFlight && earlier.Digest == a.Digest:

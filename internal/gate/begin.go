@@ -34,14 +34,6 @@ func CheckProject(name string) error {
 	return nil
 }
 
-// OnBegin adds a check that every run must pass, such as that its person is
-// still a member. It is given the spec with its defaults filled in.
-func (g *Gate) OnBegin(admit func(context.Context, *Spec) error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.admit = append(g.admit, admit)
-}
-
 // Begin starts a run with the grants that its spec names.
 func (g *Gate) Begin(ctx context.Context, spec Spec) (*Run, error) {
 	spec.Person = cmp.Or(spec.Person, Owner)
@@ -72,36 +64,26 @@ func (g *Gate) Begin(ctx context.Context, spec Spec) (*Run, error) {
 	return r, nil
 }
 
-func (g *Gate) checkAdmission(ctx context.Context, spec *Spec) error {
-	g.mu.Lock()
-	checks := g.admit
-	g.mu.Unlock()
-	for _, admit := range checks {
-		if err := admit(ctx, spec); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grants []policy.Grant) (*Run, error) {
-	g.mu.Lock()
+	g.turn.Lock()
 	defer g.unlock()
 	id := NewID("run")
 	r := &Run{
 		gate: g, id: id, policy: rules, done: make(chan struct{}), changed: make(chan struct{}),
-		inputs: map[tool.Surface]Input{}, confined: map[tool.Surface][]policy.Grant{}, steps: map[string]bool{},
+		steps: map[string]bool{},
 		info: Info{
 			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,
 			Agent: spec.Agent, Client: spec.Client, Access: spec.Access, Policy: rules.Name, DryRun: spec.DryRun,
-			Status: Running, Control: Agent, Started: g.config.Now(), Marks: []policy.Mark{}, Causes: []Cause{},
+			Status: Running, Control: Agent, Started: g.config.Now(),
 		},
 	}
-	if err := r.inherit(ctx); err != nil {
+	causes, err := g.inherited(ctx, spec.Client)
+	if err != nil {
 		return nil, err
 	}
+	r.marks.put(marksOf(rules, causes), causes)
 	actor := Actor(spec.Person)
-	if err := r.journalStart(ctx, actor); err != nil {
+	if err := r.recordStart(ctx, actor); err != nil {
 		return nil, err
 	}
 	if err := r.save(ctx); err != nil {
@@ -114,7 +96,9 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 	if _, err := g.addGrants(ctx, actor, grants); err != nil {
 		return nil, err
 	}
+	g.roster.mu.Lock()
 	g.live[id] = r
+	g.roster.mu.Unlock()
 	g.notify(Notice{Run: id, Control: true})
 	return r, nil
 }

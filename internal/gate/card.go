@@ -95,10 +95,10 @@ func alternatives(c Approval) []string {
 func (r *Run) causesBehind(reason string) []Cause {
 	causes := []Cause{}
 	if reason == "requested" || reason == "question" || reason == "takeover" {
-		return append(causes, r.info.Causes...)
+		return append(causes, r.marks.causes...)
 	}
 	for _, gate := range r.policy.Gates {
-		for _, cause := range r.info.Causes {
+		for _, cause := range r.marks.causes {
 			if gate.Name == reason && slices.Contains(gate.When, cause.Mark) && !slices.Contains(causes, cause) {
 				causes = append(causes, cause)
 			}
@@ -126,12 +126,12 @@ func (r *Run) why(a Action, d policy.Decision) string {
 	case "in_flight":
 		return "A write much like this one was sent, and has no answer yet. Approving may do it twice: check first."
 	case "question", "takeover", "requested":
-		if !slices.Contains(r.info.Marks, policy.Outside) {
+		if !slices.Contains(r.marks.set, policy.Outside) {
 			return "The run has read nothing from outside so far."
 		}
 	}
 	var read []string
-	for _, mark := range r.info.Marks {
+	for _, mark := range r.marks.set {
 		causes := slices.DeleteFunc(r.causesBehind(d.Reason), func(c Cause) bool { return c.Mark != mark })
 		if n := len(causes); n == 1 {
 			read = append(read, fmt.Sprintf("%s content (%s)", mark, causes[0].Source))

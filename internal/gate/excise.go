@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -21,22 +22,14 @@ type Statement = event.Statement
 // them if there are none. With deferred, it only stops them being inherited.
 // The caller clears the content from the agent's history and surfaces first.
 func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events []int64, deferred bool) (Excision, error) {
-	g.mu.Lock()
+	g.turn.Lock()
 	defer g.unlock()
-	runs, err := g.runs.List(ctx, "")
-	if err != nil {
+	runs, listed := g.Runs(ctx)
+	info, err := g.Info(ctx, runID)
+	if err = cmp.Or(err, listed); err != nil {
 		return Excision{}, err
 	}
-	for i, info := range runs {
-		if r, ok := g.live[info.ID]; ok {
-			runs[i] = r.info
-		}
-	}
-	at := slices.IndexFunc(runs, func(info Info) bool { return info.ID == runID })
-	if at < 0 {
-		return Excision{}, tool.Fail("no_such_run", "There is no run %q. `belay runs` lists them.", runID)
-	}
-	info, r := runs[at], g.live[runID]
+	r := g.live[runID]
 	e, err := g.PlanExcision(ctx, info, events)
 	if err != nil {
 		return Excision{}, err
@@ -48,12 +41,10 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 		// A policy's own further marks are not outside content, and stay.
 		lost := r.policy.Labels[policy.LabelReadOutside].Sets
 		e.Post = slices.DeleteFunc(slices.Clone(e.Pre), func(m policy.Mark) bool {
-			return slices.Contains(lost, m) && !slices.Contains(r.marksOf(kept), m)
+			return slices.Contains(lost, m) && !slices.Contains(marksOf(r.policy, kept), m)
 		})
-	}
-	for _, h := range g.pending {
-		if h.run == r && !e.Deferred {
-			if err := g.closeHold(ctx, actor, h, Stale, "the content behind it was excised"); err != nil {
+		for _, h := range g.holds(r) {
+			if err := h.close(ctx, actor, Stale, "the content behind it was excised"); err != nil {
 				return Excision{}, err
 			}
 		}
@@ -69,21 +60,20 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 		if !slices.ContainsFunc(other.Causes, named) {
 			continue
 		}
-		other.Causes = slices.Clone(other.Causes)
 		for i, c := range other.Causes {
 			other.Causes[i].Excised = c.Excised || named(c)
 		}
 		if other.ID == runID && !e.Deferred {
-			other.Marks, other.Causes, r.evaluated = e.Post, kept, false
-			r.links.state = nil
+			other.Marks, other.Causes = e.Post, kept
+			r.links.forget()
 		}
 		if live, ok := g.live[other.ID]; ok {
-			live.info = other
+			live.marks.put(other.Marks, other.Causes)
 		}
 		rows[other.ID] = &other
 	}
 	g.notify(Notice{Run: runID, Marks: true, Excision: &e})
-	return e, g.runs.Change(ctx, rows)
+	return e, g.roster.rows.Change(ctx, rows)
 }
 
 // PlanExcision returns what excising the events from a run would take out.

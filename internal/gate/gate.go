@@ -7,9 +7,12 @@
 // decides again. An external write also leaves a durable intent, which its
 // [Permit] settles, so that a write of unknown fate is never sent twice.
 //
-// The gate is the only writer of its tables, and keeps the grants in memory as
-// they are on disk: each decision sees every change made before it. One mutex
-// orders all decisions and changes, so the journal's order is the true one.
+// Each kind of state has a type and a lock of its own: the roster of runs, the
+// grant book, the cards, the intents and the meter, and in each run its marks,
+// links and covers. They share one journal. Whatever decides or changes anything
+// first takes the journal's turn, so that the ledger's order is the true one.
+// State is written with both the turn and its own lock, and read with either, so
+// merely looking never waits for the disk.
 package gate
 
 import (
@@ -17,14 +20,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
-	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -48,27 +49,12 @@ type Config struct {
 
 // Gate is the authority of one host.
 type Gate struct {
-	config    Config
-	runs      *store.Table[Info]
-	grantRows *store.Table[policy.Grant]
-	approvals *store.Table[Approval]
-	writeRows *store.Table[Write]
-	usageRows *store.Table[usage]
-
-	// mu guards the fields below and those of every Run. It is held while
-	// appending to the ledger, so a ledger subscriber must not call the gate.
-	mu          sync.Mutex
-	live        map[string]*Run
-	unrecorded  map[string]*Run // ended, which the next host will record
-	grants      []policy.Grant
-	pending     map[string]*hold
-	writes      map[string]*Write // in flight or of unknown fate
-	usage       map[string]*usage // by the id of a limit
-	admit       []func(context.Context, *Spec) error
-	subscribers map[*func(Notice)]bool
-	notices     []Notice // to deliver when mu is released
-	delivering  bool
-	settled     chan struct{} // closed and replaced when a write is settled
+	*journal
+	*roster
+	*grantBook
+	*cards
+	*intents
+	meter *meter
 }
 
 // New opens the gate, and closes what a host that died left open: its runs
@@ -87,33 +73,19 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	if config.Expiry == 0 {
 		config.Expiry = DefaultExpiry
 	}
+	j, db := &journal{config: config, subscribers: map[*func(Notice)]bool{}}, config.Store
 	g := &Gate{
-		config:      config,
-		runs:        store.NewTable[Info](config.Store, "runs"),
-		grantRows:   store.NewTable[policy.Grant](config.Store, "grants"),
-		approvals:   store.NewTable[Approval](config.Store, "approvals"),
-		writeRows:   store.NewTable[Write](config.Store, "writes"),
-		usageRows:   store.NewTable[usage](config.Store, "usage"),
-		settled:     make(chan struct{}),
-		live:        map[string]*Run{},
-		unrecorded:  map[string]*Run{},
-		pending:     map[string]*hold{},
-		writes:      map[string]*Write{},
-		usage:       map[string]*usage{},
-		subscribers: map[*func(Notice)]bool{},
+		journal:   j,
+		roster:    &roster{rows: store.NewTable[Info](db, "runs"), live: map[string]*Run{}, unstored: map[string]*Run{}},
+		grantBook: &grantBook{j: j, rows: store.NewTable[policy.Grant](db, "grants")},
+		cards:     &cards{j: j, rows: store.NewTable[Approval](db, "approvals")},
+		intents:   &intents{j: j, rows: store.NewTable[Write](db, "writes")},
+		meter:     &meter{rows: store.NewTable[usage](db, "usage"), used: map[string]*usage{}},
 	}
 	if err := g.recover(ctx); err != nil {
 		return nil, fmt.Errorf("recover the gate: %w", err)
 	}
 	return g, nil
-}
-
-func (g *Gate) record(ctx context.Context, e ledger.Event, data event.Data) (int64, error) {
-	seq, err := g.config.Ledger.Record(ctx, e, data)
-	if err != nil {
-		return 0, fmt.Errorf("record %s: %w", event.Kind(data), err)
-	}
-	return seq, nil
 }
 
 // NewID returns a unique id that sorts by time, such as apr_01j….

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/belay-host/belay/policy"
@@ -13,6 +14,7 @@ const maxHolds = 50
 
 // hold is a pending approval and the action that waits on it.
 type hold struct {
+	id      string
 	run     *Run
 	action  Action
 	card    Approval
@@ -25,6 +27,26 @@ type hold struct {
 // if that reason is the person's yes to this very action.
 type waiter func(context.Context) (yes *Approval, err error)
 
+// edit changes the card, and returns it.
+func (h *hold) edit(change func(*Approval)) Approval {
+	h.run.gate.cards.mu.Lock()
+	defer h.run.gate.cards.mu.Unlock()
+	change(&h.card)
+	return h.card
+}
+
+// current returns the card, having closed it if its time is up.
+func (h *hold) current(ctx context.Context) (Approval, error) {
+	g := h.run.gate
+	if card := h.edit(func(*Approval) {}); g.config.Now().Before(card.ExpiresAt) {
+		return card, nil
+	}
+	g.turn.Lock()
+	defer g.unlock()
+	err := h.close(ctx, "host", Expired, "")
+	return h.card, err
+}
+
 func (h *hold) poke() {
 	select {
 	case h.changed <- struct{}{}:
@@ -33,37 +55,34 @@ func (h *hold) poke() {
 }
 
 // ask opens a card for the action, or queues it behind one of the same shape.
-func (r *Run) ask(ctx context.Context, a Action, d policy.Decision) (waiter, error) {
-	g := r.gate
+func (c *cards) ask(ctx context.Context, r *Run, a Action, d policy.Decision) (waiter, error) {
 	a.fillDigest()
-	open := 0
-	for _, h := range g.pending {
-		if h.run != r {
-			continue
-		}
-		open++
+	open := c.holds(r)
+	for _, h := range open {
 		if h.action.Digest == a.Digest || a.Shape != "" && h.action.Shape == a.Shape && h.card.Risk == d.Risk {
-			h.card.Repeats++
-			shared := h.card
+			shared := h.edit(func(card *Approval) { card.Repeats++ })
 			shared.Step, shared.Surface, shared.Held, shared.Navigation = a.Step, a.Surface, a.Held, a.Navigation
-			g.notify(Notice{Run: r.id, Approval: &shared})
+			c.j.notify(Notice{Run: r.id, Approval: &shared})
 			return func(ctx context.Context) (*Approval, error) { return nil, h.follow(ctx, a) }, nil
 		}
 	}
-	if open >= maxHolds {
-		return nil, tool.Deny("too_many_approvals", "%d approvals are pending in this run already. Wait for the person to answer them.", open)
+	if len(open) >= maxHolds {
+		return nil, tool.Deny("too_many_approvals", "%d approvals are pending in this run already. Wait for the person to answer them.", len(open))
 	}
-	h := &hold{run: r, action: a, card: r.card(a, d), gone: ctx.Done(), closed: make(chan struct{}), changed: make(chan struct{}, 1)}
-	if err := g.saveApproval(ctx, "host", h.card); err != nil {
+	card := r.card(a, d)
+	h := &hold{id: card.ID, run: r, action: a, card: card, gone: ctx.Done(), closed: make(chan struct{}), changed: make(chan struct{}, 1)}
+	if err := c.saveApproval(ctx, "host", card); err != nil {
 		return nil, err
 	}
-	g.pending[h.card.ID] = h
-	r.info.Prompts++
-	card := h.card
-	g.notify(Notice{Run: r.id, Approval: &card})
-	if r.preview != nil && r.info.Control != TakenOver {
-		go h.addPreview(context.WithoutCancel(ctx), r.preview)
-	}
+	c.mu.Lock()
+	c.pending = append(c.pending, h)
+	c.mu.Unlock()
+	c.j.notify(Notice{Run: r.id, Approval: &card})
+	r.update(func() {
+		if r.info.Prompts++; r.preview != nil && r.info.Control != TakenOver {
+			go h.addPreview(context.WithoutCancel(ctx), r.preview)
+		}
+	})
 	return h.wait, nil
 }
 
@@ -72,10 +91,10 @@ func (h *hold) addPreview(ctx context.Context, preview func(context.Context) str
 	defer cancel()
 	artifact := preview(shot)
 	g := h.run.gate
-	g.mu.Lock()
+	g.turn.Lock()
 	defer g.unlock()
 	if artifact != "" && h.card.Status == Pending {
-		h.card.PreviewArtifacts = []string{artifact} // stored when the card closes
+		h.edit(func(card *Approval) { card.PreviewArtifacts = []string{artifact} }) // stored when the card closes
 		g.notify(Notice{Run: h.run.id})
 	}
 }
@@ -94,14 +113,14 @@ func (h *hold) wait(ctx context.Context) (*Approval, error) {
 		case <-ctx.Done():
 			status, detail = Stale, "its sender gave up"
 		}
-		g.mu.Lock()
+		g.turn.Lock()
 		settled := status == "" && h.card.Status == Pending && h.run.rule(h.action, false).Decision.Decision != policy.Ask
 		if settled {
 			status, detail = Stale, "a new rule answers it"
 		}
 		var err error
 		if status != "" {
-			err = g.closeHold(ctx, "host", h, status, detail)
+			err = h.close(ctx, "host", status, detail)
 		}
 		open = h.card.Status == Pending
 		g.unlock()
@@ -150,20 +169,21 @@ func (h *hold) refusal() error {
 	}
 }
 
-// closeHold gives a pending approval its final status. A yes that cannot be
-// recorded is not one.
-func (g *Gate) closeHold(ctx context.Context, actor string, h *hold, status, detail string) error {
-	if h.card.Status != Pending {
+// close gives a pending approval its final status. A yes that cannot be recorded is not one.
+func (h *hold) close(ctx context.Context, actor, status, detail string) error {
+	c, card := h.run.gate.cards, h.card
+	if card.Status != Pending {
 		return nil
 	}
-	h.card.Status, h.card.Detail = status, detail
-	err := g.saveApproval(ctx, actor, h.card)
+	card.Status, card.Detail = status, detail
+	err := c.saveApproval(ctx, actor, card)
 	if err != nil && status == Approved {
-		h.card.Status, h.card.Detail = Stale, "the answer could not be recorded"
+		card.Status, card.Detail = Stale, "the answer could not be recorded"
 	}
-	delete(g.pending, h.card.ID)
-	card := h.card
+	c.mu.Lock()
+	h.card, c.pending = card, slices.DeleteFunc(c.pending, func(other *hold) bool { return other == h })
+	c.mu.Unlock()
 	// Whoever follows the approval hears of the answer before the action goes on.
-	g.notify(Notice{Run: h.run.id, Approval: &card, delivered: h.closed})
+	c.j.notify(Notice{Run: h.run.id, Approval: &card, delivered: h.closed})
 	return err
 }

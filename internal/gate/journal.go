@@ -2,52 +2,100 @@ package gate
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
-	"strings"
+	"sync"
 
+	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
-	"github.com/belay-host/belay/policy"
 )
 
-//go:fix inline
-type Entry = event.Decision
+// Notice tells a subscriber that something changed.
+type Notice struct {
+	Run      string
+	Approval *Approval // opened, if its status is pending; else changed or closed
+	Grants   bool      // with no Run, those of any run may have changed
+	Control  bool      // control or status
+	Marks    bool
+	Excision *Excision
 
-//go:fix inline
-type Facts = event.Facts
-
-// journal records an entry with only its free text redacted. If the ledger
-// masked it whole, a password such as "private" would spoil the replay.
-func (r *Run) journal(ctx context.Context, step string, e event.Decision) (int64, error) {
-	redact, a := r.gate.config.Redact, &e.Data.Action
-	a.Target = redact(a.Target) // before it is cut, which could leave a part of a secret
-	a.Target, a.Verb, a.Shape, a.Amount = withoutQuery(*a), redact(a.Verb), redact(a.Shape), finite(a.Amount)
-	return r.record(ctx, "agent", step, e)
+	delivered chan struct{} // closed once every subscriber has had it
 }
 
-func (r *Run) journalStart(ctx context.Context, actor string) error {
-	s := event.RunStart{Run: r.info, Rules: r.policy}
-	for _, texts := range []*[]string{&s.Access.Sites, &s.Access.Allow, &s.Access.Read, &s.Access.Write, &s.Access.Apps} {
-		*texts = slices.Clone(*texts)
-		for i, text := range *texts {
-			(*texts)[i] = r.gate.config.Redact(text)
+// journal puts the gate's changes in one order, records them, and tells subscribers.
+type journal struct {
+	config Config
+
+	// turn guards the fields below. It is held while appending to the ledger, so a
+	// subscriber of the ledger must not call the gate.
+	turn        sync.Mutex
+	subscribers map[*func(Notice)]bool
+	notices     []Notice // to deliver when the turn ends
+	delivering  bool
+}
+
+func (j *journal) record(ctx context.Context, e ledger.Event, data event.Data) (int64, error) {
+	seq, err := j.config.Ledger.Record(ctx, e, data)
+	if err != nil {
+		return 0, fmt.Errorf("record %s: %w", event.Kind(data), err)
+	}
+	return seq, nil
+}
+
+// Subscribe calls notify on every change until cancel is called. Notices come
+// one at a time, in order and with no lock held; notify may call the gate, but
+// must not wait for another notice, as a person's command does.
+func (j *journal) Subscribe(notify func(Notice)) (cancel func()) {
+	j.turn.Lock()
+	defer j.turn.Unlock()
+	j.subscribers[&notify] = true
+	return func() {
+		j.turn.Lock()
+		defer j.turn.Unlock()
+		delete(j.subscribers, &notify)
+	}
+}
+
+// unlock ends the turn and then delivers the notices queued in it. If another
+// goroutine is delivering, that one takes them, so that they keep their order.
+func (j *journal) unlock() {
+	defer j.turn.Unlock()
+	if j.delivering {
+		return
+	}
+	for j.delivering = true; len(j.notices) > 0; {
+		notice, subscribers := j.notices[0], slices.Collect(maps.Keys(j.subscribers))
+		j.notices = j.notices[1:]
+		j.turn.Unlock()
+		for _, notify := range subscribers {
+			(*notify)(notice)
 		}
+		if notice.delivered != nil {
+			close(notice.delivered)
+		}
+		j.turn.Lock()
 	}
-	_, err := r.record(ctx, actor, "", s)
-	return err
+	j.delivering = false
 }
 
-// withoutQuery keeps tokens in an address's query out of the journal.
-func withoutQuery(a policy.Action) string {
-	if end := strings.IndexAny(a.Target, "?#"); end >= 0 && a.Capability == policy.Site {
-		return clip(a.Target[:end], 2000)
+// unlockHeard is unlock for a person's command, which must have taken effect
+// when it returns: it also waits for notices that another goroutine delivers.
+func (j *journal) unlockHeard(ctx context.Context) {
+	if len(j.notices) == 0 {
+		j.unlock()
+		return
 	}
-	return clip(a.Target, 2000)
+	last := &j.notices[len(j.notices)-1]
+	if last.delivered == nil {
+		last.delivered = make(chan struct{})
+	}
+	heard := last.delivered
+	j.unlock()
+	select {
+	case <-heard:
+	case <-ctx.Done():
+	}
 }
 
-// finite returns 0 for what JSON cannot hold.
-func finite(amount float64) float64 {
-	if amount*0 != 0 {
-		return 0
-	}
-	return amount
-}
+func (j *journal) notify(n Notice) { j.notices = append(j.notices, n) }

@@ -3,8 +3,10 @@ package gate
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -17,46 +19,46 @@ type usage struct {
 	Writes int     `json:"writes"`
 	Spend  float64 `json:"spend"`
 
-	requests []time.Time // of the last minute
-	unsaved  bool
+	requests       []time.Time // of the last minute
+	unsaved, lasts bool        // it lasts if its limit is not a run's
 }
 
-// limit is a grant's caps with its usage.
-type limit struct {
-	policy.Grant
-	used *usage
+// meter counts against limits.
+type meter struct {
+	rows *store.Table[usage]
+
+	mu   sync.Mutex        // guards used
+	used map[string]*usage // by the id of a limit
 }
 
-func (r *Run) limits(a policy.Action) []limit {
-	g := r.gate
-	if !slices.ContainsFunc(g.grants, func(grant policy.Grant) bool { return grant.Capability == policy.Limit }) {
+func (m *meter) of(limit policy.Grant) *usage {
+	if m.used[limit.ID] == nil {
+		m.used[limit.ID] = &usage{Limit: limit.ID}
+	}
+	m.used[limit.ID].lasts = limit.Run == ""
+	return m.used[limit.ID]
+}
+
+func (r *Run) limits(a policy.Action) []policy.Grant {
+	if !slices.ContainsFunc(r.gate.allGrants(), func(g policy.Grant) bool { return g.Capability == policy.Limit }) {
 		return nil
 	}
-	var limits []limit
-	for _, grant := range r.inForce() {
-		if grant.Capability == policy.Limit && grant.Covers(a) {
-			if g.usage[grant.ID] == nil {
-				g.usage[grant.ID] = &usage{Limit: grant.ID}
-			}
-			limits = append(limits, limit{grant, g.usage[grant.ID]})
-		}
-	}
-	return limits
+	return slices.DeleteFunc(r.inForce(), func(g policy.Grant) bool { return g.Capability != policy.Limit || !g.Covers(a) })
 }
 
-func (l limit) reached(amount any, unit string) error {
+func reached(l policy.Grant, amount any, unit string) error {
 	return tool.Deny("limit_reached", "The %s limit of %v %s (%s) is reached. Only the person can lift it, with `belay grants revoke`.", l.Scope, amount, unit, l.ID)
 }
 
 // Count charges requests and bytes for an address against the run's limits,
 // and refuses them if that would pass one. It does no I/O.
 func (r *Run) Count(_ context.Context, address string, requests int, bytes int64) error {
-	r.gate.mu.Lock()
-	defer r.gate.mu.Unlock()
 	limits := r.limits(policy.Action{Capability: policy.Site, Target: address})
-	now := r.gate.config.Now()
+	m, now := r.gate.meter, r.gate.config.Now()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, l := range limits {
-		u, caps := l.used, l.Constraints
+		u, caps := m.of(l), l.Constraints
 		for len(u.requests) > 0 && now.Sub(u.requests[0]) >= time.Minute {
 			u.requests = u.requests[1:]
 		}
@@ -65,25 +67,28 @@ func (r *Run) Count(_ context.Context, address string, requests int, bytes int64
 		}
 		if caps.Bytes > 0 && u.Bytes+max(bytes, 1) > caps.Bytes {
 			u.Bytes, u.unsaved = caps.Bytes, true
-			return l.reached(caps.Bytes, "bytes")
+			return reached(l, caps.Bytes, "bytes")
 		}
 	}
 	for _, l := range limits {
-		l.used.Bytes, l.used.unsaved = l.used.Bytes+bytes, true
+		u := m.of(l)
+		u.Bytes, u.unsaved = u.Bytes+bytes, true
 		if l.Constraints.Rate > 0 {
-			l.used.requests = append(l.used.requests, slices.Repeat([]time.Time{now}, requests)...)
+			u.requests = append(u.requests, slices.Repeat([]time.Time{now}, requests)...)
 		}
 	}
 	return nil
 }
 
-// overLimit refuses a write that would pass a cap on writes or spend.
-func (r *Run) overLimit(a policy.Action) error {
-	for _, l := range r.limits(a) {
-		if caps := l.Constraints; caps.Writes > 0 && l.used.Writes >= caps.Writes {
-			return l.reached(caps.Writes, "writes")
-		} else if caps.Spend > 0 && !(l.used.Spend+spend(a) <= caps.Spend+1e-9) { // also refuses NaN
-			return l.reached(caps.Spend, "spent")
+// refuse refuses a write that would pass a cap on writes or spend.
+func (m *meter) refuse(limits []policy.Grant, a policy.Action) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, l := range limits {
+		if caps := l.Constraints; caps.Writes > 0 && m.of(l).Writes >= caps.Writes {
+			return reached(l, caps.Writes, "writes")
+		} else if caps.Spend > 0 && !(m.of(l).Spend+spend(a) <= caps.Spend+1e-9) { // also refuses NaN
+			return reached(l, caps.Spend, "spent")
 		}
 	}
 	return nil
@@ -93,27 +98,34 @@ func (r *Run) overLimit(a policy.Action) error {
 func spend(a policy.Action) float64 { return max(a.Amount, -a.Amount) }
 
 // charge counts a write against limits, or with a count of -1 takes it back.
-func (g *Gate) charge(ctx context.Context, limits []limit, a policy.Action, count int) error {
+func (m *meter) charge(ctx context.Context, limits []policy.Grant, a policy.Action, count int) error {
+	m.mu.Lock()
 	for _, l := range limits {
-		l.used.Writes += count
+		m.of(l).Writes += count
 		if l.Constraints.Spend > 0 {
-			l.used.Spend += float64(count) * spend(a)
+			m.of(l).Spend += float64(count) * spend(a)
 		}
-		l.used.unsaved = true
+		m.of(l).unsaved = true
 	}
-	return g.saveUsage(ctx)
+	m.mu.Unlock()
+	return m.save(ctx)
 }
 
-// saveUsage stores what outlives a run.
-func (g *Gate) saveUsage(ctx context.Context) error {
+// save stores what outlives a run, and forgets the limits that are gone.
+func (m *meter) save(ctx context.Context, gone ...policy.Grant) error {
 	rows := map[string]*usage{}
-	for _, grant := range g.grants {
-		if u := g.usage[grant.ID]; u != nil && u.unsaved && grant.Run == "" {
-			rows[grant.ID], u.unsaved = u, false
+	m.mu.Lock()
+	for _, limit := range gone {
+		delete(m.used, limit.ID)
+	}
+	for id, u := range m.used {
+		if u.unsaved && u.lasts {
+			rows[id], u.unsaved = new(*u), false
 		}
 	}
+	m.mu.Unlock()
 	if len(rows) == 0 {
 		return nil
 	}
-	return g.usageRows.Change(ctx, rows)
+	return m.rows.Change(ctx, rows)
 }

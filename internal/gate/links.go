@@ -2,6 +2,7 @@ package gate
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/belay-host/belay/policy"
 )
@@ -13,9 +14,11 @@ const maxLinks = 50_000
 // verbatim tells its server nothing but that it was picked; the budget bounds
 // what a series of picks can spell.
 type links struct {
-	state    map[string]linkState
-	followed int
-	authored authored
+	mu        sync.Mutex // guards the fields below
+	state     map[string]linkState
+	followed  int
+	authored  authored
+	evaluated bool // a script of the agent's has run
 }
 
 type linkState int
@@ -28,7 +31,7 @@ const (
 
 // Shown notes the absolute web addresses in text that the agent is given.
 // After `evaluate` none counts, since a script can make a page say anything.
-func (r *Run) Shown(text string) {
+func (l *links) Shown(text string) {
 	var found []string
 	for rest := text; ; {
 		start := strings.Index(rest, "http")
@@ -51,11 +54,11 @@ func (r *Run) Shown(text string) {
 		found = append(found, address, bare, strings.TrimSuffix(bare, ")"))
 		rest = rest[len(address):]
 	}
-	r.gate.mu.Lock()
-	defer r.gate.mu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, address := range found {
-		if r.links.get(address) == 0 && len(r.links.state) < maxLinks && !r.evaluated && !r.links.authored.covers(address) {
-			r.links.set(address, shown)
+		if l.get(address) == 0 && len(l.state) < maxLinks && !l.evaluated && !l.authored.covers(address) {
+			l.set(address, shown)
 		}
 	}
 }
@@ -78,13 +81,26 @@ func (l *links) set(address string, state linkState) {
 	l.state[strings.Clone(linkKey(address))] = state
 }
 
-func (l *links) free(address string, budget int) bool {
+// standing says whether address may be followed for free, and whether a script has run.
+func (l *links) standing(address string, budget int) (free, evaluated bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	state := l.get(address)
-	return state == followed || state == shown && l.followed < budget
+	return state == followed || state == shown && l.followed < budget, l.evaluated
 }
 
-// note updates the budget after a decision on a read of address.
+// forget starts afresh, when the pages that were read are gone.
+func (l *links) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.state, l.evaluated = nil, false
+}
+
+// note updates the budget after a decision.
 func (l *links) note(a Action, d policy.Decision, outside bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.evaluated = l.evaluated || a.Capability == policy.Site && a.Verb == "evaluate" && d.Decision == policy.Allow
 	if a.Capability != policy.Site || a.Verb != "read" {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
@@ -23,6 +24,25 @@ func sameOrigin(c, other Cause) bool {
 
 func markLabel(m policy.Mark) string { return "read_" + string(m) }
 
+// marks is what a run has read. Its slices are replaced, never changed.
+type marks struct {
+	mu     sync.Mutex // guards the fields below
+	set    []policy.Mark
+	causes []Cause
+}
+
+func (m *marks) list() ([]policy.Mark, []Cause) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.set), slices.Clone(m.causes)
+}
+
+func (m *marks) put(set []policy.Mark, causes []Cause) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.set, m.causes = set, causes
+}
+
 // Mark records that content from source is about to reach the run. If it
 // fails, the content must be withheld. The client's other live runs get the
 // mark too: one model reads for all of them.
@@ -34,7 +54,7 @@ func (r *Run) Mark(ctx context.Context, mark policy.Mark, source string) error {
 		}
 	}
 	g := r.gate
-	g.mu.Lock()
+	g.turn.Lock()
 	defer g.unlock()
 	if err := r.alive(); err != nil {
 		return err
@@ -57,23 +77,11 @@ func (r *Run) Mark(ctx context.Context, mark policy.Mark, source string) error {
 }
 
 func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
-	count := 0
-	for _, c := range r.info.Causes {
-		if sameOrigin(c, *cause) {
-			return false, nil
-		}
-		if c.Mark == cause.Mark {
-			count++
-		}
-	}
-	if count >= maxCauses {
-		cause.Source, cause.Site = "other sources", ""
-		if slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return sameOrigin(c, *cause) }) {
-			return false, nil
-		}
+	if !r.marks.isNew(cause) {
+		return false, nil
 	}
 	cause.Source = clip(r.gate.config.Redact(cause.Source), 500)
-	step := r.policy.Step(r.info.Marks, markLabel(cause.Mark), false)
+	step := r.policy.Step(r.marks.set, markLabel(cause.Mark), false)
 	seq, err := r.record(ctx, "host", r.step, event.Mark{Transition: step, Data: Facts{Mark: cause.Mark, Source: cause.Source}})
 	if err != nil {
 		return false, err
@@ -84,28 +92,44 @@ func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 	if cause.Event == 0 {
 		cause.Event = seq
 	}
-	site := r.privateSite()
-	r.info.Marks, r.info.Causes = step.Post, append(r.info.Causes, *cause)
+	site := r.marks.privateSite()
+	r.marks.put(step.Post, append(slices.Clip(r.marks.causes), *cause))
 	r.gate.notify(Notice{Run: r.id, Marks: true})
-	excised := slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return c.Excised })
-	if slices.Equal(step.Pre, step.Post) && site == r.privateSite() && !excised {
+	excised := slices.ContainsFunc(r.marks.causes, func(c Cause) bool { return c.Excised })
+	if slices.Equal(step.Pre, step.Post) && site == r.marks.privateSite() && !excised {
 		return true, nil // one more source changes no decision, so it is saved with the run's end
 	}
 	return true, r.save(ctx)
 }
 
+// isNew reports whether a cause is to be listed, and renames one that is too many.
+func (m *marks) isNew(cause *Cause) bool {
+	count := 0
+	for _, c := range m.causes {
+		if sameOrigin(c, *cause) {
+			return false
+		}
+		if c.Mark == cause.Mark {
+			count++
+		}
+	}
+	if count >= maxCauses {
+		cause.Source, cause.Site = "other sources", ""
+	}
+	return count < maxCauses || !slices.ContainsFunc(m.causes, func(c Cause) bool { return sameOrigin(c, *cause) })
+}
+
 func (r *Run) grantedAsPublic(c Cause) bool {
-	return slices.ContainsFunc(r.gate.grants, func(g policy.Grant) bool { return g.Constraints.Public }) &&
-		slices.ContainsFunc(r.inForce(), func(g policy.Grant) bool {
-			source := policy.Action{Capability: g.Capability, Verb: "read", Target: strings.TrimPrefix(c.Source, "plugin:")}
-			return g.Constraints.Public && !g.Deny && g.Covers(source)
-		})
+	return slices.ContainsFunc(r.inForce(), func(g policy.Grant) bool {
+		source := policy.Action{Capability: g.Capability, Verb: "read", Target: strings.TrimPrefix(c.Source, "plugin:")}
+		return g.Constraints.Public && !g.Deny && g.Covers(source)
+	})
 }
 
 // privateSite returns the one site that all private data came from, or "".
-func (r *Run) privateSite() string {
+func (m *marks) privateSite() string {
 	site := ""
-	for _, c := range r.info.Causes {
+	for _, c := range m.causes {
 		if c.Mark != policy.Private {
 			continue
 		}
@@ -117,37 +141,28 @@ func (r *Run) privateSite() string {
 	return site
 }
 
-// inherit gives a new run the marks of its client's earlier runs.
-func (r *Run) inherit(ctx context.Context) error {
-	if r.info.Client == "" {
-		return nil
+// inherited returns the causes that a client's earlier runs pass on to its next.
+func (t *roster) inherited(ctx context.Context, client string) ([]Cause, error) {
+	causes := []Cause{}
+	if client == "" {
+		return causes, nil
 	}
-	earlier, err := r.gate.runs.List(ctx, "")
-	if err != nil {
-		return err
-	}
-	for _, info := range earlier {
-		if info.Client != r.info.Client {
-			continue
-		}
-		if live, ok := r.gate.live[info.ID]; ok {
-			info = live.info
-		}
+	earlier, err := t.Runs(ctx)
+	for _, info := range slices.Backward(earlier) {
 		for _, cause := range info.Causes {
-			if !cause.Excised && !slices.ContainsFunc(r.info.Causes, func(c Cause) bool { return sameOrigin(c, cause) }) {
-				r.info.Causes = append(r.info.Causes, cause)
+			if info.Client == client && !cause.Excised && !slices.ContainsFunc(causes, func(c Cause) bool { return sameOrigin(c, cause) }) {
+				causes = append(causes, cause)
 			}
 		}
 	}
-	r.info.Marks = r.marksOf(r.info.Causes)
-	return nil
+	return causes, err
 }
 
-// marksOf returns the marks that the causes set under the run's policy.
-func (r *Run) marksOf(causes []Cause) []policy.Mark {
+// marksOf returns the marks that the causes set under a policy.
+func marksOf(rules *policy.Policy, causes []Cause) []policy.Mark {
 	marks := []policy.Mark{}
 	for _, c := range causes {
-		marks = append(marks, r.policy.Labels[markLabel(c.Mark)].Sets...)
+		marks = append(marks, rules.Labels[markLabel(c.Mark)].Sets...)
 	}
 	slices.Sort(marks)
 	return slices.Compact(marks)

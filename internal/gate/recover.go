@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,36 +10,30 @@ import (
 	"github.com/belay-host/belay/policy"
 )
 
-func (g *Gate) recover(ctx context.Context) (err error) {
-	if g.grants, err = g.grantRows.List(ctx, ""); err != nil {
+func (g *Gate) recover(ctx context.Context) error {
+	grants, err1 := g.grantBook.rows.List(ctx, "")
+	counted, err2 := g.meter.rows.List(ctx, "")
+	writes, err3 := g.intents.rows.List(ctx, "")
+	runs, err4 := g.roster.rows.List(ctx, "")
+	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return err
 	}
-	if _, err = g.dropGrants(ctx, func(grant policy.Grant) bool { return grant.Run != "" }); err != nil {
-		return err
-	}
-	counted, err := g.usageRows.List(ctx, "")
-	if err != nil {
+	g.grantBook.all.Store(&grants)
+	if _, err := g.dropGrants(ctx, func(grant policy.Grant) bool { return grant.Run != "" }); err != nil {
 		return err
 	}
 	for _, u := range counted {
-		if slices.ContainsFunc(g.grants, func(grant policy.Grant) bool { return grant.ID == u.Limit }) {
-			g.usage[u.Limit] = &u
+		if slices.ContainsFunc(grants, func(grant policy.Grant) bool { return grant.ID == u.Limit }) {
+			g.meter.used[u.Limit] = &u
 		}
 	}
-	writes, err := g.writeRows.List(ctx, "")
-	if err != nil {
-		return err
-	}
+	g.intents.replace(writes)
 	for _, w := range writes {
-		if g.writes[w.ID] = &w; w.Fate == InFlight {
-			if err := g.settle(ctx, "host", &w, Unknown, "the host stopped before it saw an answer"); err != nil {
+		if w.Fate == InFlight {
+			if _, err := g.settle(ctx, "host", w.ID, Unknown, "the host stopped before it saw an answer"); err != nil {
 				return err
 			}
 		}
-	}
-	runs, err := g.runs.List(ctx, "")
-	if err != nil {
-		return err
 	}
 	for _, info := range runs {
 		if info.Status == Running {
@@ -52,7 +47,7 @@ func (g *Gate) recover(ctx context.Context) (err error) {
 
 // endOrphan ends a run whose host died.
 func (g *Gate) endOrphan(ctx context.Context, info Info) error {
-	approvals, err := g.approvals.List(ctx, "")
+	approvals, err := g.cards.rows.List(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -69,5 +64,5 @@ func (g *Gate) endOrphan(ctx context.Context, info Info) error {
 	if _, err := g.record(ctx, entry, event.RunEnd{Status: Ended, Why: "the host restarted"}); err != nil {
 		return err
 	}
-	return g.runs.Put(ctx, info.ID, info)
+	return g.roster.rows.Put(ctx, info.ID, info)
 }

@@ -123,7 +123,7 @@ func (j *job) settleEarlier(ctx context.Context) (entry, error) {
 		return e, err
 	}
 	if w, unsettled := j.run.Gate.Unsettled(e.Digest); unsettled && w.Fate == gate.Unknown {
-		err = j.run.Gate.SettleWrite(ctx, w.ID, gate.Done, e.Shown)
+		err = j.s.cfg.Gate.SettleWrite(ctx, "host", w.ID, gate.Done, e.Shown)
 	}
 	return e, err
 }
