@@ -17,7 +17,6 @@ type Contract struct {
 
 	Risk  Risk     `json:"risk"`  // the least it can be; the target may raise it
 	Needs []string `json:"needs"` // capabilities, any one of which makes it usable
-	Taint string   `json:"taint"` // its label in the taint policy
 
 	Data          string `json:"data"`          // what it reads
 	Network       string `json:"network"`       // what it sends, and where

@@ -148,6 +148,22 @@ func (in *intents) UnknownWrites() []Write {
 	return append([]Write{}, writes...)
 }
 
+// Writes returns what became of each write that a run began after a ledger entry,
+// oldest first: its last entry. An intent is dropped once settled, but these stay.
+func (in *intents) Writes(ctx context.Context, run string, after int64) (writes []ledger.Typed[Write], err error) {
+	for e, err := range ledger.Select[Write](ctx, in.j.config.Ledger, ledger.Query{Run: run, After: after}) {
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(writes, func(w ledger.Typed[Write]) bool { return w.Data.ID == e.Data.ID }); i >= 0 {
+			writes[i] = e
+		} else if e.Data.Fate == InFlight { // otherwise it settles one from before
+			writes = append(writes, e)
+		}
+	}
+	return writes, nil
+}
+
 // Unsettled returns the project's earlier write with this digest, if it is in
 // flight or of unknown fate, so that a caller can read it back first.
 func (r *Run) Unsettled(digest string) (Write, bool) {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/belay-host/belay/internal/agent/export"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/ledger"
-	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -114,19 +112,11 @@ func (s *Service) sent(ctx context.Context, _ api.Person, in *struct {
 		return Sent{}, err
 	}
 	sent := Sent{Writes: []gate.Write{}, Last: in.After}
-	for e, err := range ledger.Select[event.Write](ctx, s.Ledger, ledger.Query{Run: in.ID, After: in.After}) {
-		write := e.Data
-		if err != nil {
-			return Sent{}, err
-		}
-		sent.Last = e.Seq
-		if i := slices.IndexFunc(sent.Writes, func(w gate.Write) bool { return w.ID == write.ID }); i >= 0 {
-			sent.Writes[i] = write
-		} else if write.Fate == gate.InFlight { // otherwise it settles one from before
-			sent.Writes = append(sent.Writes, write)
-		}
+	writes, err := s.Gate.Writes(ctx, in.ID, in.After)
+	for _, w := range writes {
+		sent.Writes, sent.Last = append(sent.Writes, w.Data), max(sent.Last, w.Seq)
 	}
-	return sent, nil
+	return sent, err
 }
 
 func (s *Service) result(ctx context.Context, _ api.Person, in *struct {

@@ -8,14 +8,14 @@ const Connected = "connected"
 
 func capabilityTools() []Tool {
 	searching := tool.Contract{
-		Risk: tool.R0, Needs: []string{Connected, "plugin"}, Taint: "local",
+		Risk: tool.R0, Needs: []string{Connected, "plugin"},
 		Data: "the contracts of connectors, and the pinned descriptions of plugins' tools", Network: "none",
 		SideEffects: "none", Reversibility: "nothing to undo", Idempotency: "the same answer", Retry: "never",
 		Credentials: "none", Runtime: "the host", Audit: "the call and its reply", Redaction: "stored secrets",
 		Verification: "none", Health: "always available",
 	}
 	calling := tool.Contract{
-		Risk: tool.R0, Needs: []string{Connected, "plugin"}, Taint: "a read sets outside, and private unless its source is public; a write is external",
+		Risk: tool.R0, Needs: []string{Connected, "plugin"},
 		Data: "as the capability declares", Network: "the sites that the route declares, through the proxy",
 		SideEffects: "as the capability declares", Reversibility: "as the capability declares",
 		Idempotency: "a write of unknown fate is read back, and sent again only if the person says so",

@@ -4,7 +4,7 @@ import "github.com/belay-host/belay/tool"
 
 func fileTools() []Tool {
 	reading := tool.Contract{
-		Risk: tool.R0, Needs: []string{"folder", "site"}, Taint: "reads private; outside too, for a file that came from outside",
+		Risk: tool.R0, Needs: []string{"folder", "site"},
 		Data: "granted folders as the run has staged them, and its downloads", Network: "none",
 		SideEffects: "none", Reversibility: "nothing to undo",
 		Idempotency: "idempotent", Retry: "safe to repeat",
@@ -16,7 +16,7 @@ func fileTools() []Tool {
 	listing.Needs = []string{"folder"}
 
 	writing := listing
-	writing.Risk, writing.Taint = tool.R1, "local; once applied, the file carries the run's outside mark"
+	writing.Risk = tool.R1
 	writing.SideEffects, writing.Reversibility = "stages a change; the folder is untouched", "`belay discard`, or `belay undo` after an apply"
 	writing.Runtime, writing.Health = "the run's staged view", "`belay doctor`: sandboxes and staging"
 	writing.Verification = "the file is read back and its checksum compared"
@@ -24,7 +24,7 @@ func fileTools() []Tool {
 	editing.Idempotency, editing.Retry = "a second call finds old no more, unless new holds it", "never"
 
 	shell := editing
-	shell.Needs, shell.Taint = []string{"shell"}, "reads private if a folder is mounted, and outside once a response arrives"
+	shell.Needs = []string{"shell"}
 	shell.Network, shell.Credentials = "through the proxy, under the run's grants", "placeholders for granted secrets, in the environment"
 	shell.SideEffects, shell.Idempotency = "stages changes; may leave jobs running until the run ends", "unknown"
 	shell.Runtime, shell.Audit = "a sandbox of its own", "call, decision, requests, exit code, changed paths and all output"

@@ -10,7 +10,7 @@ func flowTools() []Tool {
 
 	batching := waiting
 	for _, part := range []*string{
-		&batching.Taint, &batching.Data, &batching.Network, &batching.SideEffects, &batching.Reversibility,
+		&batching.Data, &batching.Network, &batching.SideEffects, &batching.Reversibility,
 		&batching.Idempotency, &batching.Retry, &batching.Credentials, &batching.Verification,
 	} {
 		*part = "as each of its steps"

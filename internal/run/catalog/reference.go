@@ -15,7 +15,6 @@ func Reference(tools []Tool) string {
 		for _, part := range [][2]string{
 			{"Arguments", arguments(t)},
 			{"Version, risk, needs", fmt.Sprintf("%s; %s; %s", t.Version, t.Risk, strings.Join(t.Needs, " or "))},
-			{"Taint", t.Taint},
 			{"Data", t.Data},
 			{"Network", t.Network},
 			{"Side effects", t.SideEffects + "; " + t.Reversibility},

@@ -4,7 +4,7 @@ import "github.com/belay-host/belay/tool"
 
 func requestTools() []Tool {
 	asking := tool.Contract{
-		Risk: tool.R0, Needs: []string{Always}, Taint: "local",
+		Risk: tool.R0, Needs: []string{Always},
 		Data: "the person's answer", Network: "none",
 		SideEffects:   "opens an approval or a proposal; only the person's answer changes anything",
 		Reversibility: "a grant can be revoked, and most changes undone",

@@ -5,7 +5,7 @@ import "github.com/belay-host/belay/tool"
 // looking is what the tools that only observe a page or app share.
 func looking() tool.Contract {
 	return tool.Contract{
-		Risk: tool.R0, Needs: []string{"site", "app"}, Taint: "reads outside",
+		Risk: tool.R0, Needs: []string{"site", "app"},
 		Data: "the run's current window", Network: "none",
 		SideEffects: "none", Reversibility: "nothing to undo",
 		Idempotency: "idempotent", Retry: "safe to repeat",
@@ -27,7 +27,7 @@ func loading() tool.Contract {
 // acting is what the tools that give input to a page or app share.
 func acting() tool.Contract {
 	c := looking()
-	c.Risk, c.Taint = tool.R1, "sends"
+	c.Risk = tool.R1
 	c.Network = "whatever the page or app then sends; the proxy holds each write"
 	c.SideEffects, c.Reversibility = "the state of the page or app", "local state ends with the run; an approved write is not undone"
 	c.Idempotency, c.Retry = "not idempotent", "on the next rung, only if it provably did not arrive"

@@ -11,8 +11,6 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/connector"
-	"github.com/belay-host/belay/ledger"
-	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -102,25 +100,19 @@ func (b *journal) lost(e entry) bool {
 	return e.Done && (e.Doubted || e.Boot != b.boot) && time.Since(e.At) < remembered
 }
 
-// takeWord marks an entry done if the person has settled its write so. The
-// gate forgets a settled write, but the ledger has it.
+// takeWord marks an entry done if the person has settled its write so.
 func (s *Service) takeWord(ctx context.Context, e *entry) error {
 	if e.Done || e.Write == "" {
 		return nil
 	}
-	for w, err := range ledger.Select[event.Write](ctx, s.cfg.Ledger, ledger.Query{Run: e.Run, Newest: true}) {
-		switch {
-		case err != nil:
-			return err
-		case w.Data.ID != e.Write:
-		case w.Data.Fate != gate.Done:
-			return nil
-		default:
+	writes, err := s.cfg.Gate.Writes(ctx, e.Run, 0)
+	for _, w := range writes {
+		if w.Data.ID == e.Write && w.Data.Fate == gate.Done {
 			e.Done, e.Doubted, e.Checked, e.At = true, true, true, w.Time
 			return s.journal.put(ctx, *e)
 		}
 	}
-	return nil
+	return err
 }
 
 // heard drops the entry of the write that the run was last told of, since the

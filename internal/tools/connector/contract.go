@@ -44,11 +44,10 @@ func (c *Capability) complete(f *capabilityFile, defaults terms) {
 		k.Health = "GET " + c.Connector.Health + ", and recent failures"
 	}
 	if !c.Writes() {
-		k.Taint, k.SideEffects, k.Reversibility, k.Verification = "read_outside", "none", "nothing to undo", "none"
+		k.SideEffects, k.Reversibility, k.Verification = "none", "nothing to undo", "none"
 		k.Idempotency, k.Retry = "reads again", "after a 429, and on the next rung after a failure"
 		return
 	}
-	k.Taint = "write"
 	k.SideEffects, k.Reversibility = cmp.Or(f.SideEffects, defaults.SideEffects), cmp.Or(f.Reversibility, defaults.Reversibility)
 	k.Idempotency, k.Verification = "makes the change again", "none: the service's answer is reported"
 	k.Retry = "after a 429, and on the next rung only when nothing was sent"
