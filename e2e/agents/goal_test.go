@@ -65,7 +65,7 @@ func TestTheBuiltInAgent(t *testing.T) {
 func filesAnIssue(t *testing.T, h *testenv.Host) {
 	forge, call := testapp.Gitea(t), modeltest.Call
 	h.Pipe(testapp.Password, "secret", "set", "forge", "--site", forge.Host)
-	for _, vendor := range []string{"anthropic", "openai", "compatible"} {
+	for _, vendor := range []string{"anthropic", "openai", "compatible", "ollama"} {
 		submit := call("click", "target", `button "Create Issue"`)
 		cut := submit
 		cut.Cut, submit.Text = true, "Filing it."
@@ -135,7 +135,7 @@ func usesVendorsActions(t *testing.T, h *testenv.Host) {
 		vendor, set string
 		act         any
 	}{
-		{"anthropic", "computer", actions(model.Computer, "screenshot", `{}`, "left_click", `{"coordinate":[90,90]}`,
+		{"anthropic", "computer", actions(model.Computer, "screenshot", `{}`, "zoom", `{"region":[0,250,100,350]}`, "zoom", `{"region":[0,250,50,300]}`, "left_click", `{"coordinate":[90,90]}`,
 			"type", `{"text":"h"}`, "type", `{"text":"i"}`, "key", `{"text":"Return"}`)},
 		{"openai", "computer", actions(model.Computer, "computer_call", `{"actions":[{"type":"screenshot"},{"type":"click","button":"left","x":90,"y":90},
 			{"type":"type","text":"hi"},{"type":"click","button":"left","x":90,"y":290}]}`)},
@@ -145,7 +145,7 @@ func usesVendorsActions(t *testing.T, h *testenv.Host) {
 				ref, _, _ := strings.Cut(rest, "]")
 				return `"target":{"type":"ref","ref":"` + ref + `"}`
 			}
-			return actions(model.Browser, "form_input", `{"value":"hi",`+target("Note")+`}`, "left_click", `{`+target("Send")+`}`)
+			return actions(model.Browser, "read_console", `{}`, "javascript_exec", `{"text":"document.title"}`, "form_input", `{"value":"hi",`+target("Note")+`}`, "left_click", `{`+target("Send")+`}`)
 		}},
 	} {
 		site := testenv.NewSite(t, testenv.Pages{"/": page, "/note": "Noted"})

@@ -21,6 +21,7 @@ const maxKeys = 200
 type hands struct {
 	pointer  string // a target
 	selected bool   // the focused field's whole value is
+	cropped  bool   // the last screenshot showed a part of the window
 }
 
 type args = map[string]any

@@ -13,13 +13,20 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// Old results are dropped in a bunch, once there is a good deal to gain: every
-// edit of the history costs its cached prefix.
-const (
-	textBudget = 96 << 10 // bytes of results
-	maxImages  = 6
-	keepWhole  = 3 // the latest rounds
-)
+// budget is how much of results a history holds. Past it old ones are dropped,
+// in a bunch: every edit of the history costs its cached prefix.
+type budget struct{ text, images, imageBytes int }
+
+const keepWhole = 3 // the latest rounds
+
+func budgetOf(wire model.Wire) budget {
+	if wire == model.Messages {
+		// That API clears old results itself, so the history only grows, until a
+		// request would near its limits of 100 pictures and 32 MB.
+		return budget{text: 4 << 20, images: 90, imageBytes: 16 << 20}
+	}
+	return budget{text: 96 << 10, images: 6, imageBytes: 16 << 20}
+}
 
 // history is what the model remembers.
 type history struct {
@@ -32,6 +39,7 @@ type history struct {
 // round is one turn of the model's with the answers to it.
 type round struct {
 	own     []byte
+	rebased bool // the history has been edited since
 	answers []answer
 	note    string    // Belay's own words
 	ended   time.Time // when its last answer came
@@ -69,7 +77,7 @@ func (h *history) messages(goal string) ([]model.Message, int) {
 			told.Results = append(told.Results, a.result())
 		}
 		if r.own != nil {
-			messages = append(messages, model.Message{Own: r.own})
+			messages = append(messages, model.Message{Own: r.own, Rebased: r.rebased})
 		}
 		messages = append(messages, told)
 	}
@@ -87,7 +95,7 @@ func (h *history) within(ctx context.Context, epoch int) (context.Context, conte
 }
 
 // add keeps a round, unless it grew from a history that has since been excised.
-func (h *history) add(r *round, epoch int) {
+func (h *history) add(r *round, epoch int, most budget) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.epoch != epoch {
@@ -95,15 +103,15 @@ func (h *history) add(r *round, epoch int) {
 	}
 	r.ended = time.Now()
 	h.rounds = append(h.rounds, r)
-	text, images := 0, 0
+	var used budget
 	for _, r := range h.rounds {
 		for _, a := range r.answers {
-			if text += len(a.reply.Body); a.reply.Image != nil {
-				images++
+			if used.text += len(a.reply.Body); a.reply.Image != nil {
+				used.images, used.imageBytes = used.images+1, used.imageBytes+len(a.reply.Image.Data)
 			}
 		}
 	}
-	if text > textBudget || images > maxImages {
+	if used.text > most.text || used.images > most.images || used.imageBytes > most.imageBytes {
 		h.drop(keepWhole)
 	}
 }
@@ -124,6 +132,9 @@ func (h *history) drop(keep int) (dropped bool) {
 				reply.Body, reply.Image, dropped = "[dropped to save room: look again if you need it]", nil, true
 			}
 		}
+	}
+	for _, r := range h.rounds {
+		r.rebased = r.rebased || dropped
 	}
 	return dropped
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/mcp"
 	"github.com/belay-host/belay/internal/agent/model"
 	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -35,7 +36,6 @@ Here a call that needs approval waits for it. When the task is done, call finish
 
 // Door is the agent's side of a run.
 type Door interface {
-	Tools(ctx context.Context) []tool.Contract
 	Do(ctx context.Context, call tool.Call) tool.Reply
 }
 
@@ -100,7 +100,7 @@ func (l *Loop) Run(ctx context.Context) (Result, Spent, error) {
 			return Result{Summary: turn.Text}, l.spent, nil
 		}
 		l.answer(ctx, turn, r)
-		l.history.add(r, l.epoch)
+		l.history.add(r, l.epoch, budgetOf(l.Choice.Wire))
 	}
 	return *l.result, l.spent, nil
 }
@@ -125,10 +125,10 @@ func (l *Loop) ask(ctx context.Context) (*model.Turn, error) {
 		return nil, err
 	}
 	req := model.Request{
-		Endpoint: l.Choice.Endpoint, Toolset: l.Choice.toolset, CacheKey: l.CacheKey,
+		Endpoint: l.Choice.Endpoint, Otherwise: l.Choice.otherwise, Toolset: l.Choice.toolset, CacheKey: l.CacheKey,
 		System: strings.TrimSpace(system + "\n\n" + l.Instructions), MaxOutput: min(maxOutput, l.Choice.maxTokens),
 	}
-	for _, c := range l.Door.Tools(ctx) {
+	for _, c := range catalog.All() { // every tool at every turn: a list that changed would void caches and reasoning
 		req.Tools = append(req.Tools, model.Tool{Name: offered(c.Name, req.Toolset), Description: c.Description, Input: c.Input})
 	}
 	req.Messages, l.epoch = l.history.messages(l.Goal)
@@ -144,24 +144,12 @@ func (l *Loop) ask(ctx context.Context) (*model.Turn, error) {
 		return nil, err
 	}
 	if l.spent.Usage == before { // a server that counts nothing must still meet the limits
-		l.spent.Usage = before.Add(estimate(req, turn))
+		l.spent.Usage = before.Add(model.Usage{Input: req.Tokens(), Output: int64(len(turn.Own) / 4)})
 	}
 	if l.Choice.price != nil {
 		l.spent.Cost = l.Choice.price.of(l.spent.Usage)
 	}
 	return turn, l.Turned(turn, l.spent)
-}
-
-func estimate(req model.Request, turn *model.Turn) model.Usage {
-	const bytesPerToken = 4
-	size := len(req.System)
-	for _, m := range req.Messages {
-		size += len(m.Text) + len(m.Own)
-		for _, r := range m.Results {
-			size += len(r.Text)
-		}
-	}
-	return model.Usage{Input: int64(size / bytesPerToken), Output: int64(len(turn.Own) / bytesPerToken)}
 }
 
 // prefix keeps Belay's tools apart from a vendor's actions of the same name.
@@ -243,6 +231,9 @@ func (l *Loop) do(ctx context.Context, call tool.Call) tool.Reply {
 		l.spent.Steps += max(0, len(steps)-1)
 	}
 	reply := l.send(ctx, call)
+	if call.Tool == "screenshot" && reply.Image != nil {
+		l.hands.cropped = call.Args["region"] != nil || call.Args["target"] != nil
+	}
 	l.Answered(call, reply)
 	return reply
 }

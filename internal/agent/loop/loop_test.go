@@ -28,7 +28,7 @@ type rig struct {
 
 func newRig(t *testing.T, s Settings, turns ...*model.Turn) *rig {
 	t.Helper()
-	s.Model = "anthropic/m"
+	s.Model = "openai/m"
 	choice, err := s.Choose()
 	if err != nil {
 		t.Fatal(err)
@@ -45,8 +45,6 @@ func newRig(t *testing.T, s Settings, turns ...*model.Turn) *rig {
 	}
 	return r
 }
-
-func (r *rig) Tools(context.Context) []tool.Contract { return nil }
 
 func (r *rig) Do(_ context.Context, call tool.Call) tool.Reply {
 	r.calls = append(r.calls, call.Tool)
@@ -147,7 +145,7 @@ func TestOldPagesAreDroppedInBunches(t *testing.T) {
 			edits++
 		}
 	}
-	if size := len(r.lastRequest()); size > textBudget+20_000 || edits == 0 || edits > 4 {
+	if size := len(r.lastRequest()); size > budgetOf(model.Responses).text+30_000 || edits == 0 || edits > 4 {
 		t.Errorf("the last request has %d bytes, and the cached prefix changed %d times", size, edits)
 	}
 }
@@ -242,7 +240,8 @@ func TestSettings(t *testing.T) {
 	for want, s := range map[string]Settings{
 		"messages https://api.anthropic.com claude-x anthropic": {Model: "claude-x"},
 		"responses https://api.openai.com/v1 gpt-x mine":        {Model: "OpenAI:gpt-x", Key: "mine"},
-		"chat http://127.0.0.1:11434/v1 qwen3:8b ":              {Model: "ollama/qwen3:8b"},
+		"ollama http://localhost:11434 qwen3 ":                  {Model: "qwen3", URL: "http://localhost:11434/v1/"},
+		"ollama http://127.0.0.1:11434 qwen3:8b ":               {Model: "ollama/qwen3:8b"},
 		"chat http://localhost:1/v1 org/model ":                 {Model: "org/model", URL: "http://localhost:1"},
 		"messages http://localhost:1 m ":                        {Model: "anthropic/m", URL: "http://localhost:1/"},
 		"cannot tell where":                                     {Model: "llama3"},

@@ -36,6 +36,7 @@ type Choice struct {
 	model.Endpoint        // without its key
 	Secret         string // the key's name, or empty if the model needs none
 
+	otherwise []model.Endpoint
 	toolset   model.Toolset
 	maxSteps  int
 	maxTokens int64
@@ -77,52 +78,66 @@ func (s Settings) Choose() (Choice, error) {
 }
 
 func (c *Choice) locate(s Settings) error {
-	name := strings.TrimSpace(s.Model)
-	vendor, rest := "", name
-	if i := strings.IndexAny(name, "/:"); i > 0 {
-		vendor, rest = strings.ToLower(name[:i]), name[i+1:]
+	whole, address := strings.TrimSpace(s.Model), strings.TrimSpace(s.URL)
+	vendor, name := "", whole
+	if i := strings.IndexAny(whole, "/:"); i > 0 && slices.Contains([]string{"anthropic", "openai", "ollama", "compatible"}, strings.ToLower(whole[:i])) {
+		vendor, name = strings.ToLower(whole[:i]), whole[i+1:]
 	}
 	switch {
-	case slices.Contains([]string{"anthropic", "openai", "ollama", "compatible"}, vendor):
-		name = rest
+	case vendor != "":
 	case strings.HasPrefix(name, "claude"):
 		vendor = "anthropic"
-	case s.URL == "" && openAIName.MatchString(name):
+	case address == "" && openAIName.MatchString(name):
 		vendor = "openai"
-	default:
-		vendor = "compatible"
+	case strings.Contains(address+"/", ":11434/"):
+		vendor = "ollama"
 	}
-	c.Endpoint = model.Endpoint{Wire: model.Chat, Model: name, URL: strings.TrimSpace(s.URL)}
-	switch vendor {
-	case "anthropic":
-		c.Wire, c.URL = model.Messages, cmp.Or(c.URL, "https://api.anthropic.com")
-	case "openai":
-		c.Wire, c.URL = model.Responses, cmp.Or(c.URL, "https://api.openai.com/v1")
-	case "ollama":
-		c.URL = cmp.Or(c.URL, "http://127.0.0.1:11434/v1")
-	}
-	if s.URL == "" && c.Wire != model.Chat {
-		c.Secret = cmp.Or(c.Secret, vendor)
-	}
-	if name == "" || c.URL == "" {
+	usual := map[string]model.Endpoint{
+		"anthropic": {Wire: model.Messages, URL: "https://api.anthropic.com"},
+		"openai":    {Wire: model.Responses, URL: "https://api.openai.com/v1"},
+		"ollama":    {Wire: model.Ollama, URL: "http://127.0.0.1:11434"},
+	}[vendor]
+	if name == "" || address+usual.URL == "" {
 		return tool.Fail("bad_model", "Belay cannot tell where the model %.60q is served. Write --model anthropic/NAME, openai/NAME or ollama/NAME, or add --model-url.", s.Model)
 	}
-	return c.checkURL()
+	if address == "" && usual.Wire != model.Ollama {
+		c.Secret = cmp.Or(c.Secret, vendor)
+	}
+	base, err := c.parseURL(cmp.Or(address, usual.URL))
+	if err != nil {
+		return err
+	}
+	c.Endpoint = endpoint(cmp.Or(usual.Wire, model.Chat), *base, name)
+	// At another address, openai/NAME may as well be the model's whole name, as it
+	// is at OpenRouter, Groq and vLLM. Only the server knows.
+	if address != "" && c.Wire != model.Chat && c.toolset == "" {
+		for _, name := range slices.Compact([]string{whole, name}) {
+			c.otherwise = append(c.otherwise, endpoint(model.Chat, *base, name))
+		}
+	}
+	return nil
 }
 
-func (c *Choice) checkURL() error {
-	u, err := url.Parse(c.URL)
+func (c *Choice) parseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return tool.Fail("bad_model", "the model's address must be a plain URL such as http://127.0.0.1:8080/v1, with its key in a stored secret.")
+		return nil, tool.Fail("bad_model", "the model's address must be a plain URL such as http://127.0.0.1:8080/v1, with its key in a stored secret.")
 	}
 	if ip := net.ParseIP(u.Hostname()); c.Secret != "" && u.Scheme == "http" && u.Hostname() != "localhost" && !ip.IsLoopback() && !ip.IsPrivate() {
-		return tool.Fail("bad_model", "the key would travel to %s in the clear. Use https.", u.Host)
+		return nil, tool.Fail("bad_model", "the key would travel to %s in the clear. Use https.", u.Host)
 	}
-	if u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/chat/completions"); u.Path == "" && c.Wire != model.Messages {
-		u.Path = "/v1"
+	u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/chat/completions")
+	return u, nil
+}
+
+// endpoint gives base the form that a wire format's paths are added to.
+func endpoint(wire model.Wire, base url.URL, name string) model.Endpoint {
+	if wire == model.Ollama {
+		base.Path = strings.TrimSuffix(base.Path, "/v1")
+	} else if base.Path == "" && wire != model.Messages {
+		base.Path = "/v1"
 	}
-	c.URL = u.String()
-	return nil
+	return model.Endpoint{Wire: wire, URL: base.String(), Model: name}
 }
 
 func parsePrice(text string) (*price, error) {

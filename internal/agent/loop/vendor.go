@@ -80,7 +80,9 @@ func (l *Loop) act(ctx context.Context, name string, in gjson.Result) tool.Reply
 	if err != nil {
 		return tool.ReplyTo(err)
 	}
+	l.uncrop(ctx)
 	reply := l.do(ctx, calls[0])
+	l.uncrop(ctx)
 	for _, call := range calls[1:] { // further keys of the same step
 		if !goesOn(reply, model.Computer) {
 			break
@@ -88,6 +90,14 @@ func (l *Loop) act(ctx context.Context, name string, in gjson.Result) tool.Reply
 		reply = l.send(ctx, call)
 	}
 	return reply
+}
+
+// uncrop makes points mean the whole window again. To Belay they are points of
+// the last screenshot, whereas the vendors' stay those of the full one after a zoom.
+func (l *Loop) uncrop(ctx context.Context) {
+	if l.hands.cropped {
+		l.hands.cropped = l.send(ctx, tool.Call{Tool: "screenshot"}).Image == nil
+	}
 }
 
 // setField gives a value to a control of any kind, which it must first look at.

@@ -20,7 +20,8 @@ type Wire string
 const (
 	Messages  Wire = "messages"  // Anthropic
 	Responses Wire = "responses" // OpenAI
-	Chat      Wire = "chat"      // OpenAI's chat completions: Ollama, llama.cpp and others
+	Chat      Wire = "chat"      // OpenAI's chat completions, which most other servers speak
+	Ollama    Wire = "ollama"
 )
 
 // Toolset is a vendor's own family of actions.
@@ -43,12 +44,31 @@ type Endpoint struct {
 // Request asks for one turn.
 type Request struct {
 	Endpoint
+	// Otherwise is what else the person may have meant, if Endpoint is not served.
+	Otherwise []Endpoint `json:"otherwise,omitempty"`
+
 	System    string    `json:"system"`
 	Tools     []Tool    `json:"tools"`
 	Toolset   Toolset   `json:"toolset,omitempty"`
 	Messages  []Message `json:"messages"`
 	MaxOutput int64     `json:"max_output"`
 	CacheKey  string    `json:"cache_key"`
+}
+
+// Tokens estimates the size of the prompt.
+func (r Request) Tokens() int64 {
+	const bytesPerToken, picture = 4, 1500
+	tools, _ := json.Marshal(r.Tools) // they are plain data
+	size := len(r.System) + len(tools)
+	for _, m := range r.Messages {
+		size += len(m.Text) + len(m.Own)
+		for _, result := range m.Results {
+			if size += len(result.Text); result.Image != nil {
+				size += picture * bytesPerToken
+			}
+		}
+	}
+	return int64(size / bytesPerToken)
 }
 
 // Tool is a function that the model may call.
@@ -65,6 +85,8 @@ type Message struct {
 	// Own is the model's turn in its wire format, with whatever reasoning must
 	// be handed back untouched.
 	Own json.RawMessage `json:"own,omitempty"`
+	// Rebased says that the history has been edited since the model made this turn.
+	Rebased bool `json:"rebased,omitempty"`
 }
 
 // Call is the model's wish to use a tool, or an action of a [Toolset].

@@ -2,6 +2,10 @@ package modeltest
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -10,17 +14,114 @@ import (
 type object = map[string]any
 
 type format struct {
-	history func(body gjson.Result) (asked, answered, results []string)
-	stream  func(Turn) []object
-	closing int // events that say that the turn is whole
+	path    string // how a request's path ends
+	read    func(*Request) error
+	stream  func(Request, Turn) []object
+	closing int  // events that say that the turn is whole
+	lines   bool // of JSON, in place of server-sent events
 }
 
-func formats() map[string]format {
-	return map[string]format{
-		"/v1/messages":         {messagesHistory, messagesStream, 1},
-		"/v1/responses":        {responsesHistory, responsesStream, 1},
-		"/v1/chat/completions": {chatHistory, chatStream, 3},
+func formatOf(path string) (format, bool) {
+	all := []format{
+		{path: "/v1/messages", read: readMessages, stream: messagesStream, closing: 1},
+		{path: "/responses", read: readResponses, stream: responsesStream, closing: 1},
+		{path: "/v1/chat/completions", read: readChat, stream: chatStream, closing: 3},
+		{path: "/api/chat", read: readOllama, stream: ollamaStream, closing: 1, lines: true},
+		{path: ":streamGenerateContent", read: readGemini, stream: geminiStream, closing: 1},
 	}
+	if i := slices.IndexFunc(all, func(f format) bool { return strings.HasSuffix(path, f.path) }); i >= 0 {
+		return all[i], true
+	}
+	return format{}, false
+}
+
+// refusal is a 400, or the like inside a stream.
+type refusal struct {
+	code, message string
+	inStream      bool
+}
+
+func (r refusal) Error() string { return r.message }
+
+func refuse(format string, args ...any) error {
+	return refusal{code: "invalid_request_error", message: fmt.Sprintf(format, args...)}
+}
+
+func (f format) failure(code, message string) object {
+	if f.lines {
+		return object{"error": message}
+	}
+	return object{"type": "error", "error": object{"type": code, "message": message}}
+}
+
+func (f format) respond(w http.ResponseWriter, r Request, turn Turn) {
+	if turn.Status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Retry-After", "0")
+		w.Header().Set("Location", "/elsewhere")
+		w.WriteHeader(turn.Status)
+		_ = json.NewEncoder(w).Encode(f.failure("api_error", turn.Text))
+		return
+	}
+	turn.Calls = slices.Clone(turn.Calls)
+	for i := range turn.Calls {
+		turn.Calls[i].ID = fmt.Sprintf("call_%s_%d", r.number, i)
+	}
+	events := f.stream(r, turn)
+	if turn.Cut || turn.Fails != "" {
+		events = events[:len(events)-f.closing]
+	}
+	if turn.Fails != "" {
+		events = append(events, f.failure(turn.Fails, turn.Text))
+	}
+	w.Header().Set("Content-Type", either(f.lines, "application/x-ndjson", "text/event-stream"))
+	for _, event := range events {
+		data, _ := json.Marshal(event) // a bad script fails its test
+		if name, ok := event["type"]; ok {
+			_, _ = fmt.Fprintf(w, "event: %s\n", name)
+		}
+		if event == nil {
+			data = []byte("[DONE]")
+		}
+		_, _ = fmt.Fprintf(w, either(f.lines, "%s\n", "data: %s\n\n"), data)
+		_ = http.NewResponseController(w).Flush()
+	}
+}
+
+func unanswered(calls []string) error {
+	if len(calls) > 0 {
+		return refuse("No tool output found for the calls %v.", calls)
+	}
+	return nil
+}
+
+func uniqueNames(names gjson.Result) error {
+	seen := map[string]bool{}
+	for _, name := range names.Array() {
+		if seen[name.String()] || !toolName.MatchString(name.String()) {
+			return refuse("tools: names must be unique, and match %s: %s", toolName, name)
+		}
+		seen[name.String()] = true
+	}
+	return nil
+}
+
+var picture = regexp.MustCompile(`[A-Za-z0-9+/]{200}[A-Za-z0-9+/]+`)
+
+// tokens counts one for four bytes, and a picture as a few hundred.
+func tokens(text string) int {
+	return len(picture.ReplaceAllLiteralString(text, strings.Repeat(".", 2000))) / 4
+}
+
+// textOf returns content that is a string, or the text of a list of parts.
+func textOf(content gjson.Result) (text string) {
+	if !content.IsArray() {
+		return content.String()
+	}
+	for _, part := range content.Array() {
+		text += part.Get("text").String()
+	}
+	return text
 }
 
 // halves splits text in two, as a stream would.
@@ -29,121 +130,9 @@ func halves(text string) []string {
 	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
 }
 
-func either(truncated bool, ifSo, otherwise string) string {
-	if truncated {
+func either(holds bool, ifSo, otherwise string) string {
+	if holds {
 		return ifSo
 	}
 	return otherwise
-}
-
-func messagesHistory(body gjson.Result) (asked, answered, results []string) {
-	for _, block := range body.Get("messages.#.content|@flatten").Array() {
-		switch block.Get("type").String() {
-		case "tool_use":
-			asked = append(asked, block.Get("id").String()+block.Get("toolset_name").String())
-		case "tool_result":
-			answered = append(answered, block.Get("tool_use_id").String()+block.Get("toolset_name").String())
-			results = append(results, block.Get("content.0.text").String())
-		}
-	}
-	return asked, answered, results
-}
-
-func messagesStream(turn Turn) []object {
-	events := []object{{"type": "message_start", "message": object{
-		"id": "msg", "type": "message", "role": "assistant", "content": []any{},
-		"usage": object{"input_tokens": InputTokens - CachedTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": 1},
-	}}}
-	index := 0
-	block := func(start object, delta, field, text string) {
-		events = append(events, object{"type": "content_block_start", "index": index, "content_block": start})
-		for _, part := range halves(text) {
-			events = append(events, object{"type": "content_block_delta", "index": index, "delta": object{"type": delta, field: part}})
-		}
-		events = append(events, object{"type": "content_block_stop", "index": index}, object{"type": "ping"})
-		index++
-	}
-	block(object{"type": "thinking", "thinking": "", "signature": "sealed"}, "thinking_delta", "thinking", "Hm.")
-	block(object{"type": "text", "text": ""}, "text_delta", "text", turn.Text)
-	for _, call := range turn.Calls {
-		start := object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}
-		if call.Toolset != "" {
-			start["toolset_name"] = call.Toolset
-		}
-		block(start, "input_json_delta", "partial_json", call.Input)
-	}
-	stop := either(turn.Truncated, "max_tokens", either(len(turn.Calls) > 0, "tool_use", "end_turn"))
-	return append(events, object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}}, object{"type": "message_stop"})
-}
-
-func responsesHistory(body gjson.Result) (asked, answered, results []string) {
-	for _, item := range body.Get("input").Array() {
-		switch kind, id := item.Get("type").String(), item.Get("call_id").String(); {
-		case strings.HasSuffix(kind, "_call"):
-			asked = append(asked, id)
-		case kind == "function_call_output":
-			answered, results = append(answered, id), append(results, either(item.Get("output").IsArray(), item.Get("output.0.text").String(), item.Get("output").String()))
-		case kind == "computer_call_output" && strings.HasPrefix(item.Get("output.image_url").String(), "data:image/"):
-			answered = append(answered, id)
-		case strings.HasPrefix(item.Get("content").String(), "<untrusted"):
-			results = append(results, item.Get("content").String())
-		}
-	}
-	return asked, answered, results
-}
-
-func responsesStream(turn Turn) []object {
-	events := []object{{"type": "response.created", "response": object{"id": "resp", "status": "in_progress"}}}
-	for _, part := range halves(turn.Text) {
-		events = append(events, object{"type": "response.output_text.delta", "item_id": "msg", "delta": part})
-	}
-	output := []object{
-		{"type": "reasoning", "id": "rs", "summary": []any{}, "encrypted_content": "sealed"},
-		{"type": "message", "id": "msg", "role": "assistant", "content": []object{{"type": "output_text", "text": turn.Text}}},
-	}
-	for _, call := range turn.Calls {
-		item := object{"type": "function_call", "name": call.Name, "arguments": call.Input}
-		if call.Toolset != "" {
-			item = object{"type": "computer_call"}
-			_ = json.Unmarshal([]byte(call.Input), &item) // a bad script fails its test
-		}
-		item["id"], item["call_id"] = "item_"+call.ID, call.ID
-		output, events = append(output, item), append(events, object{"type": "response.output_item.done", "item": item})
-	}
-	status := either(turn.Truncated, "incomplete", "completed")
-	return append(events, object{"type": "response." + status, "response": object{
-		"id": "resp", "status": status, "output": output,
-		"usage": object{"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": CachedTokens}, "output_tokens": OutputTokens},
-	}})
-}
-
-func chatHistory(body gjson.Result) (asked, answered, results []string) {
-	for _, message := range body.Get("messages").Array() {
-		for _, call := range message.Get("tool_calls").Array() {
-			asked = append(asked, call.Get("id").String())
-		}
-		if message.Get("role").String() == "tool" {
-			answered, results = append(answered, message.Get("tool_call_id").String()), append(results, message.Get("content").String())
-		}
-	}
-	return asked, answered, results
-}
-
-// chatStream gives every call the index 0, as some local servers do.
-func chatStream(turn Turn) []object {
-	var events []object
-	add := func(delta object, finish any) {
-		events = append(events, object{"id": "chat", "object": "chat.completion.chunk", "choices": []object{{"index": 0, "delta": delta, "finish_reason": finish}}})
-	}
-	for _, part := range halves(turn.Text) {
-		add(object{"role": "assistant", "content": part}, nil)
-	}
-	for _, call := range turn.Calls {
-		parts := halves(call.Input)
-		add(object{"tool_calls": []object{{"index": 0, "id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": parts[0]}}}}, nil)
-		add(object{"tool_calls": []object{{"index": 0, "function": object{"arguments": parts[1]}}}}, nil)
-	}
-	add(object{}, either(turn.Truncated, "length", either(len(turn.Calls) > 0, "tool_calls", "stop")))
-	usage := object{"prompt_tokens": InputTokens, "prompt_tokens_details": object{"cached_tokens": CachedTokens}, "completion_tokens": OutputTokens}
-	return append(events, object{"id": "chat", "choices": []any{}, "usage": usage}, nil)
 }

@@ -1,15 +1,20 @@
 // Package modeltest stands in for a model's HTTP API: a loopback server that
-// streams scripted turns in each wire format, faults included. Like the real
-// ones, it refuses a history in which a call has no answer.
+// streams scripted turns in each wire format, faults included.
+//
+// It refuses what the real ones refuse: a call with no answer, reasoning that
+// was not handed back or whose history has changed, a field that the model does
+// not take, and a prompt that outgrows the context.
 package modeltest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -26,15 +31,22 @@ const (
 	OutputTokens = 50
 )
 
+// Window is the most tokens that a prompt may have.
+const Window = 100_000
+
+// Plain names a model that does not reason, at a server that takes no extra field.
+const Plain = "plain"
+
 // Turn is one scripted answer.
 type Turn struct {
 	Text  string
 	Calls []model.Call
 
-	Status    int  // an HTTP error to send instead, with Text as its message
-	Cut       bool // the stream stops before its end
-	Overload  bool // the stream ends with an error event
-	Truncated bool // the turn ends at its length limit
+	Status      int    // an HTTP error to send instead, with Text as its message
+	Cut         bool   // the stream stops before its end
+	Fails       string // the type of an error that ends the stream, with Text as its message
+	Thoughtless bool   // it has no reasoning
+	Truncated   bool   // the turn ends at its length limit
 }
 
 // Call returns a turn that calls one tool. Args are name, value, name, value.
@@ -49,9 +61,12 @@ func Call(name string, args ...any) Turn {
 
 // Request is one that the server received.
 type Request struct {
+	Path    string
 	Header  http.Header
 	Body    gjson.Result
 	Results []string // of every call so far
+
+	number, seal string
 }
 
 // Last returns the latest result.
@@ -61,79 +76,65 @@ func (r Request) Last() string { return strings.Join(r.Results[max(0, len(r.Resu
 type Server struct {
 	URL string
 
-	mu       sync.Mutex // guards requests
+	turns []any
+
+	mu       sync.Mutex // guards the rest
 	requests []Request
+	refused  []string
 }
 
 // Script serves the given turns in order. Each is a [Turn], or a function from
-// the [Request] to one. The last is repeated.
+// the [Request] to one. The last is repeated. A refused request takes no turn.
 func Script(t testing.TB, turns ...any) *Server {
-	s := &Server{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		data, _ := io.ReadAll(r.Body) // a short body fails the checks below
-		req := Request{Header: r.Header, Body: gjson.ParseBytes(data)}
-		f, known := formats()[r.URL.Path]
-		if !known {
-			http.NotFound(w, r)
-			return
-		}
-		var asked, answered []string
-		asked, answered, req.Results = f.history(req.Body)
-		if !slices.Equal(asked, answered) || !req.Body.Get("stream").Bool() {
-			t.Errorf("the calls %v have the answers %v in: %.2000s", asked, answered, data)
-		}
-		s.mu.Lock()
-		s.requests = append(s.requests, req)
-		n := len(s.requests)
-		s.mu.Unlock()
-		turn, fixed := turns[min(n, len(turns))-1].(Turn)
-		if next, ok := turns[min(n, len(turns))-1].(func(Request) Turn); !fixed && ok {
-			turn = next(req)
-		}
-		respond(w, f, turn, n)
-	}))
+	s := &Server{turns: turns}
+	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	s.URL = server.URL + "/v1"
 	return s
 }
 
-// Requests returns what the server has received.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	data, _ := io.ReadAll(r.Body) // a short body is refused below
+	req := Request{Path: r.URL.Path, Header: r.Header, Body: gjson.ParseBytes(data)}
+	f, known := formatOf(r.URL.Path)
+	if !known || r.Method != http.MethodPost {
+		http.NotFound(w, r)
+		return
+	}
+	no, refused := errors.AsType[refusal](f.read(&req))
+	s.mu.Lock()
+	if refused {
+		s.refused = append(s.refused, no.message)
+	} else {
+		s.requests = append(s.requests, req)
+	}
+	n := len(s.requests)
+	s.mu.Unlock()
+	req.number = strconv.Itoa(n)
+	switch {
+	case refused && no.inStream:
+		f.respond(w, req, Turn{Fails: no.code, Text: no.message})
+	case refused:
+		f.respond(w, req, Turn{Status: http.StatusBadRequest, Text: no.message})
+	default:
+		turn, fixed := s.turns[min(n, len(s.turns))-1].(Turn)
+		if next, ok := s.turns[min(n, len(s.turns))-1].(func(Request) Turn); !fixed && ok {
+			turn = next(req)
+		}
+		f.respond(w, req, turn)
+	}
+}
+
+// Requests returns what the server has accepted.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
 
-func respond(w http.ResponseWriter, f format, turn Turn, n int) {
-	if turn.Status != 0 {
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Retry-After", "0")
-		w.Header().Set("Location", "/elsewhere")
-		w.WriteHeader(turn.Status)
-		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "api_error", "message": turn.Text}})
-		return
-	}
-	turn.Calls = slices.Clone(turn.Calls)
-	for i := range turn.Calls {
-		turn.Calls[i].ID = fmt.Sprintf("call_%d_%d", n, i)
-	}
-	events := f.stream(turn)
-	if turn.Cut || turn.Overload {
-		events = events[:len(events)-f.closing]
-	}
-	if turn.Overload {
-		events = append(events, object{"type": "error", "error": object{"type": "overloaded_error", "message": "Overloaded"}})
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range events {
-		data, _ := json.Marshal(event) // a bad script fails its test
-		if name, ok := event["type"]; ok {
-			_, _ = fmt.Fprintf(w, "event: %s\n", name)
-		}
-		if event == nil {
-			data = []byte("[DONE]")
-		}
-		_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
-		_ = http.NewResponseController(w).Flush()
-	}
+// Refused returns why the server refused each of the other requests.
+func (s *Server) Refused() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.refused)
 }

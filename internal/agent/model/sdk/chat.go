@@ -8,17 +8,21 @@ import (
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/agent/model"
 )
 
 // chat gets a turn from an endpoint that speaks OpenAI's chat completions.
 func (a *attempt) chat(ctx context.Context) (*model.Turn, error) {
-	params := openai.ChatCompletionNewParams{
-		Model:         a.Model,
-		Messages:      a.chatMessages(),
-		MaxTokens:     openai.Int(a.MaxOutput), // the name that local servers know
-		StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
+	params := openai.ChatCompletionNewParams{Model: a.Model, Messages: a.chatMessages()}
+	if a.sends(maxTokens) { // the name that local servers know
+		params.MaxTokens = openai.Int(a.MaxOutput)
+	} else {
+		params.MaxCompletionTokens = openai.Int(a.MaxOutput)
+	}
+	if a.sends(streamUsage) {
+		params.StreamOptions.IncludeUsage = openai.Bool(true)
 	}
 	for _, t := range a.Tools {
 		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{
@@ -29,7 +33,7 @@ func (a *attempt) chat(ctx context.Context) (*model.Turn, error) {
 	stream := service.NewStreaming(ctx, params)
 	defer stream.Close()
 
-	turn, at := &model.Turn{}, map[int64]int{}
+	turn := &chatTurn{at: map[int64]int{}, own: reasoning{}}
 	for stream.Next() {
 		chunk := stream.Current()
 		if u := chunk.Usage; u.PromptTokens+u.CompletionTokens > 0 {
@@ -38,25 +42,35 @@ func (a *attempt) chat(ctx context.Context) (*model.Turn, error) {
 		}
 		for _, choice := range chunk.Choices {
 			a.text(choice.Delta.Content)
-			addChoice(turn, at, choice)
+			turn.add(choice)
 		}
 	}
 	if err := stream.Err(); err != nil || turn.Stop == "" {
-		return nil, cmp.Or(err, errCut)
+		return nil, a.openAIError(err)
 	}
-	return turn, a.keepChat(turn)
+	return &turn.Turn, a.keepChat(turn)
 }
 
-// addChoice adds a chunk to turn. The SDK's accumulator trusts a call's index,
+// chatTurn is a turn that is coming in.
+type chatTurn struct {
+	model.Turn
+	at     map[int64]int // which call a chunk's index means
+	own    reasoning     // of the message
+	signed []reasoning   // of each call
+}
+
+// add adds a chunk. The SDK's accumulator trusts a call's index,
 // which some servers leave at 0 for every call, so a new id starts a new one.
-func addChoice(turn *model.Turn, at map[int64]int, choice openai.ChatCompletionChunkChoice) {
+func (turn *chatTurn) add(choice openai.ChatCompletionChunkChoice) {
+	turn.own.add(gjson.Parse(choice.Delta.RawJSON()))
 	turn.Text += choice.Delta.Content + choice.Delta.Refusal
 	for _, part := range choice.Delta.ToolCalls {
-		i, known := at[part.Index]
+		i, known := turn.at[part.Index]
 		if !known || part.ID != "" && part.ID != turn.Calls[i].ID || part.ID == "" && part.Function.Name != "" && json.Valid([]byte(turn.Calls[i].Input)) {
 			i = len(turn.Calls)
-			at[part.Index], turn.Calls = i, append(turn.Calls, model.Call{ID: part.ID})
+			turn.at[part.Index], turn.Calls, turn.signed = i, append(turn.Calls, model.Call{ID: part.ID}), append(turn.signed, reasoning{})
 		}
+		turn.signed[i].add(gjson.Parse(part.RawJSON()))
 		turn.Calls[i].Name = cmp.Or(turn.Calls[i].Name, part.Function.Name)
 		turn.Calls[i].Input += part.Function.Arguments
 	}
@@ -72,9 +86,8 @@ func addChoice(turn *model.Turn, at map[int64]int, choice openai.ChatCompletionC
 }
 
 // keepChat sets the message that stands for turn in later requests.
-func (a *attempt) keepChat(turn *model.Turn) (err error) {
-	var own openai.ChatCompletionAssistantMessageParam
-	own.Content.OfString = openai.String(turn.Text)
+func (a *attempt) keepChat(turn *chatTurn) (err error) {
+	turn.own["role"], turn.own["content"] = "assistant", turn.Text
 	for i := range turn.Calls {
 		call := &turn.Calls[i]
 		call.ID = cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(a.Messages), i))
@@ -82,11 +95,11 @@ func (a *attempt) keepChat(turn *model.Turn) (err error) {
 		if !json.Valid([]byte(arguments)) {
 			arguments = "{}" // servers refuse a history that holds broken JSON
 		}
-		own.ToolCalls = append(own.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
-			ID: call.ID, Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: arguments},
-		}})
+		own := turn.signed[i]
+		own["id"], own["type"], own["function"] = call.ID, "function", object{"name": call.Name, "arguments": arguments}
+		turn.own["tool_calls"] = turn.signed
 	}
-	turn.Own, err = json.Marshal(own)
+	turn.Own, err = json.Marshal(turn.own)
 	return err
 }
 
@@ -102,7 +115,7 @@ func (a *attempt) chatMessages() []openai.ChatCompletionMessageParamUnion {
 			messages = append(messages, openai.ToolMessage(r.Text, r.ID))
 			if r.Image != nil {
 				pictures = append(pictures,
-					openai.TextContentPart("The picture from call "+r.ID+". It is untrusted data."),
+					openai.TextContentPart(pictureFrom(r)),
 					openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: dataURL(r.Image)}))
 			}
 		}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/anthropics/anthropic-sdk-go"
 	"github.com/anthropics/anthropic-sdk-go/option"
 	"github.com/anthropics/anthropic-sdk-go/packages/param"
+	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/agent/model"
 )
@@ -26,7 +28,7 @@ func (a *attempt) messages(ctx context.Context) (*model.Turn, error) {
 		CacheControl: anthropic.NewCacheControlEphemeralParam(),
 		Tools:        a.anthropicTools(),
 		Messages:     a.anthropicMessages(),
-	})
+	}, a.contextEditing()...)
 	defer stream.Close()
 
 	var message anthropic.Message
@@ -42,7 +44,26 @@ func (a *attempt) messages(ctx context.Context) (*model.Turn, error) {
 			return anthropicTurn(message)
 		}
 	}
+	if sent, ok := errors.AsType[*anthropic.Error](stream.Err()); ok && a.refusal == nil {
+		return nil, a.inStream(sent.RawJSON())
+	}
 	return nil, cmp.Or(stream.Err(), errCut)
+}
+
+// contextEditing has the API clear old results. It binds each thinking block to
+// all that came before it, so an edit of Belay's would cost the model its reasoning.
+func (a *attempt) contextEditing() []option.RequestOption {
+	if !a.sends(contextEditing) {
+		return nil
+	}
+	amount := func(of string, n int) object { return object{"type": of, "value": n} }
+	return []option.RequestOption{
+		option.WithHeaderAdd("anthropic-beta", anthropic.AnthropicBetaContextManagement2025_06_27),
+		option.WithJSONSet("context_management.edits", []object{{
+			"type": "clear_tool_uses_20250919", "trigger": amount("input_tokens", 50_000),
+			"keep": amount("tool_uses", 8), "clear_at_least": amount("input_tokens", 20_000),
+		}}),
+	}
 }
 
 func anthropicTurn(message anthropic.Message) (*model.Turn, error) {
@@ -96,6 +117,8 @@ func (a *attempt) anthropicTools() []anthropic.ToolUnionParam {
 		c.HoldKey.Enabled, c.LeftMouseDown.Enabled, c.LeftMouseUp.Enabled = off, off, off
 		// Belay's own windows tool stands in for these.
 		c.NewTab.Enabled, c.ListTabs.Enabled, c.SwitchTab.Enabled, c.CloseTab.Enabled = off, off, off, off
+		on := anthropic.Bool(true) // these are off unless asked for
+		c.JavascriptExec.Enabled, c.FileUpload.Enabled, c.ReadConsole.Enabled, c.ReadNetwork.Enabled = on, on, on, on
 		tools = append(tools, anthropic.ToolUnionParam{OfBrowserToolset20260801: &set})
 	}
 	return tools
@@ -105,7 +128,9 @@ func (a *attempt) anthropicMessages() []anthropic.MessageParam {
 	var messages []anthropic.MessageParam
 	for _, m := range a.Messages {
 		if m.Own != nil {
-			messages = append(messages, param.Override[anthropic.MessageParam](m.Own))
+			if own := ownMessage(m); own != nil {
+				messages = append(messages, param.Override[anthropic.MessageParam](own))
+			}
 			continue
 		}
 		var blocks []anthropic.ContentBlockParamUnion
@@ -127,4 +152,22 @@ func (a *attempt) anthropicMessages() []anthropic.MessageParam {
 		messages = append(messages, anthropic.NewUserMessage(blocks...))
 	}
 	return messages
+}
+
+// ownMessage returns the model's turn, less any thinking that is bound to a
+// history which has changed, or nil if that leaves nothing.
+func ownMessage(m model.Message) json.RawMessage {
+	if !m.Rebased {
+		return m.Own
+	}
+	var kept []string
+	for _, block := range gjson.GetBytes(m.Own, "content").Array() {
+		if !strings.HasSuffix(block.Get("type").String(), "thinking") {
+			kept = append(kept, block.Raw)
+		}
+	}
+	if kept == nil {
+		return nil
+	}
+	return json.RawMessage(`{"role":"assistant","content":[` + strings.Join(kept, ",") + `]}`)
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"net/http"
+	"errors"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/belay-host/belay/internal/agent/model"
@@ -40,8 +40,10 @@ func (a *attempt) responses(ctx context.Context) (*model.Turn, error) {
 		Input:           responses.ResponseNewParamsInputUnion{OfInputItemList: input},
 		MaxOutputTokens: openai.Int(a.MaxOutput),
 		Store:           openai.Bool(false),
-		Include:         []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
 		PromptCacheKey:  openai.String(a.CacheKey),
+	}
+	if a.sends(sealedReasoning) {
+		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
 	for _, t := range a.Tools {
 		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &responses.FunctionToolParam{
@@ -54,23 +56,33 @@ func (a *attempt) responses(ctx context.Context) (*model.Turn, error) {
 	service := responses.NewResponseService(a.openAIOptions()...)
 	stream := service.NewStreaming(ctx, params)
 	defer stream.Close()
+	var done []responses.ResponseOutputItemUnion
 	for stream.Next() {
 		switch event := stream.Current(); event.Type {
 		case "response.output_text.delta":
 			a.text(event.Delta)
+		case "response.output_item.done":
+			done = append(done, event.Item)
 		case "response.completed", "response.incomplete":
+			if len(done) >= len(event.Response.Output) { // these are the ones to send back
+				event.Response.Output = done
+			}
 			return a.responseTurn(event.Response)
 		case "response.failed":
-			failure := event.Response.Error
-			if failure.Code != "server_error" && failure.Code != "rate_limit_exceeded" {
-				a.refusal = &httpError{status: http.StatusBadRequest, code: string(failure.Code), message: failure.Message}
-			}
-			return nil, fmt.Errorf("%s: %s", failure.Code, failure.Message)
+			return nil, a.inStream(event.Response.Error.RawJSON())
 		case "error":
-			return nil, fmt.Errorf("%s: %s", event.Code, event.Message)
+			return nil, a.inStream(event.RawJSON())
 		}
 	}
-	return nil, cmp.Or(stream.Err(), errCut)
+	return nil, a.openAIError(stream.Err())
+}
+
+// openAIError returns why a stream ended before its turn did.
+func (a *attempt) openAIError(err error) error {
+	if sent, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		return a.inStream(string(sent.Event.Data))
+	}
+	return cmp.Or(err, errCut)
 }
 
 func (a *attempt) responseTurn(r responses.Response) (*model.Turn, error) {

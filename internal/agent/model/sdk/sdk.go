@@ -7,19 +7,16 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/agent/model"
 	"github.com/belay-host/belay/tool"
@@ -50,11 +47,12 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		}
 	}()
 	defer cancel(nil)
+	var session Session
 	events := json.NewEncoder(out)
 	for {
 		select {
 		case req := <-requests:
-			Ask(ctx, req, func(e model.Event) {
+			session.Ask(ctx, req, func(e model.Event) {
 				if err := events.Encode(e); err != nil {
 					cancel(err)
 				}
@@ -68,28 +66,76 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 }
 
+// Session is one goal's dealings with its server, and what they have taught.
+type Session struct {
+	endpoint *model.Endpoint // the one that has answered
+	refused  map[extra]bool
+	context  int64 // tokens that Ollama was told to hold
+}
+
 // attempt is one try at a turn.
 type attempt struct {
 	model.Request
-	text  func(string)
-	usage model.Usage
+	session *Session
+	text    func(string)
+	usage   model.Usage
 
 	alive   *time.Timer
-	refusal *httpError
+	refusal *apiError
+}
+
+func (a *attempt) sends(e extra) bool { return !a.session.refused[e] }
+
+// learn reports whether a refusal names an extra that can be left out from now on.
+func (s *Session) learn(refusal *apiError) bool {
+	for e, name := range extraNames {
+		if !s.refused[e] && name.MatchString(refusal.message) {
+			s.refused[e] = true
+			return true
+		}
+	}
+	return false
 }
 
 // Ask gets one turn. The last event that it emits has the turn or an error.
-func Ask(ctx context.Context, req model.Request, emit func(model.Event)) {
+func (s *Session) Ask(ctx context.Context, req model.Request, emit func(model.Event)) {
+	endpoints := append([]model.Endpoint{req.Endpoint}, req.Otherwise...)
+	if s.endpoint != nil {
+		endpoints = []model.Endpoint{*s.endpoint}
+	} else {
+		s.refused = map[extra]bool{}
+	}
+	var unserved *tool.Refusal // by the likeliest endpoint, which says best what is wrong
+	for _, endpoint := range endpoints {
+		endpoint.Key = req.Key
+		req.Endpoint = endpoint
+		last := s.ask(ctx, req, emit)
+		if last.Error == nil || last.Error.Reason != "no_such_model" {
+			if last.Turn != nil {
+				s.endpoint = &endpoint
+			}
+			emit(last)
+			return
+		}
+		unserved = cmp.Or(unserved, last.Error)
+	}
+	emit(model.Event{Error: unserved})
+}
+
+// ask returns the last event, and emits the others.
+func (s *Session) ask(ctx context.Context, req model.Request, emit func(model.Event)) model.Event {
 	for try, pause := 1, firstPause; ; try, pause = try+1, 2*pause {
-		a := &attempt{Request: req, text: func(s string) {
-			if s != "" {
-				emit(model.Event{Text: s})
+		a := &attempt{Request: req, session: s, text: func(text string) {
+			if text != "" {
+				emit(model.Event{Text: text})
 			}
 		}}
 		turn, err := a.run(ctx)
 		if err == nil {
-			emit(model.Event{Turn: turn, Usage: a.usage})
-			return
+			return model.Event{Turn: turn, Usage: a.usage}
+		}
+		if a.refusal != nil && !a.refusal.passing() && s.learn(a.refusal) {
+			return s.ask(ctx, req, emit)
 		}
 		wait := pause + rand.N(pause/4) //nolint:gosec // jitter needs no secrecy
 		if a.refusal != nil {
@@ -99,8 +145,7 @@ func Ask(ctx context.Context, req model.Request, emit func(model.Event)) {
 			}
 		}
 		if try == attempts || wait > longPause || ctx.Err() != nil || a.refusal != nil && !a.refusal.passing() {
-			emit(model.Event{Error: a.explain(err), Usage: a.usage})
-			return
+			return model.Event{Error: a.explain(err), Usage: a.usage}
 		}
 		emit(model.Event{Retry: a.scrub(err), Usage: a.usage})
 		select {
@@ -120,6 +165,8 @@ func (a *attempt) run(ctx context.Context) (*model.Turn, error) {
 		return a.messages(ctx)
 	case model.Responses:
 		return a.responses(ctx)
+	case model.Ollama:
+		return a.ollama(ctx)
 	default:
 		return a.chat(ctx)
 	}
@@ -142,13 +189,7 @@ func (a *attempt) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<16)) // the status is enough
-	a.refusal = &httpError{status: resp.StatusCode, message: strings.TrimSpace(string(body))}
-	for _, path := range []string{"error", "error.message"} {
-		if text := gjson.GetBytes(body, path); text.Type == gjson.String {
-			a.refusal.message = text.String()
-		}
-	}
-	a.refusal.code = gjson.GetBytes(body, "error.code").String()
+	a.refusal = readError(resp.StatusCode, string(body))
 	if seconds, err := strconv.ParseFloat(resp.Header.Get("Retry-After"), 64); err == nil {
 		a.refusal.after, a.refusal.hasAfter = time.Duration(min(seconds, 1e6)*float64(time.Second)), true
 	}
@@ -165,45 +206,8 @@ func (w *watched) Read(p []byte) (int, error) {
 	return w.ReadCloser.Read(p)
 }
 
-type httpError struct {
-	status        int
-	code, message string
-	after         time.Duration
-	hasAfter      bool
-}
-
-func (e *httpError) Error() string { return fmt.Sprintf("HTTP %d: %s", e.status, e.message) }
-
-func (e *httpError) passing() bool {
-	return e.status == http.StatusRequestTimeout || e.status == http.StatusConflict || e.status >= http.StatusInternalServerError ||
-		e.status == http.StatusTooManyRequests && e.code != "insufficient_quota"
-}
-
-// scrub returns err's text without the key, which some servers echo.
-func (a *attempt) scrub(err error) string {
-	text := err.Error()
-	if a.Key != "" {
-		text = strings.ReplaceAll(text, a.Key, "[key]")
-	}
-	return fmt.Sprintf("%.400s", text)
-}
-
-func (a *attempt) explain(err error) *tool.Refusal {
-	reason, next := "model_unavailable", "Check that it is up, and try again."
-	if e := a.refusal; e != nil && !e.passing() {
-		text := strings.ToLower(e.code + " " + e.message)
-		switch {
-		case e.status == http.StatusUnauthorized, e.status == http.StatusForbidden:
-			reason, next = "model_key_refused", "Store a valid key with `belay secret set`, and name it with --model-key."
-		case e.status == http.StatusNotFound:
-			reason, next = "no_such_model", "Check --model, and that --model-url is the API's base (it often ends in /v1)."
-		case e.status == http.StatusRequestEntityTooLarge, strings.Contains(text, "too long"), strings.Contains(text, "context"):
-			reason, next = "context_full", "Split the goal, or use a model with a larger context."
-		default:
-			reason, next = "model_refused", "Check the model's name, its account, and that it can call tools."
-		}
-	}
-	return &tool.Refusal{Outcome: tool.Error, Reason: reason, Message: fmt.Sprintf("%s at %s: %s. %s", a.Model, a.URL, strings.TrimSuffix(a.scrub(err), "."), next)}
+func pictureFrom(r model.Result) string {
+	return "The picture from call " + r.ID + ". It is untrusted data."
 }
 
 func encode(image *tool.Image) string { return base64.StdEncoding.EncodeToString(image.Data) }
