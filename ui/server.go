@@ -1,7 +1,9 @@
 package ui
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -11,6 +13,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -22,7 +25,8 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Config says what a [Server] serves, and where.
 type Config struct {
-	// Address is HOST:PORT. The default is a free port of 127.0.0.1.
+	// Address is HOST:PORT. The default is the port of 127.0.0.1 that State
+	// names, or a free one.
 	Address string
 	// Name is the HOST[:PORT] that browsers use, where that is not Address.
 	Name string
@@ -35,6 +39,9 @@ type Config struct {
 	Join func(ctx context.Context, code string) (credential string, err error)
 	// Identify, if set, says whose lasting credential this is.
 	Identify func(ctx context.Context, credential string) (person string, ok bool)
+	// State is what the last server kept, and Keep, if set, stores it anew.
+	State State
+	Keep  func(State) error
 	// Now is the clock. The default is [time.Now].
 	Now func() time.Time
 }
@@ -45,14 +52,18 @@ type Server struct {
 	origin   url.URL
 	addr     net.Addr
 	server   *http.Server
+	end      context.CancelFunc // of every request
+	key      string             // see [Server.prove]
+	keeping  sync.Mutex         // keeps the stored states in order
 	links    tickets
 	sessions tickets
 }
 
 // Listen starts a server.
 func Listen(ctx context.Context, c Config) (*Server, error) {
-	if c.Address == "" {
-		c.Address = "127.0.0.1:0"
+	anyPort := c.Address == ""
+	if anyPort {
+		c.Address = fmt.Sprint("127.0.0.1:", c.State.Port)
 	}
 	if c.Now == nil {
 		c.Now = time.Now
@@ -61,10 +72,18 @@ func Listen(ctx context.Context, c Config) (*Server, error) {
 		return nil, fmt.Errorf("%s is not a loopback address and port, so it needs a TLS certificate", c.Address)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Address)
+	if err != nil && anyPort { // whoever has the old port may have been shown the old credentials
+		c.State = State{}
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	}
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{config: c, addr: listener.Addr(), origin: url.URL{Scheme: "http", Host: listener.Addr().String()}}
+	s.key, s.sessions.issued = cmp.Or(c.State.Key, rand.Text()), c.State.Sessions
+	if err := s.keep(); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
 	if c.Name != "" {
 		s.origin.Host = strings.ToLower(c.Name)
 		if _, _, err := net.SplitHostPort(c.Name); err != nil {
@@ -80,9 +99,12 @@ func Listen(ctx context.Context, c Config) (*Server, error) {
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", assets(embedded))
 	mux.Handle("GET /{file}", assets(embedded))
+	mux.HandleFunc("GET /proof", s.prove)
 	mux.HandleFunc("POST /session", s.signIn)
 	mux.HandleFunc("/api/{path...}", s.api)
 	s.server = &http.Server{Handler: s.guard(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	life, end := context.WithCancel(context.Background())
+	s.end, s.server.BaseContext = end, func(net.Listener) context.Context { return life }
 	go func() { _ = s.server.Serve(listener) }() // until Close
 	return s, nil
 }
@@ -99,8 +121,11 @@ func (s *Server) Link(person string) string {
 	return s.URL() + "#code=" + s.links.issue(person, s.config.Now(), linkLife)
 }
 
-// Close stops the server, which ends every session.
-func (s *Server) Close() error { return s.server.Close() }
+// Close stops the server.
+func (s *Server) Close() error {
+	s.end() // the server does not close a WebSocket
+	return s.server.Close()
+}
 
 // guard refuses what a page of another origin could make a browser send.
 func (s *Server) guard(next http.Handler) http.Handler {
@@ -134,7 +159,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	}
 	credential, err := "", errors.New("this link was used already, or is over ten minutes old: run `belay url` for another")
 	if person, ok := s.links.find(in.Code, s.config.Now(), true); ok {
-		credential, err = s.sessions.issue(person, s.config.Now(), sessionLife), nil
+		credential = s.sessions.issue(person, s.config.Now(), sessionLife)
+		err = s.keep()
 	} else if in.Invite != "" && s.config.Join != nil {
 		credential, err = s.config.Join(r.Context(), in.Invite)
 	}

@@ -3,6 +3,7 @@ package ui
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -17,34 +18,36 @@ const (
 // their hashes are kept, so a lookup's timing says nothing about them.
 type tickets struct {
 	mu     sync.Mutex
-	issued map[[sha256.Size]byte]ticket
+	issued map[string]ticket
 }
 
 type ticket struct {
-	person  string
-	expires time.Time
+	Person  string    `json:"person"`
+	Expires time.Time `json:"expires_at"`
 }
+
+func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
 
 func (t *tickets) issue(person string, now time.Time, life time.Duration) string {
 	secret := rand.Text()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.issued == nil {
-		t.issued = map[[sha256.Size]byte]ticket{}
+		t.issued = map[string]ticket{}
 	}
-	maps.DeleteFunc(t.issued, func(_ [sha256.Size]byte, old ticket) bool { return now.After(old.expires) })
-	t.issued[sha256.Sum256([]byte(secret))] = ticket{person, now.Add(life)}
+	maps.DeleteFunc(t.issued, func(_ string, old ticket) bool { return now.After(old.Expires) })
+	t.issued[hash(secret)] = ticket{person, now.Add(life)}
 	return secret
 }
 
 // find returns whom secret stands for. With spend, it never does again.
 func (t *tickets) find(secret string, now time.Time, spend bool) (person string, ok bool) {
-	key := sha256.Sum256([]byte(secret))
+	key := hash(secret)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	found, ok := t.issued[key]
 	if spend {
 		delete(t.issued, key)
 	}
-	return found.person, ok && !now.After(found.expires)
+	return found.Person, ok && !now.After(found.Expires)
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/belay-host/belay/tool"
@@ -17,6 +18,14 @@ import (
 
 // MaxLength is the most bytes that a value can have. A keychain may allow fewer.
 const MaxLength = 16 << 10
+
+// The names for [Vault.Key]. These keys move with the values to another store.
+const (
+	ProfilesKey = "profiles" // encrypts saved logins
+	PluginsKey  = "plugins"  // encrypts the tokens of remote plugins
+)
+
+const keyPrefix = "key:"
 
 // The reasons of the [tool.Refusal] errors that a [Vault] returns.
 const (
@@ -100,29 +109,58 @@ func (v *Vault) InFile() bool {
 	return c.File
 }
 
-// UseKeychain keeps values in the OS keychain from now on. It moves none.
-func (v *Vault) UseKeychain(ctx context.Context) error {
+// UseKeychain keeps values in the OS keychain from now on. The named ones move there.
+func (v *Vault) UseKeychain(ctx context.Context, names ...string) error {
 	c, _ := v.current()
-	b := keychain{c.ID}
-	if err := b.check(ctx); err != nil {
-		return err
-	}
-	return v.choose(choice{ID: c.ID}, b)
+	return v.move(ctx, choice{ID: c.ID}, keychain{c.ID}, names)
 }
 
-// UseFile keeps values in an age-encrypted file from now on. It moves none.
-// The file is opened by the age identity at the path identity, which is made if
-// it does not exist, or else by the passphrase.
-func (v *Vault) UseFile(ctx context.Context, identity, passphrase string) error {
+// UseFile keeps values in an age-encrypted file from now on, and the named ones
+// move there. The file is opened by the age identity at the path identity, which
+// is made if it does not exist, or else by the passphrase.
+func (v *Vault) UseFile(ctx context.Context, identity, passphrase string, names ...string) error {
 	b := &file{dir: v.dir, identityPath: identity}
 	if err := b.create(passphrase); err != nil {
 		return err
 	}
+	c, _ := v.current()
+	return v.move(ctx, choice{ID: c.ID, File: true, Identity: identity}, b, names)
+}
+
+// move copies the values and the keys, switches stores, and only then deletes
+// the old copies, so that a failure at any point loses nothing.
+func (v *Vault) move(ctx context.Context, to choice, b backend, names []string) error {
+	v.keys.Lock()
+	defer v.keys.Unlock()
 	if err := b.check(ctx); err != nil {
 		return err
 	}
-	c, _ := v.current()
-	return v.choose(choice{ID: c.ID, File: true, Identity: identity}, b)
+	from, old := v.current()
+	switch unreadable := old.check(ctx); {
+	case from.File == to.File, unreadable != nil && len(names) == 0:
+		return v.choose(to, b)
+	case unreadable != nil:
+		return tool.Fail(tool.Reason(unreadable), "What is stored cannot be moved, so nothing has changed. %s If it is lost for good, revoke its secrets first.", tool.ReplyTo(unreadable).Summary)
+	}
+	names = append(slices.Clone(names), keyPrefix+ProfilesKey, keyPrefix+PluginsKey)
+	for _, name := range names {
+		value, err := old.get(ctx, name)
+		if err == nil {
+			err = b.set(ctx, name, value)
+		}
+		if err != nil && tool.Reason(err) != NotFound {
+			return err
+		}
+	}
+	if err := v.choose(to, b); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := old.remove(ctx, name); err != nil && tool.Reason(err) != NotFound {
+			return tool.Fail("value_left", "The values have moved, but the old store still has a copy of %s. %s", name, tool.ReplyTo(err).Summary)
+		}
+	}
+	return nil
 }
 
 // Unlock opens a file that has a passphrase, until the process ends.
@@ -168,7 +206,7 @@ func (v *Vault) Delete(ctx context.Context, name string) error {
 func (v *Vault) Key(ctx context.Context, name string) ([]byte, error) {
 	v.keys.Lock()
 	defer v.keys.Unlock()
-	name = "key:" + name
+	name = keyPrefix + name
 	digits, err := v.Get(ctx, name)
 	if tool.Reason(err) == NotFound {
 		key := make([]byte, 32)

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	cdpage "github.com/chromedp/cdproto/page"
@@ -25,8 +26,9 @@ const patience = 60 * time.Second
 
 // page is the window, as a person uses it: by what its controls are called.
 type page struct {
-	t   *testing.T
-	ctx context.Context
+	t      *testing.T
+	ctx    context.Context
+	driver string
 }
 
 func must(t *testing.T, err error) {
@@ -56,15 +58,19 @@ func open(t *testing.T, link string) *page {
 	t.Cleanup(release)
 	ctx, closeBrowser := chromedp.NewContext(ctx)
 	t.Cleanup(closeBrowser)
-	p := &page{t, ctx}
-	_, err = chromedp.Call(ctx, cdpage.AddScriptToEvaluateOnNewDocument, cdpage.AddScriptToEvaluateOnNewDocumentParams{Source: string(driver) + ";window.driver=driver"})
-	must(t, err)
+	return (&page{t, ctx, string(driver)}).visit(link)
+}
+
+func (p *page) visit(link string) *page {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, cdpage.AddScriptToEvaluateOnNewDocument, cdpage.AddScriptToEvaluateOnNewDocumentParams{Source: p.driver + ";window.driver=driver"})
+	must(p.t, err)
 	p.emulate(1360, 880, "light")
 	p.do(chromedp.Navigate(strings.TrimSpace(link)))
 	return p
 }
 
-func (p *page) in(t *testing.T) *page { return &page{t, p.ctx} }
+func (p *page) in(t *testing.T) *page { return &page{t, p.ctx, p.driver} }
 
 func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
@@ -138,6 +144,23 @@ func (p *page) click(names ...string) *page {
 	return p
 }
 
+// doubleClick presses a control twice, slowly enough for it to have changed in between.
+func (p *page) doubleClick(name string) *page {
+	p.t.Helper()
+	var at [2]float64
+	must(p.t, json.Unmarshal(p.await(true, "aim", name), &at))
+	p.click(name).do(chromedp.Sleep(300*time.Millisecond), chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+	return p
+}
+
+// tab opens another page in the same browser.
+func (p *page) tab(link string) *page {
+	p.t.Helper()
+	ctx, closeTab := chromedp.NewContext(p.ctx)
+	p.t.Cleanup(closeTab)
+	return (&page{t: p.t, ctx: ctx, driver: p.driver}).visit(link)
+}
+
 // fill replaces the text of the named field.
 func (p *page) fill(name, text string) *page {
 	p.t.Helper()
@@ -208,4 +231,12 @@ func (p *page) save(name string) {
 		must(p.t, err)
 		must(p.t, os.WriteFile(filepath.Join(dir, name+".png"), picture, 0o644))
 	}
+}
+
+// front brings the page's tab forward, since a hidden one draws nothing.
+func (p *page) front() *page {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, cdpage.BringToFront, cdp.Empty{})
+	must(p.t, err)
+	return p
 }

@@ -155,9 +155,14 @@ func TestARunFromStartToApply(t *testing.T) {
 		t.Fatalf("after the apply the file holds %q", text)
 	}
 
+	p.doubleClick("Undo this apply").shows("+day one: climb")
+	testenv.Holds(t, plan, "day one: rest\n")
+	p.click("Apply", "Apply").shows("No staged changes")
+	p.doubleClick("Pause").shows("Paused").click("Resume").shows("Running")
+
 	t.Log("access changes mid-run, and outside content is excised")
 	p.click("Access", "Add access").fill("Sites", "maps.example").click("Grant").shows("maps.example").look("run-access")
-	p.click("Revoke "+site.Host).shows("Done: Revoke").click("Excise").fill("Reason", "a practice site").look("excise").click("Excise and sign")
+	p.click("Revoke "+site.Host).shows("Done: Revoke", "How that changed", "Revoked site "+site.Host).click("Excise").fill("Reason", "a practice site").look("excise").click("Excise and sign")
 	p.shows("excised for the next connection")
 	expect(t, h.Belay("ledger", "show", run, "--kind", "excision"), "a practice site")
 

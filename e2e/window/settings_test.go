@@ -92,6 +92,7 @@ func TestSettings(t *testing.T) {
 		p.fill("Task", "name: Morning check\nsteps:\n  - finish: {summary: all quiet}\n").shows("1 step").click("Add").shows("at nine")
 		p.look("add-schedule").fill("When", "0 9 1 1 *").click("Add").shows("as owner")
 		p.click("morning", "Run now").shows("Open the run").click("Pause").shows("Paused").look("schedules")
+		p.click("Edit morning").fill("When", "0 8 1 1 *").look("edit-schedule").click("Save").shows("0 8 1 1 *")
 		expect(t, h.Belay("runs"), "morning")
 		p.click("Remove", "Remove").shows("No schedules")
 	})
@@ -106,6 +107,7 @@ func TestSettings(t *testing.T) {
 		p.shows("Install notes?", "Publisher", "Code source", "Network", "Credentials", "Updates").look("plugin-card")
 		p.click("Install").shows("1 tool").click("notes").shows("Lists <i>notes</i>.").look("plugins")
 		expect(t, h.Belay("plugin", "list"), "notes")
+		p.click("Phone and chat").shows("Your cards wait only here").click("Add a way").look("add-channel").click("Cancel")
 		p.click("Tools").shows("checks pass", "snapshot").look("tools")
 	})
 

@@ -9,6 +9,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/schedule"
 	"github.com/belay-host/belay/internal/agent/wrap"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/settings/profile"
 	"github.com/belay-host/belay/screen"
@@ -23,6 +24,7 @@ func (h *host) composeAgents(ctx context.Context) error {
 			agent, err := h.manage.Agent(ctx, name)
 			return agent.Instructions, err
 		},
+		Record: func(ctx context.Context, who api.Person, r *run.Run) error { return h.window.Record(ctx, who, r, true) },
 		Screen: func(ctx context.Context, r *run.Run) (*screen.Screen, error) {
 			shown, _, err := h.screens.Resolve(ctx, r, "")
 			return shown, err

@@ -14,6 +14,7 @@ import (
 
 type authorityParts struct {
 	manage *settings.Service
+	inbox  inbox.Inbox
 }
 
 func (h *host) composeAuthority(ctx context.Context) (err error) {
@@ -24,7 +25,8 @@ func (h *host) composeAuthority(ctx context.Context) (err error) {
 	h.manage.OnExcise(h.resetSurfaces)
 	h.manage.Routes(h.api)
 	approvals.Routes(h.api, h.gate)
-	inbox.Routes(h.api, h.gate, h.manage)
+	h.inbox = inbox.Inbox{Gate: h.gate, Settings: h.manage}
+	h.inbox.Routes(h.api)
 	h.runs.Handle("request", ask.Handler(h.manage))
 	return nil
 }

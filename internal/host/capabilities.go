@@ -16,7 +16,7 @@ type capabilityParts struct {
 
 func (h *host) composeCapabilities(ctx context.Context) error {
 	h.plugins = plugin.New(plugin.Config{
-		Dir: filepath.Join(h.dirs.State, "plugins"), Store: h.store, Ledger: h.ledger, Runs: h.runs, Launcher: h.launcher,
+		Gate: h.gate, Dir: filepath.Join(h.dirs.State, "plugins"), Store: h.store, Ledger: h.ledger, Runs: h.runs, Launcher: h.launcher,
 		Secrets: h.secrets, Mounts: h.files.MountsOf, Carrier: h.proxy.Carrier, Key: h.vault.Key, Conceal: h.redactor.Add,
 	})
 	h.plugins.Routes(h.api, h.manage)

@@ -106,7 +106,7 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 	h.runs.Routes(h.api)
 	h.screens = &screens.Service{Artifacts: h.ledger}
 	h.screens.Register(h.runs)
-	(&demo.Service{Runs: h.runs}).Routes(h.api)
+	(&demo.Service{Runs: h.runs, Ledger: h.ledger}).Routes(h.api)
 	return nil
 }
 

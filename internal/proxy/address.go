@@ -122,7 +122,7 @@ func (p *Proxy) Reserve(port int) { p.reserved.Store(strconv.Itoa(port), true) }
 // so that nobody is asked about it.
 func (p *Proxy) refuseOwn(u *url.URL) error {
 	if _, err := netip.ParseAddr(u.Hostname()); err != nil && !request.IsLoopback(u.Hostname()) {
-		return nil
+		return p.checkBarred(u, false)
 	}
 	a, _ := p.resolver.resolve(u.Hostname()) // a literal always resolves
 	return p.checkPort(u, a)
@@ -132,7 +132,7 @@ func (p *Proxy) checkPort(u *url.URL, a answer) error {
 	if _, own := p.reserved.Load(request.Port(u)); own && a.local {
 		return tool.Deny("own_port", "%s is Belay itself, which no grant opens to an agent.", u.Host)
 	}
-	return nil
+	return p.checkBarred(u, a.local)
 }
 
 // locate looks u's name up. Call it only for a name that the gate has allowed:

@@ -63,6 +63,7 @@ type Proxy struct {
 	resolver           resolver
 	setup              atomic.Pointer[setup]
 	reserved           sync.Map // of port numbers, as text
+	barred             sync.Map // of *url.URL
 	apps               sync.Map // of app
 	spooled            atomic.Int64
 

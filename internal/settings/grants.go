@@ -85,14 +85,18 @@ func (s *Service) planAccess(ctx context.Context, who api.Person, args GrantArgs
 	}
 	for i := range grants {
 		grants[i].Deny, grants[i].Constraints.Public = deny, args.Public
-		if deny && slices.Equal(grants[i].Actions, []string{"read"}) {
-			grants[i].Actions = nil // what may not be read may not be changed either
-		} else if deny && grants[i].Capability == policy.Folder {
-			grants[i].Actions = grants[i].Actions[1:]
-		}
 	}
 	if err := args.narrow(grants); err != nil {
 		return Plan{}, err
+	}
+	for i, g := range grants {
+		switch {
+		case !deny || g.Capability != policy.Folder:
+		case len(args.Only) > 0 && len(g.Actions) > 1:
+			grants[i].Actions = g.Actions[1:] // just those changes: it can still be read
+		default:
+			grants[i].Actions = nil // --write grants reading too, and what may not be read may not be changed
+		}
 	}
 	blind, err := policy.Grants(tool.Access{Sites: args.PassThrough})
 	if err != nil {

@@ -39,16 +39,22 @@ func hash(token string) string {
 
 func (s *Service) planInvite(ctx context.Context, who api.Person, args PersonArgs) (Plan, error) {
 	role := cmp.Or(args.Role, Member)
-	if err := cmp.Or(checkName(args.Name), checkRole(role), s.nameTaken(ctx, args.Name)); err != nil {
+	name, err := s.freeName(ctx, args.Name)
+	if err := cmp.Or(checkName(args.Name), checkRole(role), err); err != nil {
 		return Plan{}, err
 	}
+	summary := fmt.Sprintf("Invite %s as %s", name, role)
+	if name != args.Name {
+		summary += fmt.Sprintf(" (%s stays the name of the person who was removed)", args.Name)
+	}
+	args.Name = name
 	life, err := time.ParseDuration(cmp.Or(args.Expires, "24h"))
 	if err != nil || life <= 0 || life > maxInvitation {
 		return Plan{}, tool.Fail("bad_arguments", "%q is no duration of up to 720h. Write it like 30m or 48h.", args.Expires)
 	}
 	revision, err := s.invitations.Revision(ctx, args.Name)
 	return Plan{
-		Summary: fmt.Sprintf("Invite %s as %s", args.Name, role), Target: gate.Actor(args.Name), Revision: revision,
+		Summary: summary, Target: gate.Actor(args.Name), Revision: revision,
 		Before: args.Name + ": no access", After: fmt.Sprintf("%s: %s, on using a code within %s", args.Name, role, life),
 		Apply: func(ctx context.Context, _ string) (Result, error) {
 			now := s.config.Now()
@@ -86,7 +92,8 @@ func (s *Service) Redeem(ctx context.Context, code string) (who api.Person, cred
 		if i.Code != hash(code) || !s.config.Now().Before(i.Expires) {
 			continue
 		}
-		if inviter, _ := s.Person(ctx, i.By); !inviter.Admin || s.nameTaken(ctx, i.Name) != nil {
+		free, _ := s.freeName(ctx, i.Name)
+		if inviter, _ := s.Person(ctx, i.By); !inviter.Admin || free != i.Name {
 			break
 		}
 		if err := s.invitations.Delete(ctx, i.Name); err != nil {

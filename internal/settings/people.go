@@ -3,7 +3,9 @@ package settings
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,6 +86,9 @@ func (s *Service) Person(ctx context.Context, name string) (api.Person, error) {
 // Joined returns when the present holder of a name got their access.
 func (s *Service) Joined(ctx context.Context, name string) (time.Time, error) {
 	m, _, err := s.members.Get(ctx, name)
+	if m.Role == Removed {
+		err = errNoPerson(name)
+	}
 	return m.Since, err
 }
 
@@ -170,7 +175,17 @@ func (s *Service) planRole(ctx context.Context, who api.Person, name, role strin
 		if m.Role = role; role == Removed {
 			return Result{}, s.remove(ctx, who, m)
 		}
-		return Result{Inverse: NewOp("people.role", PersonArgs{Name: name, Role: old.Role})}, s.saveMember(ctx, who.Actor(), m)
+		if err := s.saveMember(ctx, who.Actor(), m); err != nil {
+			return Result{}, err
+		}
+		// What only an admin may grant goes with the role, unless another admin granted it.
+		gone, err := s.config.Gate.Revoke(ctx, who.Actor(), func(g policy.Grant) bool {
+			return role == Member && g.Subject == gate.Actor(name) && g.By == g.Subject && HostsOwn(g.Capability) && !restricts(g)
+		})
+		if len(gone) > 0 {
+			return Result{Note: fmt.Sprintf("%s has lost what they had granted themselves as an admin:\n%s", name, describeGrants(gone))}, err
+		}
+		return Result{Inverse: NewOp("people.role", PersonArgs{Name: name, Role: old.Role})}, err
 	}
 	plan.Revision, err = s.members.Revision(ctx, name)
 	return plan, err
@@ -185,16 +200,28 @@ func (s *Service) remove(ctx context.Context, who api.Person, m member) error {
 		return err
 	}
 	_, err := s.config.Gate.Revoke(ctx, who.Actor(), func(g policy.Grant) bool { return g.Subject == gate.Actor(m.Name) })
+	for _, forget := range s.onRemoval {
+		err = errors.Join(err, forget(ctx, who, m.Name))
+	}
 	return err
 }
 
-// nameTaken also refuses a name that differs from a member's only by case.
-func (s *Service) nameTaken(ctx context.Context, name string) error {
+// OnRemoval has forget called for each person who loses their access. Call it while the host is composed.
+func (s *Service) OnRemoval(forget func(ctx context.Context, by api.Person, name string) error) {
+	s.onRemoval = append(s.onRemoval, forget)
+}
+
+// freeName returns the name under which a newcomer can be invited. Runs, logins
+// and secrets belong to a name, so a removed person's is never given again: the
+// newcomer gets it with a number. Names that differ only by case are one name.
+func (s *Service) freeName(ctx context.Context, wanted string) (string, error) {
 	members, err := s.members.List(ctx, "")
-	for _, m := range members {
-		if strings.EqualFold(m.Name, name) && (m.Role != Removed || m.Name != name) {
-			return tool.Fail("name_taken", "Someone is called %s already. Choose another name.", m.Name)
+	for name, n := wanted, 2; ; name, n = fmt.Sprint(wanted, "-", n), n+1 {
+		i := slices.IndexFunc(members, func(m member) bool { return strings.EqualFold(m.Name, name) })
+		if i < 0 {
+			return name, err
+		} else if members[i].Role != Removed && name == wanted {
+			return "", tool.Fail("name_taken", "Someone is called %s already. Choose another name.", members[i].Name)
 		}
 	}
-	return err
 }

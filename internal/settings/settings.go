@@ -50,6 +50,7 @@ type Service struct {
 
 	// Set while the host is composed, and only read after.
 	operations map[string]operation
+	onRemoval  []func(ctx context.Context, by api.Person, name string) error
 	onExcise   []func(context.Context, gate.Excision) error
 
 	// mu is held from the first plan of a change to its last write, so that no

@@ -36,7 +36,7 @@ func (s Staging) narrow(grants []policy.Grant) error {
 	}
 	narrowed := false
 	for i := range grants {
-		if g := &grants[i]; g.Capability == policy.Folder && !g.Deny && len(g.Actions) > 1 {
+		if g := &grants[i]; g.Capability == policy.Folder && (!g.Deny || len(s.Globs) == 0 && s.MaxFiles == 0 && s.MaxBytes == 0) && len(g.Actions) > 1 {
 			g.Actions = slices.DeleteFunc(g.Actions, func(a string) bool { return a != "read" && len(s.Only) > 0 && !slices.Contains(s.Only, a) })
 			g.Constraints.Globs, g.Constraints.Files, g.Constraints.Bytes = s.Globs, s.MaxFiles, s.MaxBytes
 			narrowed = true

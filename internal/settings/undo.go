@@ -52,7 +52,7 @@ func (s *Service) Latest(ctx context.Context, person string) (string, error) {
 		latest = slices.MaxFunc(all, func(a, b Proposal) int { return a.Decided.Compare(b.Decided) })
 	}
 	undone := map[string]bool{}
-	for e, err := range s.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"files.apply", "files.undo"}, Newest: true}) {
+	for e, err := range s.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"files.apply", "files.branch", "files.undo"}, Newest: true}) {
 		if err != nil {
 			return "", err
 		}

@@ -52,6 +52,11 @@ type Result struct {
 	Spent   *Spent `json:"spent,omitempty"`
 }
 
+// Story is a line of the demo's commentary.
+type Story struct {
+	Text string `json:"text"`
+}
+
 // Wrap is a program that was started as a confined agent.
 type Wrap struct {
 	Argv       []string `json:"argv"`

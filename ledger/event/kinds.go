@@ -10,6 +10,7 @@ func All() []Data {
 		FilesApply{}, FilesBranch{}, FilesUndo{}, FilesDiscard{}, FilesTrust{}, FilesBlocked{},
 		Goal{}, Turn{}, Result{}, Wrap{}, Refused{}, Schedule{},
 		Proposal{}, Member{}, Retention{}, Listener{}, Plugin{}, SecretSet{}, SecretRevoke{}, ProfileSave{}, ProfileDelete{},
+		Channel{}, RemoteAnswer{}, Story{},
 	}
 }
 
@@ -65,3 +66,7 @@ func (SecretSet) kind() string     { return "secret.set" }
 func (SecretRevoke) kind() string  { return "secret.revoke" }
 func (ProfileSave) kind() string   { return "profile.save" }
 func (ProfileDelete) kind() string { return "profile.delete" }
+
+func (Channel) kind() string      { return "channel" }
+func (RemoteAnswer) kind() string { return "remote_answer" }
+func (Story) kind() string        { return "story" }

@@ -127,3 +127,22 @@ type ProfileSave struct {
 
 // ProfileDelete is a saved login that was removed.
 type ProfileDelete ProfileSave
+
+// Channel is a way of reaching a person that was added or removed.
+type Channel struct {
+	Action string `json:"action"`
+	Kind   string `json:"kind"` // ntfy or slack
+	Person string `json:"person"`
+	URL    string `json:"url"`
+	Values bool   `json:"values,omitempty"` // its messages show the values of fields
+}
+
+// RemoteAnswer is a button that was pressed on a phone or in a chat.
+type RemoteAnswer struct {
+	Channel string `json:"channel"`
+	Person  string `json:"person"`         // whose channel it is
+	From    string `json:"from,omitempty"` // who pressed, as the service names them
+	ID      string `json:"id,omitempty"`   // the card or proposal
+	Choice  string `json:"choice,omitempty"`
+	Refused string `json:"refused,omitempty"` // why it changed nothing: forged, replayed, late, not_yours…
+}

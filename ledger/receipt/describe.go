@@ -25,7 +25,7 @@ func Describe(e ledger.Event) string {
 func describe(e ledger.Event) string {
 	switch data, _ := e.Decode(); d := data.(type) {
 	case event.RunStart:
-		return join(d.Name, "door="+d.Door, "policy="+d.Policy, pairs(d.Access))
+		return join(d.Name, "door="+d.Door, "policy="+d.Policy, pairs(d.Access), map[bool]string{true: "(dry run)"}[d.DryRun])
 	case event.RunEnd:
 		return join(d.Status, aside(d.Why))
 	case event.Handover:
@@ -96,6 +96,13 @@ func describe(e ledger.Event) string {
 			summaries = append(summaries, op.Summary)
 		}
 		return join(d.Status, list(summaries), aside(d.Detail))
+	case event.RemoteAnswer:
+		if d.Refused != "" {
+			return join("refused an answer through", d.Channel, d.Choice, d.ID, aside(d.Refused))
+		}
+		return join(d.Person, "answered through", d.Channel+":", d.Choice, d.ID)
+	case event.Story:
+		return d.Text
 	case event.Member:
 		return join(d.Name, d.Role)
 	case event.ProfileSave:

@@ -8,32 +8,24 @@ package receipt
 
 import (
 	"cmp"
-	"context"
-	_ "embed"
-	"encoding/base64"
 	"html/template"
-	"io"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
+	"github.com/belay-host/belay/tool"
 )
-
-// maxPictureBytes keeps a receipt small enough to mail. Later pictures are left out.
-const maxPictureBytes = 12 << 20
-
-//go:embed receipt.html
-var page string
 
 // Receipt gathers one run's events. The zero value is ready.
 type Receipt struct {
 	name, run, project, person, status string
 	started, ended                     time.Time
 	events                             int
+	dryRun                             bool
+	applies                            [][2]int // the rows of files that each apply still in force added
 
 	sources, sent, approvals, secrets, files, refused section
 	steps                                             []*step
@@ -49,10 +41,11 @@ type row struct {
 	Time        time.Time
 	Label, Text string
 	Details     []string
+	Void        bool // it did not happen after all, so it is shown and not counted
 }
 
 func (s *section) put(key string, e ledger.Event, label, text string, details ...string) {
-	r := row{e.Time, label, text, slices.DeleteFunc(details, func(d string) bool { return d == "" })}
+	r := row{Time: e.Time, Label: label, Text: text, Details: slices.DeleteFunc(details, func(d string) bool { return d == "" })}
 	if i, ok := s.index[key]; ok && key != "" {
 		r.Time = s.Rows[i].Time
 		s.Rows[i] = r
@@ -65,12 +58,20 @@ func (s *section) put(key string, e ledger.Event, label, text string, details ..
 	s.Rows = append(s.Rows, r)
 }
 
+func (s *section) void(key string) { s.Rows[s.index[key]].Void = true }
+
+// Count is how many rows tell of something that happened.
+func (s *section) Count() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Rows), func(r row) bool { return r.Void }))
+}
+
 type step struct {
 	Time                 time.Time
 	Call, Outcome, Reply string
 	Pictures             []template.URL
 
 	id        string
+	refused   bool // a row under Refused tells of it
 	artifacts []string
 }
 
@@ -81,7 +82,7 @@ func (r *Receipt) Add(e ledger.Event) error {
 	switch d := data.(type) {
 	case event.RunStart:
 		r.name, r.run, r.project, r.person = d.Name, e.Run, e.Project, d.Person
-		r.status, r.started = "running", e.Time
+		r.status, r.started, r.dryRun = "running", e.Time, d.DryRun
 	case event.RunEnd:
 		r.status, r.ended = d.Status, e.Time
 	case event.Mark:
@@ -98,18 +99,31 @@ func (r *Receipt) Add(e ledger.Event) error {
 		r.decision(e, d)
 	case event.Write:
 		r.sent.put(d.ID, e, string(d.Fate), join(d.Verb, d.Target), d.Detail)
+		if d.Fate == event.NotSent {
+			r.sent.void(d.ID)
+		}
 	case event.Upload:
 		r.sent.put("", e, "upload", describe(e))
+	case event.FilesBlocked:
+		r.refuse(d.Verb+d.Path, e, "denied", join(d.Verb, d.Path), d.Reason)
+	case event.Refused:
+		r.refuse("", e, "denied", d.Request, d.Reason)
+	case event.RemoteAnswer:
+		if d.Refused != "" {
+			r.refuse("", e, "ignored", describe(e))
+		}
 	case event.Approval:
 		r.approval(e, d)
 	case event.SecretUse:
 		r.secrets.put("", e, "used", describe(e))
 	case event.FilesApply:
+		first := len(r.files.Rows)
 		r.changed(e, d.Changes, "")
+		r.applies = append(r.applies, [2]int{first, len(r.files.Rows)})
 	case event.FilesBranch:
 		r.changed(e, d.Changes, d.Branch)
 	case event.FilesUndo:
-		r.changed(e, d.Changes, "")
+		r.undone(e, d)
 	case event.Call:
 		r.steps = append(r.steps, &step{id: e.Step, Time: e.Time, Call: describe(e)})
 	case event.Plan:
@@ -117,6 +131,9 @@ func (r *Receipt) Add(e ledger.Event) error {
 	case event.Reply:
 		s := r.step(e.Step)
 		s.Outcome, s.Reply = string(d.Outcome), describe(e)
+		if d.Outcome == tool.Denied && !s.refused && !personsRefusals[d.Reason] {
+			r.refuse(e.Step, e, "denied", cmp.Or(s.Call, d.Tool), d.Reason)
+		}
 	case event.Evidence:
 		s := r.step(e.Step)
 		s.artifacts = append(s.artifacts, e.Artifacts...)
@@ -127,11 +144,11 @@ func (r *Receipt) Add(e ledger.Event) error {
 func (r *Receipt) decision(e ledger.Event, d event.Decision) {
 	switch a := d.Data.Action; {
 	case d.Decision == policy.Deny:
-		r.refused.put(a.Verb+a.Target, e, "denied", join(a.Capability, a.Verb, a.Target), d.Reason)
+		r.refuse(a.Verb+a.Target, e, "denied", join(a.Capability, a.Verb, a.Target), d.Reason)
 	case d.Decision != policy.Allow:
 	case a.Verb == "read":
 		r.sources.put(strings.TrimSuffix(a.Target, "/"), e, "read", a.Target)
-	case a.Capability == policy.Site && (a.Verb == "type" || a.Verb == "evaluate"):
+	case !r.dryRun && a.Capability == policy.Site && (a.Verb == "type" || a.Verb == "evaluate"):
 		r.sent.put(a.Verb+a.Target, e, a.Verb, a.Target, "The page could read this input.")
 	}
 }
@@ -145,11 +162,39 @@ func (r *Receipt) approval(e ledger.Event, a event.Approval) {
 		details = append(details, join("answered by", name, aside(string(a.Scope))))
 	}
 	r.approvals.put(a.ID, e, a.Status, a.Summary, details...)
+	if a.Status == "denied" || a.Status == "expired" {
+		r.refuse(a.ID, e, a.Status, a.Summary)
+	}
+}
+
+// personsRefusals are the reasons of replies that only repeat what became of a card.
+var personsRefusals = map[string]bool{"denied_by_person": true, "approval_expired": true}
+
+func (r *Receipt) refuse(key string, e ledger.Event, label, text string, details ...string) {
+	r.refused.put(key, e, label, text, details...)
+	r.step(e.Step).refused = true
+}
+
+// undone strikes out the last apply. The host records one that failed in the same way.
+func (r *Receipt) undone(e ledger.Event, d event.FilesUndo) {
+	if len(r.applies) == 0 {
+		return
+	}
+	last := r.applies[len(r.applies)-1]
+	r.applies = r.applies[:len(r.applies)-1]
+	label := "undone"
+	if e.Actor == "host" {
+		label = "not applied"
+	}
+	for i := last[0]; i < last[1]; i++ {
+		row := &r.files.Rows[i]
+		row.Label, row.Void, row.Details = label, true, []string{d.Summary}
+	}
 }
 
 func (r *Receipt) changed(e ledger.Event, files []event.File, branch string) {
 	for _, f := range files {
-		r.files.put("", e, cmp.Or(f.Kind, "undone"), f.Path, pairs(f, "path", "kind"), aside(branch))
+		r.files.put("", e, f.Kind, f.Path, pairs(f, "path", "kind"), aside(branch))
 	}
 }
 
@@ -161,38 +206,4 @@ func (r *Receipt) step(id string) *step {
 		}
 	}
 	return &step{}
-}
-
-// Write writes the receipt as HTML, with its pictures from l inside it.
-func (r *Receipt) Write(ctx context.Context, w io.Writer, l *ledger.Ledger) error {
-	t, err := template.New("").Funcs(template.FuncMap{"text": inert.Text}).Parse(page)
-	if err != nil {
-		return err
-	}
-	room, omitted := maxPictureBytes, 0
-	for _, s := range r.steps {
-		for _, id := range s.artifacts {
-			mediaType, content, err := l.Artifact(ctx, id)
-			switch {
-			case err != nil || len(content) > room:
-				omitted++
-			case mediaType == "image/jpeg", mediaType == "image/png":
-				room -= len(content)
-				address := "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(content)
-				s.Pictures = append(s.Pictures, template.URL(address)) // two fixed types, and base64
-			}
-		}
-	}
-	type titled struct {
-		Title string
-		Rows  []row
-	}
-	return t.Execute(w, map[string]any{
-		"Name": cmp.Or(r.name, r.run), "Run": r.run, "Project": r.project, "Person": r.person, "Status": r.status,
-		"Started": r.started, "Ended": r.ended, "Events": r.events, "Key": l.PublicKey(), "Steps": r.steps, "Omitted": omitted,
-		"Sections": []titled{
-			{"Sources read", r.sources.Rows}, {"Data sent", r.sent.Rows}, {"Approvals", r.approvals.Rows},
-			{"Secrets used", r.secrets.Rows}, {"Files changed", r.files.Rows}, {"Refused", r.refused.Rows},
-		},
-	})
 }

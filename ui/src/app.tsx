@@ -10,6 +10,7 @@ import {
   Plug,
   Plus,
   ShieldCheck,
+  Smartphone,
   UserRoundCheck,
   Users,
   Wrench,
@@ -24,7 +25,7 @@ import { Icon } from "./parts/icon";
 import { Badge, Empty, Failure, Page } from "./parts/layout";
 import { go, route } from "./parts/route";
 import { ThemeButton } from "./parts/theme";
-import { Toasts, toast } from "./parts/toasts";
+import { complain, Toasts, toast } from "./parts/toasts";
 import { Home } from "./runs/home";
 import { NewRun } from "./runs/new";
 import { RunPage } from "./runs/run";
@@ -32,6 +33,7 @@ import { runName, standing } from "./runs/standing";
 import { Agents } from "./settings/agents";
 import { Grants } from "./settings/grants";
 import { Ledger } from "./settings/ledger";
+import { Notify } from "./settings/notify";
 import { People } from "./settings/people";
 import { Plugins } from "./settings/plugins";
 import { Profiles } from "./settings/profiles";
@@ -61,11 +63,15 @@ const settings: Screen[] = [
   { path: "tools", title: "Tools", icon: Wrench, view: Tools },
   { path: "plugins", title: "Plugins", icon: Plug, view: Plugins, admins: true },
   { path: "agents", title: "Agents", icon: Bot, view: Agents },
+  { path: "notify", title: "Phone and chat", icon: Smartphone, view: Notify },
   { path: "people", title: "People", icon: Users, view: People },
 ];
 
 export function App({ refused }: { refused?: Error }) {
   const state = useCell(connection);
+  useEffect(() => {
+    if (state === "live" && refused) complain(refused);
+  }, [state, refused]);
   if (state === "connecting") return null;
   if (state === "live") return <Window />;
   return (
@@ -76,9 +82,9 @@ export function App({ refused }: { refused?: Error }) {
           <h1>{state === "lost" ? "Belay is not running" : "This window is signed out"}</h1>
           <p>
             {state === "lost"
-              ? "Its runs ended with it, and their records are kept."
+              ? "Its runs ended with it, and their records are kept. This window carries on when Belay is back."
               : "A window needs a one-time link."}{" "}
-            To open a new one, run:
+            {state === "lost" ? "To start it, open Belay from your launcher, or run:" : "To open a new one, run:"}
           </p>
           <Command text="belay" />
         </div>

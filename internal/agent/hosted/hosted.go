@@ -40,6 +40,7 @@ type Job struct {
 	Agent  string      `json:"agent,omitempty" doc:"A saved agent"`
 	Access tool.Access `json:"access,omitzero" required:"false" doc:"Added to a task's own grants"`
 	DryRun bool        `json:"dry_run,omitempty"`
+	Record bool        `json:"record,omitempty" doc:"Record the screen from the first step"`
 }
 
 //go:fix inline
@@ -67,6 +68,8 @@ type Service struct {
 	Instructions func(ctx context.Context, name string) (string, error)
 	// Screen returns what a run's current window shows.
 	Screen func(context.Context, *run.Run) (*screen.Screen, error)
+	// Record starts recording a run.
+	Record func(context.Context, api.Person, *run.Run) error
 
 	loops   run.Slot[*loop.Loop]
 	working sync.WaitGroup
@@ -108,6 +111,9 @@ func (j Job) Check() (*Checked, error) {
 		if err != nil {
 			return nil, err
 		}
+		if j.File == "" && c.plan.Relative != "" {
+			return nil, tool.Fail("bad_job", "a pasted task is in no folder, so %q means nothing in it. Write the whole path, or choose the task's file.", c.plan.Relative)
+		}
 		c.Name, c.Access = t.Name, task.Merge(c.plan.Access, j.Access)
 		for _, step := range c.plan.Steps {
 			c.Steps = append(c.Steps, step.String())
@@ -136,6 +142,12 @@ func (s *Service) Start(ctx context.Context, who api.Person, c *Checked, tell fu
 	}})
 	if err != nil {
 		return nil, err
+	}
+	if c.job.Record {
+		if err := s.Record(ctx, who, r); err != nil {
+			r.Leave(ctx, "host")
+			return nil, err
+		}
 	}
 	s.working.Go(func() {
 		tell(Progress{Run: r.ID()})

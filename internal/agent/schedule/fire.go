@@ -72,12 +72,12 @@ func (s *Service) start(ctx context.Context, sch Schedule, ended func(hosted.Res
 	return r.ID(), nil
 }
 
-// samePerson refuses a schedule that is older than its person's access: whoever
-// made it was removed, and the name was given out again.
+// samePerson refuses a schedule whose person was removed. Stored state may also
+// have one that is older than its person's access, since names were once given out again.
 func (s *Service) samePerson(ctx context.Context, sch Schedule) error {
 	joined, err := s.Manage.Joined(ctx, sch.Person)
-	if err == nil && sch.Person != gate.Owner && joined.After(sch.Since) {
-		err = tool.Deny("creator_ineligible", "the %s who made this schedule was removed. Whoever has that name now can add it again.", sch.Person)
+	if tool.Reason(err) != "" || err == nil && sch.Person != gate.Owner && joined.After(sch.Since) {
+		err = tool.Deny("creator_ineligible", "the %s who made this schedule was removed. Add it again as yourself.", sch.Person)
 	}
 	return err
 }

@@ -33,6 +33,8 @@ type Plan struct {
 	File   string
 	Access tool.Access
 	Steps  []Step // the setup, the steps, then finish
+	// Relative is a granted path, if there is one, that means something only beside File.
+	Relative string
 
 	setup    int
 	readback []Step

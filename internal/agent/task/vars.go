@@ -186,7 +186,13 @@ func (b binder) steps(file string, steps ...Step) ([]Step, error) {
 	return steps, nil
 }
 
-func (b binder) access(file string, a tool.Access) tool.Access {
+func (b binder) access(file string, a tool.Access) (_ tool.Access, relative string) {
+	locate := func(path string) string {
+		if path != "" && !filepath.IsAbs(path) && path != "~" && !strings.HasPrefix(path, "~/") {
+			relative = path
+		}
+		return beside(file, path)
+	}
 	fill := func(template string) string {
 		text, _ := b.text(template, false) // Parse checked the references
 		return text
@@ -195,7 +201,7 @@ func (b binder) access(file string, a tool.Access) tool.Access {
 		*list = slices.Clone(*list)
 		for i, item := range *list {
 			if (*list)[i] = fill(item); list == &a.Read || list == &a.Write {
-				(*list)[i] = beside(file, (*list)[i])
+				(*list)[i] = locate((*list)[i])
 			}
 		}
 	}
@@ -204,9 +210,9 @@ func (b binder) access(file string, a tool.Access) tool.Access {
 	if name, ok := match(a.Policy, []string{"", "standard", "strict"}); ok {
 		a.Policy = name
 	} else {
-		a.Policy = beside(file, a.Policy)
+		a.Policy = locate(a.Policy)
 	}
-	return a
+	return a, relative
 }
 
 // beside returns the absolute form of a path that file names.
@@ -238,5 +244,7 @@ func (t *Task) Bind(vars map[string]string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{Name: t.Name, File: t.File, Access: b.access(t.File, t.Grants), Steps: steps, setup: len(t.Setup), readback: readback, looksFor: t.looksFor, values: b}, nil
+	p := &Plan{Name: t.Name, File: t.File, Steps: steps, setup: len(t.Setup), readback: readback, looksFor: t.looksFor, values: b}
+	p.Access, p.Relative = b.access(t.File, t.Grants)
+	return p, nil
 }

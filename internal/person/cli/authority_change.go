@@ -136,6 +136,7 @@ func confirmProposalCommand() *cobra.Command {
 func undoChangeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "undo [PROPOSAL | RUN]", Short: "Take back your last change, a named one, or a run's applied files", Args: cobra.MaximumNArgs(1)}
 	asJSON := cmd.Flags().Bool("json", false, "print the receipt as JSON")
+	entry := cmd.Flags().Int64("entry", 0, "of a run, take back the apply with this `NUMBER` in the ledger, and no other")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		latest := settings.Handle{ID: strings.Join(args, "")}
 		if len(args) == 0 {
@@ -147,7 +148,7 @@ func undoChangeCommand() *cobra.Command {
 			return receiptOf(cmd, proposalPath(latest.ID, "/undo"), nil)
 		}
 		var result map[string]any
-		if err := call(cmd, http.MethodPost, runPath(latest.ID, "/undo"), nil, &result); err != nil {
+		if err := call(cmd, http.MethodPost, runPath(latest.ID, fmt.Sprint("/undo?entry=", *entry)), nil, &result); err != nil {
 			return err
 		}
 		if *asJSON {

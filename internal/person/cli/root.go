@@ -89,6 +89,7 @@ func Root() *cobra.Command {
 
 func hostCommands() []*cobra.Command {
 	return []*cobra.Command{
+		notifyCommand(),
 		toolsCommand(),
 		doctorCommand(),
 		{

@@ -18,15 +18,26 @@ import (
 )
 
 func runCommands() []*cobra.Command {
+	var unapplied map[string]int
 	runs := listing[run.Status]{
 		use: "runs", short: "List runs, newest first", path: "/api/runs",
 		empty: "No runs yet. Try `belay demo`.", header: "RUN\tSTARTED\tSTATUS\tPROJECT\tDOOR\tNAME",
 		row: func(r run.Status) []string {
-			return []string{r.ID, r.Started.Local().Format(time.DateTime), standing(r), r.Project, r.Door, r.Name}
+			status := standing(r)
+			if r.DryRun {
+				status += ", dry run"
+			}
+			if n := unapplied[r.ID]; n > 0 {
+				status += fmt.Sprintf(", %d unapplied", n)
+			}
+			return []string{r.ID, r.Started.Local().Format(time.DateTime), status, r.Project, r.Door, r.Name}
 		},
+	}.command()
+	runs.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		return call(cmd, http.MethodGet, "/api/files/unapplied", nil, &unapplied)
 	}
 	return []*cobra.Command{
-		runs.command(),
+		runs,
 		controlCommand("pause", "Pause a run before its next action"),
 		controlCommand("takeover", "Take control of a run; its agent can neither act nor see"),
 		controlCommand("resume", "Return a run to its agent"),

@@ -151,7 +151,7 @@ func secretRevokeCommand() *cobra.Command {
 func secretStoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "store [keychain|file]", Short: "Show or choose where values are kept", Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		Long:      "Show or choose where values are kept. A file is encrypted with age, under an identity\nor a passphrase from standard input. Values are not moved: set them again.",
+		Long:      "Show or choose where values are kept. A file is encrypted with age, under an identity\nor a passphrase from standard input. What is stored moves to the new place.",
 		ValidArgs: []string{"keychain", "file"},
 	}
 	identity := cmd.Flags().String("identity", "", "an age identity `FILE`, which is made if it is missing")

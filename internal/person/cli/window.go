@@ -82,7 +82,11 @@ func launcherCommand() *cobra.Command {
 func urlCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "url", Short: "Print a one-time link to the window's page", Args: cobra.NoArgs}
 	remote := cmd.Flags().Bool("remote", false, "for another computer, through the listener that belay listen opened")
+	signOut := cmd.Flags().Bool("sign-out", false, "instead, sign out every window that you opened with a link")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *signOut {
+			return call(cmd, http.MethodDelete, "/api/links", nil, nil)
+		}
 		var link window.Link
 		if err := call(cmd, http.MethodPost, fmt.Sprint("/api/links?remote=", *remote), nil, &link); err != nil {
 			return err

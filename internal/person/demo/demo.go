@@ -16,6 +16,8 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -28,7 +30,8 @@ type Line struct {
 
 // Service starts demos, and tells the story of the latest.
 type Service struct {
-	Runs *run.Manager
+	Runs   *run.Manager
+	Ledger *ledger.Ledger
 
 	mu    sync.Mutex // guards the fields below
 	run   string
@@ -72,15 +75,33 @@ func (s *Service) start(ctx context.Context, who api.Person, in *startInput) (St
 	s.mu.Lock()
 	s.run, s.story = r.ID(), story
 	s.mu.Unlock()
-	p := &play{run: r, site: site, withApp: access.Apps != nil, pace: 700 * time.Millisecond, tell: func(l Line) { story <- l }}
+	p := &play{run: r, site: site, withApp: access.Apps != nil, pace: 700 * time.Millisecond, tell: func(l Line) {
+		if story <- l; l.Step == "" {
+			_ = r.Record(r.Context(), event.Story{Text: l.Text}) // the window's timeline shows it; the next step reports a fault
+		}
+	}}
 	if in.Quick {
 		p.pace = 0
 	}
 	go func() {
 		defer close(story)
-		p.end(p.act(r.Context()))
+		failure := p.act(r.Context())
+		if failure != nil && s.takenOver(r) {
+			p.tell(Line{Text: "You took over, and the screen is no longer as the script left it. A real agent would look again; the script ends here."})
+			failure = nil
+		}
+		p.end(failure)
 	}()
 	return Started{ID: r.ID()}, nil
+}
+
+func (s *Service) takenOver(r *run.Run) bool {
+	for e := range ledger.Select[event.Handover](context.WithoutCancel(r.Context()), s.Ledger, ledger.Query{Run: r.ID()}) {
+		if e.Data.To == event.TakenOver {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *play) end(failure error) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/tool"
 )
@@ -36,14 +37,7 @@ func (p *play) do(ctx context.Context, name string, a args, outcomes ...tool.Out
 	case <-time.After(p.pace):
 	case <-ctx.Done():
 	}
-	reply := p.run.Do(ctx, tool.Call{Tool: name, Args: a})
-	for reply.Outcome == tool.Pending || reply.Reason == "takeover" || reply.Reason == "run_paused" {
-		if reply.Outcome == tool.Pending {
-			reply = p.run.Do(ctx, tool.Call{Tool: "wait", Args: args{"approval": reply.Approval}})
-		} else if p.run.Do(ctx, tool.Call{Tool: "wait"}).Outcome != tool.Paused {
-			reply = p.run.Do(ctx, tool.Call{Tool: name, Args: a})
-		}
-	}
+	reply := task.Await(ctx, p.run.Do, tool.Call{Tool: name, Args: a}, func(tool.Reply) {})
 	line := reply
 	line.Body = ""
 	what := name

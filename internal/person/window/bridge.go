@@ -1,10 +1,12 @@
 package window
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/coder/websocket"
@@ -12,6 +14,9 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/person/window/internal/rfb"
+	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -20,10 +25,11 @@ import (
 type View struct {
 	Displays  []string `json:"displays" doc:"browser, or app:NAME"`
 	Recording bool     `json:"recording"`
-	Address   string   `json:"address,omitempty" doc:"Of the page in front, while the run is taken over"`
+	Address   string   `json:"address,omitempty" doc:"Of the page in front, for the person who has taken over"`
+	Holder    string   `json:"holder,omitempty" doc:"Who has taken over"`
 }
 
-func (s *Service) view(ctx context.Context, _ api.Person, in *api.Run) (View, error) {
+func (s *Service) view(ctx context.Context, who api.Person, in *api.Run) (View, error) {
 	v := View{Displays: []string{}}
 	r, ok := s.config.Runs.Get(in.ID)
 	if !ok {
@@ -38,7 +44,8 @@ func (s *Service) view(ctx context.Context, _ api.Person, in *api.Run) (View, er
 	if rec, ok := s.recorders.Peek(r); ok {
 		v.Recording = rec.running()
 	}
-	if surface, err := s.config.Surface(r); err == nil && r.Gate.Control() == gate.TakenOver && r.Live().Surface == tool.BrowserSurface {
+	v.Holder = s.holder(r)
+	if surface, err := s.config.Surface(r); err == nil && v.Holder == who.Name && r.Live().Surface == tool.BrowserSurface {
 		windows, _ := surface.Windows(ctx, "list", "") // with none, no address is shown
 		for _, w := range windows {
 			if w.Current {
@@ -49,8 +56,45 @@ func (s *Service) view(ctx context.Context, _ api.Person, in *api.Run) (View, er
 	return v, nil
 }
 
-// bridge joins a viewer to one of a run's displays. Pictures flow freely, and
-// input only while the run is taken over.
+// noteHolder keeps who has taken a run over. The entry comes before the takeover takes effect.
+func (s *Service) noteHolder(e ledger.Event) {
+	if e.Kind != event.Kind(event.Handover{}) {
+		return
+	}
+	if r, live := s.config.Runs.Get(e.Run); live {
+		holder, _ := s.holders.Get(r, func() (*atomic.Value, error) { return new(atomic.Value), nil })
+		if holder != nil {
+			holder.Store(strings.TrimPrefix(e.Actor, "person:"))
+		}
+	}
+}
+
+// holder returns who has control of a run, or "" if its agent has.
+func (s *Service) holder(r *run.Run) string {
+	holder, ok := s.holders.Peek(r)
+	if !ok || r.Gate.Control() != gate.TakenOver {
+		return ""
+	}
+	name, _ := holder.Load().(string)
+	return name
+}
+
+// shielded passes a display's pictures on, but not while someone else has
+// taken over: what they type and see is theirs.
+type shielded struct {
+	io.Writer
+	others func() bool
+}
+
+func (w shielded) Write(p []byte) (int, error) {
+	if w.others() {
+		return 0, io.ErrClosedPipe
+	}
+	return w.Writer.Write(p)
+}
+
+// bridge joins a viewer to one of a run's displays. Input flows only from the
+// person who has taken over.
 func (s *Service) bridge(w http.ResponseWriter, req *http.Request, who api.Person) error {
 	r, err := s.config.Runs.Find(req.Context(), req.PathValue("id"))
 	if err != nil {
@@ -77,7 +121,7 @@ func (s *Service) bridge(w http.ResponseWriter, req *http.Request, who api.Perso
 	viewer := websocket.NetConn(ctx, socket, websocket.MessageBinary)
 	go func() {
 		defer cancel()
-		_, _ = io.Copy(viewer, display)
+		_, _ = io.Copy(shielded{viewer, func() bool { return cmp.Or(s.holder(r), who.Name) != who.Name }}, display)
 	}()
 	// When control returns, a viewer that used it is cut off, and connects again.
 	// That makes the display let go of its keys and forget its clipboard.
@@ -90,9 +134,9 @@ func (s *Service) bridge(w http.ResponseWriter, req *http.Request, who api.Perso
 	go func() {
 		defer cancel()
 		_ = rfb.Filter(display, viewer, func() bool {
-			inControl := r.Gate.Control() == gate.TakenOver
+			inControl := s.holder(r) == who.Name
 			used.CompareAndSwap(false, inControl)
-			return inControl && r.Gate.Control() == gate.TakenOver // in case it returned before the flag was set
+			return inControl && s.holder(r) == who.Name // in case it returned before the flag was set
 		})
 	}()
 

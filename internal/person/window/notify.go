@@ -15,8 +15,12 @@ import (
 // notify tells the owner of this desktop when something starts to wait for
 // them, and takes it back when it is settled. It must not block.
 func (s *Service) notify(ctx context.Context, e ledger.Event) {
-	if e.Kind != "approval" && e.Kind != "proposal" && e.Kind != "schedule" {
+	if e.Kind != "approval" && e.Kind != "proposal" && e.Kind != "schedule" && e.Kind != "write" {
 		return // decoding every entry would slow each step
+	}
+	select {
+	case s.inboxChanged <- struct{}{}:
+	default:
 	}
 	waiting := func(id, person, status, title, body, to string) {
 		if status != gate.Pending {
@@ -48,13 +52,15 @@ func (s *Service) notify(ctx context.Context, e ledger.Event) {
 
 // show posts a notice that opens the window at the screen to.
 func (s *Service) show(ctx context.Context, key, title, body, to string) {
-	s.notifier.Show(desktopapp.Notice{Key: key, Title: title, Body: body, Open: func() {
-		link, err := s.makeLink(ctx, api.Person{Name: gate.Owner}, &linkQuery{To: to})
-		if err == nil {
-			err = desktopapp.Open(ctx, ProfileDir(s.config.Dirs), link.URL)
-		}
-		if err != nil {
-			slog.Error("open the window", "error", err)
-		}
-	}})
+	s.notifier.Show(desktopapp.Notice{Key: key, Title: title, Body: body, Open: func() { s.open(ctx, to) }})
+}
+
+func (s *Service) open(ctx context.Context, to string) {
+	link, err := s.makeLink(ctx, api.Person{Name: gate.Owner}, &linkQuery{To: to})
+	if err == nil {
+		err = desktopapp.Open(ctx, ProfileDir(s.config.Dirs), link.URL)
+	}
+	if err != nil {
+		slog.Error("open the window", "error", err)
+	}
 }

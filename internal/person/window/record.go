@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
 )
 
 const (
@@ -22,6 +23,9 @@ const (
 type recorder struct {
 	mu   sync.Mutex
 	stop context.CancelFunc // set while it records
+
+	shooting sync.Mutex // guards last
+	last     string     // the newest frame
 }
 
 func (r *recorder) running() bool {
@@ -40,44 +44,73 @@ func (s *Service) setRecording(ctx context.Context, who api.Person, in *recordin
 	if err != nil {
 		return api.None{}, err
 	}
+	return api.None{}, s.Record(ctx, who, r, in.Body.On)
+}
+
+// Record switches a run's recording on or off.
+func (s *Service) Record(ctx context.Context, who api.Person, r *run.Run, on bool) error {
 	rec, err := s.recorders.Get(r, func() (*recorder, error) { return &recorder{}, nil })
 	if err != nil {
-		return api.None{}, err
+		return err
 	}
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
-	if in.Body.On == (rec.stop != nil) {
-		return api.None{}, nil
+	if on == (rec.stop != nil) {
+		return nil
 	}
 	entry := ledger.Event{Run: r.ID(), Project: r.Info().Project, Actor: who.Actor()}
-	if _, err := s.config.Ledger.Record(ctx, entry, in.Body); err != nil {
-		return api.None{}, err
+	if _, err := s.config.Ledger.Record(ctx, entry, event.Recording{On: on}); err != nil {
+		return err
 	}
-	if in.Body.On {
+	if on {
 		ctx, rec.stop = context.WithCancel(r.Context())
-		go s.record(ctx, r)
+		go s.record(ctx, r, rec)
 	} else {
 		rec.stop()
 		rec.stop = nil
 	}
-	return api.None{}, nil
+	return nil
 }
 
-// record stores a frame whenever the screen has changed. Frames come from the
-// surface and not from its display, because the surface masks secret fields.
-func (s *Service) record(ctx context.Context, r *run.Run) {
-	for last := ""; ; {
-		if id := s.frame(ctx, r); id != "" && id != last {
-			if recorded, err := r.Gate.Frame(ctx, id); err != nil {
-				return
-			} else if recorded {
-				last = id
-			}
-		}
+// record stores a frame whenever the screen has changed.
+func (s *Service) record(ctx context.Context, r *run.Run, rec *recorder) {
+	for tick := time.Tick(frameInterval); ; {
+		s.keepFrame(ctx, r, rec)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(frameInterval):
+		case <-tick:
+		}
+	}
+}
+
+// afterStep takes the frame of a step that is being answered, if its run is
+// recorded. The reply waits for it, or a short run would end before its first frame.
+func (s *Service) afterStep(e ledger.Event) {
+	if e.Kind != event.Kind(event.Reply{}) {
+		return
+	}
+	r, live := s.config.Runs.Get(e.Run)
+	if !live {
+		return
+	}
+	if rec, ok := s.recorders.Peek(r); ok && rec.running() {
+		// While a navigation is held, the page gives no picture.
+		if data, _ := e.Decode(); data.(event.Reply).Outcome != tool.Pending {
+			s.keepFrame(r.Context(), r, rec)
+		}
+	}
+}
+
+// keepFrame records the screen unless it is as it was. Frames come from the
+// surface and not from its display, because the surface masks secret fields.
+func (s *Service) keepFrame(ctx context.Context, r *run.Run, rec *recorder) {
+	id := s.frame(ctx, r)
+	rec.shooting.Lock()
+	defer rec.shooting.Unlock()
+	if id != "" && id != rec.last {
+		if recorded, _ := r.Gate.Frame(ctx, id); recorded { // the run's next step reports a ledger that fails
+			rec.last = id
 		}
 	}
 }

@@ -74,7 +74,7 @@ func (s *Service) switchRemote(ctx context.Context, r Remote) error {
 	if r.Address == "" {
 		return nil
 	}
-	if s.remote, err = s.listen(ctx, config); err != nil {
+	if s.remote, err = s.listen(ctx, remote, config); err != nil {
 		return tool.Fail("bad_address", "%v. Choose another address or port.", err)
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/coder/websocket"
+
 	"github.com/belay-host/belay/internal/person/api"
 )
 
@@ -83,24 +85,36 @@ func (c *changes) next(ctx context.Context, w *watcher) (batch []Change) {
 	return batch
 }
 
+// stream sends changes as server-sent events, or over a WebSocket if it is asked
+// for one. The window does ask: a browser has only six plain connections to a
+// server, and with a stream on each, nothing else would get through.
 func (s *Service) stream(w http.ResponseWriter, r *http.Request, who api.Person) error {
 	ctx := r.Context()
 	watcher, stop := s.changes.watch()
 	defer stop()
-	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(data []byte) error {
+		fmt.Fprintf(w, "event: change\ndata: %s\n\n", data)
+		return http.NewResponseController(w).Flush()
+	}
+	if r.Header.Get("Upgrade") == "" {
+		w.Header().Set("Content-Type", "text/event-stream")
+	} else if socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{"changes"}}); err != nil {
+		return nil // Accept has answered
+	} else {
+		defer func() { _ = socket.CloseNow() }()
+		ctx = socket.CloseRead(ctx)
+		send = func(data []byte) error { return socket.Write(ctx, websocket.MessageText, data) }
+	}
 	for batch := []Change{{Kind: "many"}}; batch != nil; batch = s.changes.next(ctx, watcher) {
 		member, err := s.config.People.Person(ctx, who.Name)
 		if err != nil {
 			break
 		}
 		for _, change := range batch {
-			if change.Run == "" || s.sees(ctx, member, change.Run) {
-				data, _ := json.Marshal(change) // two strings
-				fmt.Fprintf(w, "event: change\ndata: %s\n\n", data)
+			data, _ := json.Marshal(change) // two strings
+			if (change.Run == "" || s.sees(ctx, member, change.Run)) && send(data) != nil {
+				return nil
 			}
-		}
-		if http.NewResponseController(w).Flush() != nil {
-			break
 		}
 	}
 	return nil

@@ -2,8 +2,8 @@
 //
 // It puts the person's API on a port (see package ui) and adds what only a
 // window needs: a stream of changes, a bridge to each sandbox's display, a
-// folder picker, recording and desktop notifications. No port is open until
-// someone asks for a link, or an admin has chosen to listen beyond loopback.
+// folder picker, recording, notifications and a tray icon. No port is open until
+// someone has asked for a link, or an admin has chosen to listen beyond loopback.
 package window
 
 import (
@@ -15,7 +15,9 @@ import (
 	"net/url"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
+	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/person/desktopapp"
@@ -47,6 +49,7 @@ type Config struct {
 	Runs   *run.Manager
 	Boxes  *sandboxes.Launcher
 	People People
+	Inbox  func(ctx context.Context, who api.Person, run string) ([]client.Waiting, error)
 	// Surface returns what a run is working on now.
 	Surface func(*run.Run) (screen.Surface, error)
 	// Reserve puts a port out of every sandbox's reach.
@@ -55,12 +58,15 @@ type Config struct {
 
 // Service serves the window.
 type Service struct {
-	config    Config
-	notifier  *desktopapp.Notifier
-	remotes   *store.Table[Remote]
-	changes   changes
-	recorders run.Slot[*recorder]
-	undo      []func()
+	config       Config
+	notifier     *desktopapp.Notifier
+	remotes      *store.Table[Remote]
+	changes      changes
+	inboxChanged chan struct{}
+	recorders    run.Slot[*recorder]
+	holders      run.Slot[*atomic.Value] // of a person's name
+	kept         *store.Table[ui.State]  // by "local" or "remote"
+	undo         []func()
 
 	mu            sync.Mutex // guards the servers
 	local, remote *ui.Server
@@ -68,19 +74,29 @@ type Service struct {
 
 // New starts the service and registers its routes. It works until ctx ends.
 func New(ctx context.Context, c Config) *Service {
-	s := &Service{config: c, notifier: desktopapp.NewNotifier(ctx), remotes: store.NewTable[Remote](c.Store, "listener")}
+	s := &Service{config: c, inboxChanged: make(chan struct{}, 1),
+		notifier: desktopapp.NewNotifier(ctx), remotes: store.NewTable[Remote](c.Store, "listener"), kept: store.NewTable[ui.State](c.Store, "window")}
 	s.undo = []func(){
 		c.Ledger.Subscribe(func(e ledger.Event) {
 			s.changes.publish(Change{Run: e.Run, Kind: e.Kind})
 			s.notify(ctx, e)
+			s.noteHolder(e)
+			s.afterStep(e)
 		}),
 		c.Gate.Subscribe(func(n gate.Notice) { s.changes.publish(Change{Run: n.Run, Kind: "live"}) }),
 		c.Runs.Subscribe(func(u run.Update) { s.changes.publish(Change{Run: u.Run, Kind: "live"}) }),
 	}
 	s.routes()
+	go s.showTray(ctx)
 	// A lapsed certificate or a taken port must not keep the host from starting.
 	if err := s.resumeRemote(ctx); err != nil {
 		slog.Error("listen beyond loopback", "error", err)
+	}
+	// Windows and members that were signed in come back to the same address.
+	if _, used, _ := s.kept.Get(ctx, local); used {
+		if _, err := s.localServer(ctx); err != nil {
+			slog.Error("listen on loopback", "error", err)
+		}
 	}
 	return s
 }
@@ -88,6 +104,7 @@ func New(ctx context.Context, c Config) *Service {
 func (s *Service) routes() {
 	a := s.config.API
 	api.Handle(a, api.Op{Method: "POST", Path: "/api/links", ID: "make-link", Summary: "Make a one-time link to the window", Who: api.Anyone}, s.makeLink)
+	api.Handle(a, api.Op{Method: "DELETE", Path: "/api/links", ID: "sign-out", Summary: "Sign out every window that you opened with a link", Who: api.Anyone}, s.signOut)
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/session", ID: "get-session", Summary: "Say who is calling", Who: api.Anyone},
 		func(_ context.Context, who api.Person, _ *api.None) (api.Person, error) { return who, nil })
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/folders", ID: "list-folder", Summary: "List a folder of this computer"}, listFolder)
@@ -100,7 +117,7 @@ func (s *Service) routes() {
 	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/displays/{surface}", ID: "view-display", Summary: "VNC over a WebSocket", Who: api.RunOwner}, s.bridge)
 }
 
-// Close ends every session.
+// Close stops listening.
 func (s *Service) Close() (err error) {
 	for _, undo := range s.undo {
 		undo()
@@ -115,7 +132,17 @@ func (s *Service) Close() (err error) {
 	return err
 }
 
-func (s *Service) listen(ctx context.Context, c ui.Config) (*ui.Server, error) {
+// The two listeners.
+const (
+	local  = "local"
+	remote = "remote"
+)
+
+func (s *Service) listen(ctx context.Context, which string, c ui.Config) (_ *ui.Server, err error) {
+	if c.State, _, err = s.kept.Get(ctx, which); err != nil {
+		return nil, err
+	}
+	c.Keep = func(state ui.State) error { return s.kept.Put(context.WithoutCancel(ctx), which, state) }
 	c.Join = func(ctx context.Context, code string) (string, error) {
 		_, credential, err := s.config.People.Redeem(ctx, code)
 		if err != nil {
@@ -152,19 +179,37 @@ type linkQuery struct {
 	Remote bool   `query:"remote" doc:"On the listener beyond loopback"`
 }
 
-func (s *Service) makeLink(ctx context.Context, who api.Person, in *linkQuery) (link Link, err error) {
+func (s *Service) localServer(ctx context.Context) (_ *ui.Server, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !in.Remote && s.local == nil {
-		if s.local, err = s.listen(ctx, ui.Config{}); err != nil {
-			return link, err
+	if s.local == nil {
+		s.local, err = s.listen(ctx, local, ui.Config{})
+	}
+	return s.local, err
+}
+
+func (s *Service) signOut(_ context.Context, who api.Person, _ *api.None) (_ api.None, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, server := range []*ui.Server{s.local, s.remote} {
+		if server != nil {
+			err = errors.Join(err, server.SignOut(who.Name))
 		}
 	}
-	server := s.local
-	if in.Remote {
-		if server = s.remote; server == nil {
-			return link, errNoRemote()
-		}
+	return api.None{}, err
+}
+
+func (s *Service) makeLink(ctx context.Context, who api.Person, in *linkQuery) (link Link, err error) {
+	s.mu.Lock()
+	server := s.remote
+	s.mu.Unlock()
+	if !in.Remote {
+		server, err = s.localServer(ctx)
+	} else if server == nil {
+		err = errNoRemote()
+	}
+	if err != nil {
+		return link, err
 	}
 	link.URL = server.Link(who.Name)
 	if in.To != "" {

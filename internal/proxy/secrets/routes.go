@@ -65,15 +65,7 @@ func (s *Service) Routes(server *api.Server) {
 		})
 	api.Handle(server, api.Op{Method: http.MethodPut, Path: "/api/vault", ID: "set-vault", Summary: "Choose where values are kept"},
 		func(ctx context.Context, _ api.Person, in *struct{ Body StoreRequest }) (StoreStatus, error) {
-			var err error
-			switch b := in.Body; {
-			case b.Store == "keychain":
-				err = s.config.Vault.UseKeychain(ctx)
-			case b.Identity != "" && !filepath.IsAbs(b.Identity):
-				err = tool.Fail("bad_path", "Give the identity's absolute path.")
-			default:
-				err = s.config.Vault.UseFile(ctx, b.Identity, b.Passphrase)
-			}
+			err := s.changeStore(ctx, in.Body)
 			return s.storeStatus(ctx), err
 		})
 	api.Handle(server, api.Op{Method: http.MethodPost, Path: "/api/vault/unlock", ID: "unlock-vault", Summary: "Unlock the secrets file"},
@@ -104,6 +96,25 @@ func (s *Service) Operations(m *settings.Service) {
 				},
 			}, nil
 		})
+}
+
+// changeStore takes every stored value along.
+func (s *Service) changeStore(ctx context.Context, to StoreRequest) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	var names []string
+	for _, secret := range s.all() {
+		if len(secret.Command) == 0 {
+			names = append(names, secret.key())
+		}
+	}
+	switch {
+	case to.Store == "keychain":
+		return s.config.Vault.UseKeychain(ctx, names...)
+	case to.Identity != "" && !filepath.IsAbs(to.Identity):
+		return tool.Fail("bad_path", "Give the identity's absolute path.")
+	}
+	return s.config.Vault.UseFile(ctx, to.Identity, to.Passphrase, names...)
 }
 
 func (s *Service) storeStatus(ctx context.Context) StoreStatus {

@@ -19,6 +19,7 @@ import (
 	"github.com/belay-host/belay/browser"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/tool"
+	"github.com/belay-host/belay/vault"
 )
 
 // Info is what can be told of a profile.
@@ -82,7 +83,7 @@ func binding(info Info) []byte {
 }
 
 func (s *Store) cipher(ctx context.Context) (cipher.AEAD, error) {
-	key, err := s.keys.Key(ctx, "profiles")
+	key, err := s.keys.Key(ctx, vault.ProfilesKey)
 	if err != nil {
 		return nil, err
 	}

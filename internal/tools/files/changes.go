@@ -19,17 +19,18 @@ const maxDiffFile, maxDiffs = 512 << 10, 4 << 20
 
 // Changes is what a run has staged.
 type Changes struct {
-	Summary  string   `json:"summary"`
-	Created  int      `json:"created"`
-	Modified int      `json:"modified"`
-	Deleted  int      `json:"deleted"`
-	Risk     string   `json:"risk,omitempty" doc:"R2, or R5 for a wipe; absent if there is nothing to apply"`
-	Warnings []string `json:"warnings"`
-	Stale    bool     `json:"stale" doc:"The person has changed one of these files too"`
-	Confirm  string   `json:"confirm,omitempty" doc:"What the person must type to apply a wipe"`
-	Digest   string   `json:"digest" doc:"Pass it to apply, so that exactly this is applied"`
-	CanUndo  bool     `json:"can_undo"`
-	Files    []Change `json:"files"`
+	Summary   string   `json:"summary"`
+	Created   int      `json:"created"`
+	Modified  int      `json:"modified"`
+	Deleted   int      `json:"deleted"`
+	Risk      string   `json:"risk,omitempty" doc:"R2, or R5 for a wipe; absent if there is nothing to apply"`
+	Warnings  []string `json:"warnings"`
+	Stale     bool     `json:"stale" doc:"The person has changed one of these files too"`
+	Confirm   string   `json:"confirm,omitempty" doc:"What the person must type to apply a wipe"`
+	Digest    string   `json:"digest" doc:"Pass it to apply, so that exactly this is applied"`
+	CanUndo   bool     `json:"can_undo"`
+	LastApply Applied  `json:"last_apply,omitzero" required:"false" doc:"What an undo would take back"`
+	Files     []Change `json:"files"`
 }
 
 // Change is one staged change.

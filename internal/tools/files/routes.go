@@ -51,6 +51,7 @@ func (s *Service) Routes(server *api.Server) {
 	api.Handle(server, op(http.MethodPost, "apply", "Apply a run's staged changes, all or none"), s.apply)
 	api.Handle(server, op(http.MethodPost, "discard", "Drop a run's staged changes"), s.discard)
 	api.Handle(server, op(http.MethodPost, "undo", "Take back a run's last apply"), s.undo)
+	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/api/files/unapplied", ID: "files-unapplied", Summary: "Count the changes that each ended run has left staged", Who: api.Anyone}, s.unapplied)
 	api.Handle(server, api.Op{Method: http.MethodPost, Path: "/api/files/trust", ID: "files-trust", Summary: "Stop files from marking the runs that read them"}, s.trust)
 }
 
@@ -70,7 +71,9 @@ func (s *Service) changes(ctx context.Context, _ api.Person, in *api.Run) (Chang
 	defer done()
 	review, err := st.Review()
 	out := describe(review)
-	out.CanUndo = st.CanUndo()
+	if out.CanUndo = st.CanUndo(); out.CanUndo && err == nil {
+		out.LastApply, err = s.lastApplied(ctx, in.ID)
+	}
 	s.addDiffs(out, review, st.Masks())
 	return out, err
 }
@@ -86,6 +89,7 @@ func (s *Service) alter(ctx context.Context, id string, do func(context.Context,
 	defer done()
 	s.applying.Lock()
 	defer s.applying.Unlock()
+	delete(s.counted, id)
 	summary, err := do(ctx, st)
 	if r, live := s.Runs.Get(id); !live {
 		_ = st.Tidy() // what is left is only litter
@@ -179,20 +183,6 @@ func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Don
 			return "", err
 		}
 		return summary, st.Discard()
-	})
-}
-
-func (s *Service) undo(ctx context.Context, who api.Person, in *api.Run) (Done, error) {
-	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (summary string, err error) {
-		_, err = st.Undo(func(paths []string) error {
-			summary = fmt.Sprintf("Undid the last apply of %s: %s put back. The changes are staged again, until `belay discard %[1]s`.", in.ID, count(len(paths), "path"))
-			var changes []event.File
-			for _, path := range paths[:min(len(paths), maxRecorded)] {
-				changes = append(changes, event.File{Path: path})
-			}
-			return s.record(ctx, in.ID, who.Actor(), event.FilesUndo{Summary: summary, Changes: changes})
-		})
-		return summary, err
 	})
 }
 

@@ -55,7 +55,8 @@ type Service struct {
 	workspaces run.Slot[*workspace]
 	runless    *workspace // for sandboxes that belong to no run
 
-	applying sync.Mutex // one apply or undo at a time: two runs may share a file
+	applying sync.Mutex     // one apply or undo at a time: two runs may share a file
+	counted  map[string]int // under applying: the staged files of ended runs
 
 	mu     sync.Mutex // guards stages
 	stages map[string]*sharedStage
@@ -68,7 +69,7 @@ type sharedStage struct {
 
 // New rolls back any apply that a crash cut short, and registers the file tools.
 func New(ctx context.Context, c Config) *Service {
-	s := &Service{Config: c, origins: store.NewTable[origin](c.Store, "file_origins"), stages: map[string]*sharedStage{}}
+	s := &Service{Config: c, origins: store.NewTable[origin](c.Store, "file_origins"), counted: map[string]int{}, stages: map[string]*sharedStage{}}
 	for _, dir := range []string{c.Dirs.State, c.Dirs.Config, filepath.Dir(c.Dirs.Runtime)} {
 		if real, err := filepath.EvalSymlinks(dir); err == nil && !slices.Contains(s.own, real) {
 			s.own = append(s.own, real)

@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ import (
 	"github.com/belay-host/belay/internal/tools/health"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
+	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -37,6 +39,7 @@ type Config struct {
 	Dir      string // for fetched packages
 	Store    *store.Store
 	Ledger   *ledger.Ledger
+	Gate     *gate.Gate
 	Runs     *run.Manager
 	Launcher *sandboxes.Launcher
 	Secrets  *secrets.Service
@@ -220,7 +223,12 @@ func (s *Service) remove(ctx context.Context, who api.Person, name string) error
 		return err
 	}
 	s.stop(name)
-	return errors.Join(s.tokens.table.Delete(ctx, p.tokenKey()), p.removePackage())
+	// What was granted to this plugin must not pass to the next of its name.
+	_, err = s.cfg.Gate.Revoke(ctx, who.Actor(), func(g policy.Grant) bool {
+		return !g.Deny && (g.Capability == policy.Plugin && g.Resource == name ||
+			g.Capability == policy.External && slices.ContainsFunc(g.Actions, func(action string) bool { return strings.HasPrefix(action, name+".") }))
+	})
+	return errors.Join(err, s.tokens.table.Delete(ctx, p.tokenKey()), p.removePackage())
 }
 
 func (p Plugin) removePackage() error {

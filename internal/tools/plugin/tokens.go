@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/tool"
+	"github.com/belay-host/belay/vault"
 )
 
 // grant is what an OAuth sign-in leaves.
@@ -39,7 +40,7 @@ func signedOut(name string) error {
 }
 
 func (t *tokens) cipher(ctx context.Context) (cipher.AEAD, error) {
-	key, err := t.key(ctx, "plugins")
+	key, err := t.key(ctx, vault.PluginsKey)
 	if err != nil {
 		return nil, err
 	}

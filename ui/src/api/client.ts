@@ -21,13 +21,44 @@ export async function signIn(): Promise<void> {
   const [code, invite] = [link.get("code"), link.get("invite")];
   if (!code && !invite) return;
   history.replaceState(null, "", `/#${link.get("to") ?? "/"}`);
+  // An invitation works once, and is for someone else's browser.
+  if (invite && (await request("GET", "/api/session").catch(() => undefined)))
+    throw new Error("That invitation is unused: you are signed in here already. Send it to the person whom it is for.");
   const session = await call<{ credential: string }>("POST", "/session", { code, invite });
   localStorage.setItem(stored, session.credential);
 }
 
-export async function request(method: string, path: string, body?: unknown): Promise<Response> {
+/** The screen that does what a command does. */
+const screens: Record<string, string> = {
+  agents: "Agents",
+  approvals: "Runs",
+  doctor: "Tools",
+  grants: "Grants",
+  ledger: "Ledger",
+  notify: "Phone and chat",
+  people: "People",
+  plugin: "Plugins",
+  profile: "Profiles",
+  proposals: "Runs",
+  runs: "Runs",
+  schedule: "Schedules",
+  secret: "Secrets",
+  writes: "Runs",
+};
+
+/** Points a message that was worded for a terminal at the window's own screens. */
+export const forWindow = (message: string) =>
+  message
+    .replace(/(?:\b([Rr]un) )?(?:`belay (\w+)[^`]*`|\bbelay (\w+)[^.;]*)/g, (all, run, quoted, bare) => {
+      const screen = screens[quoted ?? bare];
+      return screen ? `${{ Run: "Use ", run: "use " }[run as string] ?? ""}the ${screen} screen` : all;
+    })
+    .replace(/(?<=\. )the /g, "The ");
+
+export async function request(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
   const response = await fetch(path, {
     method,
+    signal,
     headers: { Authorization: `Bearer ${credential()}`, "Content-Type": "application/json" },
     body: body === undefined ? undefined : JSON.stringify(body),
   }).catch(() => {
@@ -39,11 +70,11 @@ export async function request(method: string, path: string, body?: unknown): Pro
     .catch(() => ({}));
   const details = (problem.errors ?? []).map((e) => `${e.location}: ${e.message}`);
   const message = [problem.detail ?? `The host answered ${response.status}.`, ...details].join("; ");
-  throw new Refusal(response.status, problem.reason ?? "failed", message);
+  throw new Refusal(response.status, problem.reason ?? "failed", forWindow(message));
 }
 
-export async function call<T>(method: string, path: string, body?: unknown): Promise<T> {
-  const text = await (await request(method, path, body)).text();
+export async function call<T>(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<T> {
+  const text = await (await request(method, path, body, signal)).text();
   return JSON.parse(text || "null");
 }
 

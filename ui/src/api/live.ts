@@ -1,7 +1,7 @@
 // Keeps what is on screen current. The host's event stream says only that something
 // changed; each query then asks again, so there is no second copy of the host's logic.
 import { useEffect, useState } from "preact/hooks";
-import { call, Refusal, request } from "./client";
+import { call, credential, Refusal, request } from "./client";
 
 /** A value that components can follow. */
 export class Cell<T> {
@@ -35,19 +35,34 @@ export const refresh = () => changes.set(changes.value + 1);
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Follows the event stream for the life of the page. */
+/** Resolves when the stream of changes closes. */
+function follow(): Promise<unknown> {
+  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/events`, [
+    "changes",
+    `bearer.${credential()}`,
+  ]);
+  socket.onopen = () => connection.set("live");
+  socket.onmessage = refresh;
+  return new Promise((resolve) => socket.addEventListener("close", resolve));
+}
+
+const prove = (challenge: string) => fetch(`/proof?${challenge}`).then((response) => response.text());
+
+/** Follows the host's changes for the life of the page, and finds the host again after a restart. */
 export async function listen(): Promise<void> {
   addEventListener("focus", refresh);
-  for (;;) {
+  for (let known: { challenge: string; proof: string } | undefined; ; await pause(1000)) {
     try {
-      const stream = (await request("GET", "/api/events")).body?.getReader();
-      connection.set("live");
-      while (stream && !(await stream.read()).done) refresh();
+      // Whoever has the port now is shown the credential only if it is the same host.
+      if (known && (await prove(known.challenge)) !== known.proof) continue;
+      const challenge = crypto.randomUUID();
+      known = { challenge, proof: await prove(challenge) };
+      await request("GET", "/api/session");
+      await follow();
     } catch (error) {
       if (error instanceof Refusal && error.status === 401) return connection.set("signed_out");
-      connection.set("lost");
     }
-    await pause(1000);
+    connection.set("lost");
   }
 }
 
@@ -102,5 +117,5 @@ export function useQuery<T>(path: string | undefined, rest?: number): Query<T> {
 }
 
 /** Asks the host to change something, and brings the screen up to date. */
-export const change = <T>(method: string, path: string, body?: unknown): Promise<T> =>
-  call<T>(method, path, body).finally(refresh);
+export const change = <T>(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<T> =>
+  call<T>(method, path, body, signal).finally(refresh);

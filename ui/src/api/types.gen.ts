@@ -50,6 +50,9 @@ export interface Kinds {
   "secret.revoke": SecretRevoke;
   "profile.save": ProfileSave;
   "profile.delete": ProfileDelete;
+  "channel": Channel;
+  "remote_answer": RemoteAnswer;
+  "story": Story;
 }
 
 export interface Access {
@@ -144,6 +147,14 @@ export interface Change {
   before: string;
   after: string;
   applied: boolean;
+}
+
+export interface Channel {
+  action: string;
+  kind: string;
+  person: string;
+  url: string;
+  values?: boolean;
 }
 
 export interface Decision {
@@ -501,6 +512,15 @@ export interface Refused {
   request: string;
 }
 
+export interface RemoteAnswer {
+  channel: string;
+  person: string;
+  from?: string;
+  id?: string;
+  choice?: string;
+  refused?: string;
+}
+
 export interface Reply {
   ms: number;
   outcome: string;
@@ -647,6 +667,10 @@ export interface Status {
   waiting: number;
 }
 
+export interface Story {
+  text: string;
+}
+
 export interface Transition {
   from: string;
   to: string;
@@ -697,6 +721,7 @@ export interface Write {
   target: string;
   summary: string;
   digest: string;
+  likeness?: string;
   key: string;
   fate: string;
   detail?: string;

@@ -17,8 +17,9 @@ interface ButtonProps {
 
 export function Button({ onClick, look = "", icon, label, disabled, children }: ButtonProps) {
   const [busy, setBusy] = useState(false);
-  const press = () => {
-    if (busy || disabled) return;
+  const press = (e: MouseEvent) => {
+    // By its second half, a double click may be on a button that does the opposite.
+    if (busy || disabled || e.detail > 1) return;
     const result = onClick();
     if (!(result instanceof Promise)) return;
     setBusy(true);

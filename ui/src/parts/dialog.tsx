@@ -2,7 +2,8 @@ import { X } from "lucide";
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "./controls";
-import { Failure } from "./layout";
+import { inert } from "./format";
+import { Failure, Note } from "./layout";
 
 /** Runs a form's action once at a time, and keeps its failure for the form to show. */
 export function useSubmit(action: () => unknown) {
@@ -25,8 +26,8 @@ export function useSubmit(action: () => unknown) {
 interface Props {
   title: string;
   onClose: () => void;
-  /** The confirming button. The dialog closes when run succeeds, unless that gives false. */
-  action?: { label: string; run: () => unknown; danger?: boolean; disabled?: boolean };
+  /** The confirming button. The dialog closes when run succeeds, unless that gives false. Closing it first aborts the signal. */
+  action?: { label: string; run: (closed: AbortSignal) => unknown; danger?: boolean; disabled?: boolean };
   wide?: boolean;
   children: ComponentChildren;
 }
@@ -34,18 +35,20 @@ interface Props {
 export function Dialog({ title, onClose, action, wide, children }: Props) {
   const [ref, id] = [useRef<HTMLDialogElement>(null), useId()];
   const shown = useRef(true);
+  const [closed] = useState(() => new AbortController());
   useLayoutEffect(() => {
     const [dialog, opener] = [ref.current, document.activeElement];
     dialog?.showModal();
     dialog?.querySelector<HTMLElement>("input, textarea, select")?.focus();
     return () => {
       shown.current = false; // its close event must not close the dialog that takes its place
+      closed.abort();
       dialog?.close();
       if (opener instanceof HTMLElement) opener.focus();
     };
-  }, [ref]);
+  }, [ref, closed]);
   const { busy, error, submit } = useSubmit(async () => {
-    if (action && !action.disabled && (await action.run()) !== false) onClose();
+    if (action && !action.disabled && (await action.run(closed.signal)) !== false) onClose();
   });
   return (
     <dialog ref={ref} class={wide ? "wide" : ""} aria-labelledby={id} onClose={() => shown.current && onClose()}>
@@ -111,3 +114,7 @@ export function Confirmed(props: {
     </Opens>
   );
 }
+
+/** Says that a name is taken, in a form whose button then reads Replace. */
+export const Replaces = ({ name }: { name: string | false | undefined }) =>
+  name ? <Note tone="amber">There is one called {inert(name)} already. This would replace it.</Note> : null;

@@ -123,3 +123,11 @@ export function Stored({ kind, title, access, onChange }: Props & { kind: "secre
     </fieldset>
   );
 }
+
+/** Stored access as the form holds it: each typed list ends with the value that is being typed. */
+export const editable = (access: Access = {}): Access => ({
+  ...access,
+  sites: [...(access.sites ?? []), ""],
+  allow: [...(access.allow ?? []), ""],
+  apps: [...(access.apps ?? []), ""],
+});

@@ -6,7 +6,7 @@ import type { Run } from "../api/types";
 import { Button, Checkbox, Field, useForm } from "../parts/controls";
 import { Confirmed, Dialog, Opens } from "../parts/dialog";
 import { Diff } from "../parts/diff";
-import { bytes, count, inert, sentence } from "../parts/format";
+import { bytes, clock, count, inert, sentence } from "../parts/format";
 import { Badge, Empty, Failure, Note } from "../parts/layout";
 import { toast } from "../parts/toasts";
 
@@ -35,7 +35,7 @@ interface Staged {
   stale: boolean;
   confirm?: string;
   digest: string;
-  can_undo: boolean;
+  last_apply?: { entry: number; time: string; summary: string };
   files: File[] | null;
 }
 
@@ -46,9 +46,9 @@ const page = 100;
 export const useChanges = (run: string, shown: boolean) =>
   useQuery<Staged>(url`/api/runs/${run}/changes`, shown ? 500 : 4000);
 
-async function alter(run: Run, verb: string, body: object = {}): Promise<void> {
-  const { summary } = await change<{ summary: string }>("POST", url`/api/runs/${run.id}/${verb}`, body);
-  toast({ text: summary.replace(/ `belay undo.*/, "") });
+async function alter(run: Run, verb: string, body: object = {}, query = ""): Promise<void> {
+  const { summary } = await change<{ summary: string }>("POST", url`/api/runs/${run.id}/${verb}` + query, body);
+  toast({ text: summary.replace(/ `belay undo.*|, until `belay discard.*/, "") });
 }
 
 export function Changes({ run, changes: { data, error } }: { run: Run; changes: Query<Staged> }) {
@@ -56,10 +56,16 @@ export function Changes({ run, changes: { data, error } }: { run: Run; changes: 
   if (!data) return <Failure error={error} />;
   const files = data.files?.filter((f) => !f.git || f.warning) ?? [];
   const hidden = (data.files?.length ?? 0) - files.length;
-  const undo = data.can_undo && (
-    <Button look="compact" onClick={() => alter(run, "undo")}>
-      Undo the last apply
-    </Button>
+  const last = data.last_apply;
+  const undo = last && (
+    <div class="card padded row wrap">
+      <span class="grow">
+        Applied at {clock(last.time)}: {inert(last.summary)}
+      </span>
+      <Button key={last.entry} look="compact" onClick={() => alter(run, "undo", {}, `?entry=${last.entry}`)}>
+        Undo this apply
+      </Button>
+    </div>
   );
   if (!data.files?.length) {
     return (
@@ -67,7 +73,7 @@ export function Changes({ run, changes: { data, error } }: { run: Run; changes: 
         <Empty icon={FileDiff} title="No staged changes">
           What the run writes in your folders waits here, as a diff, until you apply it.
         </Empty>
-        {undo && <div class="centred">{undo}</div>}
+        {undo}
       </>
     );
   }
@@ -96,6 +102,7 @@ export function Changes({ run, changes: { data, error } }: { run: Run; changes: 
       ))}
       {files.length > shown && <Button onClick={() => setShown(shown + 5 * page)}>Show more files</Button>}
       {hidden > 0 && <p class="muted small">And {count(hidden, "file")} of git's own.</p>}
+      {undo}
     </div>
   );
 }

@@ -29,6 +29,8 @@ export interface Step {
   first: Entry;
   reply?: Entry<"reply">;
   entries: Entry[];
+  /** How often it was tried in vain just before. A task waits for its target in that way. */
+  tries?: number;
 }
 
 /** Kinds that happen because of a step, though the part of the host that records them may not know which. */
@@ -71,5 +73,16 @@ export function groupSteps(entries: Entry[]): Step[] {
       step.entries.push(entry);
     }
   }
-  return steps;
+  return foldTries(steps);
+}
+
+/** Folds each failed call into the same call that follows it at once. */
+function foldTries(steps: Step[]): Step[] {
+  const asked = (step?: Step) => step?.first.kind === "call" && JSON.stringify(step.first.data);
+  return steps.filter((step, i) => {
+    const next = steps[i + 1];
+    if (!next || step.reply?.data.outcome !== "error" || !asked(step) || asked(step) !== asked(next)) return true;
+    next.tries = (step.tries ?? 0) + 1;
+    return false;
+  });
 }

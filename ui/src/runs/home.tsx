@@ -1,6 +1,6 @@
 import { Cable, Play } from "lucide";
 import { useState } from "preact/hooks";
-import { change } from "../api/live";
+import { change, useQuery } from "../api/live";
 import type { Run } from "../api/types";
 import { Inbox } from "../approvals/inbox";
 import { Button, Command, Segments } from "../parts/controls";
@@ -66,6 +66,7 @@ export function Home() {
 
 function Runs({ runs }: { runs: Run[] }) {
   const { me } = useOverview();
+  const unapplied = useQuery<Record<string, number>>("/api/files/unapplied", 2000).data;
   return (
     <ul class="card list">
       {runs.map((run) => {
@@ -80,6 +81,7 @@ function Runs({ runs }: { runs: Run[] }) {
         );
         return (
           <Item key={run.id} href={`#/runs/${run.id}`} icon={icon} tone={tone} title={runName(run)} about={about}>
+            {unapplied?.[run.id] && <Badge tone="amber">{unapplied[run.id]} unapplied</Badge>}
             <Badge tone={tone}>{text}</Badge>
             <span class="when muted small">
               <When time={run.started_at} />

@@ -10,7 +10,7 @@ import { count, inert } from "../parts/format";
 import { Failure, Note } from "../parts/layout";
 import { Picker } from "../parts/picker";
 import { useOverview } from "../state";
-import { AccessFields, tidy } from "./access";
+import { AccessFields, editable, tidy } from "./access";
 
 export type Kind = "goal" | "task" | "own";
 
@@ -37,21 +37,43 @@ const blank = {
 
 const filled = (fields: object) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
 
+/** A stored job. What the form has no field for stays as it is. */
+export interface Job extends Partial<Omit<typeof blank, "vars" | "expect">> {
+  vars?: Record<string, string>;
+  expect?: { text?: string };
+  access?: Access;
+}
+
 /** The form's state, and the job that it describes. */
-export function useJob() {
-  const [kind, setKind] = useState<Kind>("goal");
-  const [access, setAccess] = useState<Access>({});
-  const [form, bind] = useForm({ ...blank, model: localStorage.getItem("belay.model") ?? "" });
+export function useJob(stored: Job = {}) {
+  const [kind, setKind] = useState<Kind>(stored.task ? "task" : "goal");
+  const [access, setAccess] = useState<Access>(() => editable(stored.access));
+  const [form, bind] = useForm({
+    ...blank,
+    model: localStorage.getItem("belay.model") ?? "",
+    ...stored,
+    ...filled({ project: access.project, profile: access.profile, policy: access.policy }),
+    expect: stored.expect?.text ?? "",
+    vars: Object.entries(stored.vars ?? {})
+      .map((pair) => pair.join("="))
+      .join("\n"),
+  });
   const { goal, expect, model, model_url, task, file, name, agent, project, profile, policy } = form;
   const vars = Object.fromEntries(
     listed(form.vars.split("\n")).map((pair) => [pair.split("=")[0]?.trim(), pair.slice(pair.indexOf("=") + 1).trim()]),
   );
   const work = {
-    goal: { goal, model, model_url, expect: expect && { text: expect } },
+    goal: { goal, model, model_url, expect: filled({ ...stored.expect, text: expect }) },
     task: { task, file, vars },
     own: {},
   }[kind];
-  const job = filled({ ...work, name, agent, access: tidy({ ...access, project, profile, policy }) });
+  const job = filled({
+    ...(!!stored.task === (kind === "task") && stored),
+    ...work,
+    name,
+    agent,
+    access: tidy({ ...access, project, profile, policy }),
+  });
   return { kind, setKind, access, setAccess, form, bind, job };
 }
 

@@ -3,10 +3,10 @@ import { useState } from "preact/hooks";
 import { url } from "../api/client";
 import { useQuery } from "../api/live";
 import { manage } from "../api/manage";
-import type { Cause, Grant, Run } from "../api/types";
+import type { Cause, Entry, Grant, Run } from "../api/types";
 import { Checkbox, Field } from "../parts/controls";
 import { Dialog, Opens } from "../parts/dialog";
-import { inert, sentence } from "../parts/format";
+import { clock, inert, sentence } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { Badge, Item, line, Section } from "../parts/layout";
 import { AddGrants, GrantList } from "../settings/grants";
@@ -50,7 +50,7 @@ export function Marks({ run }: { run: Run }) {
   );
 }
 
-export function RunAccess({ run }: { run: Run }) {
+export function RunAccess({ run, entries }: { run: Run; entries: Entry[] }) {
   const grants = useQuery<Grant[]>(url`/api/grants?run=${run.id}`);
   const { me } = useOverview();
   const causes = run.causes ?? [];
@@ -73,10 +73,11 @@ export function RunAccess({ run }: { run: Run }) {
           empty={
             run.status === "running"
               ? "With no grant, the first use of anything asks you."
-              : "A run's own grants end with it. The timeline has them."
+              : "A run's own grants end with it."
           }
         />
       </Section>
+      <GrantHistory run={run} own={entries} />
       {causes.length > 0 && (
         <Section title="What marked it" actions={me.admin && outside.length > 0 && excise}>
           <ul class="card list">
@@ -98,6 +99,36 @@ export function RunAccess({ run }: { run: Run }) {
         </Section>
       )}
     </div>
+  );
+}
+
+/** Every change to what the run may use: its own, and those made for its project or for everyone while it ran. */
+function GrantHistory({ run, own }: { run: Run; own: Entry[] }) {
+  const { me } = useOverview();
+  const [first, end] = [own[0], own.find((e) => e.kind === "run.end")];
+  const path = me.admin && first ? url`/api/ledger?kinds=grant&after=${first.seq}&before=${end?.seq ?? 0}` : undefined;
+  const wider = useQuery<Entry<"grant">[]>(path, 1000).data?.filter(
+    ({ data }) =>
+      !data.run &&
+      (data.project ?? run.project) === run.project &&
+      ["", `person:${run.person}`, `agent:${run.agent}`].includes(data.subject),
+  );
+  const history = [...own.filter((e) => e.kind === "grant"), ...(wider ?? []).filter((e) => e.run !== run.id)].sort(
+    (a, b) => a.seq - b.seq,
+  );
+  if (history.length === 0) return null;
+  return (
+    <Section title="How that changed">
+      <ol class="card entries log">
+        {history.map((e) => (
+          <li key={e.seq}>
+            <span class="muted nowrap">{clock(e.time)}</span>
+            <span class="muted nowrap">{inert(e.actor.replace("person:", ""))}</span>
+            <span>{sentence(e.text)}</span>
+          </li>
+        ))}
+      </ol>
+    </Section>
   );
 }
 

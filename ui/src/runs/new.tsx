@@ -22,9 +22,9 @@ export function NewRun() {
     const job = { ...state.job, dry_run: dry };
     const run = await (state.kind === "own"
       ? change<Started>("POST", "/api/runs", { ...job, door: "do" })
-      : change<Started>("POST", "/api/jobs", job));
+      : change<Started>("POST", "/api/jobs", { ...job, record }));
     localStorage.setItem("belay.model", state.form.model);
-    if (record) await change("PUT", url`/api/runs/${run.id}/recording`, { on: true }).catch(complain);
+    if (record && run.token) await change("PUT", url`/api/runs/${run.id}/recording`, { on: true }).catch(complain);
     if (run.token) setStarted(run);
     else go(`/runs/${run.id}`);
   });

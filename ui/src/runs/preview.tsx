@@ -1,7 +1,7 @@
 import { ChevronRight, Circle, Globe, Hand, Lock, MonitorDot, MousePointer2 } from "lucide";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { call, url } from "../api/client";
-import { change, useQuery } from "../api/live";
+import { url } from "../api/client";
+import { change, refresh, useQuery } from "../api/live";
 import type { Live, Run } from "../api/types";
 import { Button, Segments } from "../parts/controls";
 import { inert, sentence } from "../parts/format";
@@ -15,21 +15,41 @@ const modes: Record<string, string> = {
   simulated: "A dry run: gated and shown, not delivered",
 };
 
-export function Preview({ run }: { run: Run }) {
-  const view = useQuery<{ displays: string[]; recording: boolean }>(url`/api/runs/${run.id}/view`, 300).data;
+export interface View {
+  displays: string[];
+  recording: boolean;
+  address?: string;
+  holder?: string;
+}
+
+/** What there is to watch of a run. In a takeover nothing is recorded, so no change is announced, and it is asked for by the clock. */
+export function useView(run?: Run): View | undefined {
+  const taken = run?.control === "taken_over";
+  useEffect(() => {
+    const timer = taken ? setInterval(refresh, 500) : undefined;
+    return () => clearInterval(timer);
+  }, [taken]);
+  return useQuery<View>(run?.status === "running" ? url`/api/runs/${run.id}/view` : undefined).data;
+}
+
+export function Preview({ run, view, yours }: { run: Run; view?: View; yours: boolean }) {
   const [picked, setPicked] = useState<{ surface: string; over?: string }>();
   const live = run.live ?? {};
   const displays = view?.displays ?? [];
   // The person's choice holds until the agent moves to another surface.
   const wanted = picked && picked.over === live.surface ? picked.surface : live.surface;
   const surface = displays.find((d) => d === wanted) ?? displays[0];
-  const yours = run.control === "taken_over";
   const mode = run.dry_run ? "simulated" : live.mode;
   return (
     <section class={`card stage ${yours ? "yours" : ""}`} aria-label="Live preview">
-      {yours && surface === "browser" && <Address run={run.id} />}
+      {yours && surface === "browser" && <Address address={view?.address ?? ""} />}
       <div class="frame">
-        {surface ? (
+        {view?.holder && !yours ? (
+          <p class="idle">
+            <Icon of={Hand} />
+            {inert(view.holder)} has control. Only they can see the screen until they return it.
+          </p>
+        ) : surface ? (
           <Display key={surface} run={run} surface={surface} yours={yours} />
         ) : (
           <p class="idle">
@@ -74,18 +94,7 @@ export function Preview({ run }: { run: Run }) {
 }
 
 /** The sandbox's browser has no address bar, and a person about to type a password needs one. */
-function Address({ run }: { run: string }) {
-  const [address, setAddress] = useState("");
-  useEffect(() => {
-    const ask = () =>
-      call<{ address?: string }>("GET", url`/api/runs/${run}/view`).then(
-        (v) => setAddress(v.address ?? ""),
-        () => setAddress(""),
-      );
-    const timer = setInterval(ask, 700); // nothing is recorded now, so no change is announced
-    ask();
-    return () => clearInterval(timer);
-  }, [run]);
+function Address({ address }: { address: string }) {
   const page = URL.parse(address);
   return (
     <div class="address">

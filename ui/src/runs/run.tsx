@@ -1,4 +1,5 @@
 import { Download, FileText, Hand, Pause, Play, Square, Undo2 } from "lucide";
+import { useRef } from "preact/hooks";
 import { download, url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import type { Entry, Run } from "../api/types";
@@ -11,7 +12,7 @@ import { useOverview } from "../state";
 import { Changes, useChanges } from "./changes";
 import { useEntries } from "./entries";
 import { Marks, RunAccess } from "./marks";
-import { Preview } from "./preview";
+import { Preview, useView } from "./preview";
 import { Recording } from "./recording";
 import { doors, runName, standing } from "./standing";
 import { Timeline } from "./timeline";
@@ -21,6 +22,11 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
   const { data: run = listed, error } = useQuery<Run>(url`/api/runs/${id}`, 60);
   const entries = useEntries(id);
   const changes = useChanges(id, tab === "changes");
+  const { me } = useOverview();
+  const view = useView(run);
+  // Where the person was when they last had control is where they signed in.
+  const signedInAt = useRef("");
+  signedInAt.current = view?.address ?? signedInAt.current;
   if (!run)
     return error ? (
       <Page title="Run">
@@ -30,6 +36,7 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
 
   const live = run.status === "running";
   const { text, tone } = standing(run);
+  const yours = run.control === "taken_over" && view?.holder === me.name;
   const frames = entries?.filter((e) => e.kind === "frame") ?? [];
   const tabs = [
     ["", "Timeline", 0],
@@ -47,19 +54,21 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
             </h1>
             <Badge tone={tone}>
               {live && <span class="dot" />}
-              {text}
+              {yours ? "You have control" : text}
             </Badge>
           </div>
-          <p class="muted small clip">{line(doors[run.door] ?? run.door, run.live?.title, run.live?.url)}</p>
+          <p class="muted small clip">
+            {line(doors[run.door] ?? run.door, !view?.holder && run.live?.title, !view?.holder && run.live?.url)}
+          </p>
         </div>
         {live && <Controls run={run} />}
       </header>
       <div class={`run ${live ? run.control : "over"}`}>
         <div class="beside stack">
           <Inbox run={id} />
-          <About run={run} entries={entries ?? []} />
+          <About run={run} entries={entries ?? []} signedInAt={signedInAt.current} />
         </div>
-        {live && <Preview run={run} />}
+        {live && <Preview run={run} view={view} yours={yours} />}
         <div class="work stack">
           <nav class="tabs" aria-label="Parts of this run">
             {tabs.map(([path, title, n]) => (
@@ -71,7 +80,7 @@ export function RunPage({ id, tab }: { id: string; tab: string }) {
           </nav>
           {tab === "" && entries && <Timeline run={id} entries={entries} />}
           {tab === "changes" && <Changes run={run} changes={changes} />}
-          {tab === "access" && <RunAccess run={run} />}
+          {tab === "access" && <RunAccess run={run} entries={entries ?? []} />}
           {tab === "recording" && <Recording run={id} frames={frames} live={live} />}
         </div>
       </div>
@@ -110,7 +119,7 @@ function Controls({ run }: { run: Run }) {
   );
 }
 
-function About({ run, entries }: { run: Run; entries: Entry[] }) {
+function About({ run, entries, signedInAt }: { run: Run; entries: Entry[]; signedInAt: string }) {
   const { me } = useOverview();
   const tookOver = entries.some((e) => e.kind === "control" && e.data?.to === "taken_over");
   const save = (route: string, extension: string) => () =>
@@ -118,7 +127,7 @@ function About({ run, entries }: { run: Run; entries: Entry[] }) {
   return (
     <section class="card padded about" aria-label="About this run">
       {tookOver && me.name === run.person && run.status === "running" && run.live?.surface === "browser" && (
-        <KeepProfile run={run} />
+        <KeepProfile run={run} address={signedInAt} />
       )}
       <Marks run={run} />
       <Facts

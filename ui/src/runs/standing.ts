@@ -13,7 +13,8 @@ export const doors: Record<string, string> = {
   schedule: "Schedule",
 };
 
-export const runName = (run: Run) => inert(run.name || `${doors[run.door] ?? "Run"} ${run.id.slice(-4)}`);
+export const runName = (run: Run) =>
+  (run.dry_run ? "Dry run: " : "") + inert(run.name || `${doors[run.door] ?? "Run"} ${run.id.slice(-4)}`);
 
 /** Where a run stands, in a word or two. */
 export function standing(run: Run): { text: string; tone: Tone; icon: IconNode } {
@@ -21,7 +22,7 @@ export function standing(run: Run): { text: string; tone: Tone; icon: IconNode }
   if (run.status === "failed") return { text: "Failed", tone: "red", icon: X };
   if (run.status === "stopped") return { text: "Stopped", tone: "", icon: CircleStop };
   if (run.status !== "running") return { text: "Ended", tone: "", icon: Minus };
-  if (run.control === "taken_over") return { text: "You have control", tone: "blue", icon: Hand };
+  if (run.control === "taken_over") return { text: "Taken over", tone: "blue", icon: Hand };
   if (run.waiting > 0) return { text: "Needs you", tone: "amber", icon: ShieldAlert };
   if (run.control === "paused") return { text: "Paused", tone: "blue", icon: Pause };
   if (run.live?.queued) return { text: "Queued", tone: "", icon: Hourglass };

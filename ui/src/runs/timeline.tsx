@@ -36,7 +36,7 @@ import type { Entry } from "../api/types";
 import { Button } from "../parts/controls";
 import { clock, count, inert, sentence, words } from "../parts/format";
 import { Glyph, Icon, type Tone } from "../parts/icon";
-import { Badge } from "../parts/layout";
+import { Badge, Facts } from "../parts/layout";
 import { Picture } from "../parts/picture";
 import { groupSteps, type Step } from "./entries";
 
@@ -142,6 +142,7 @@ function Call({ run, step }: { run: string; step: Step }) {
           {reply?.rung && <Badge title="The rung that did it">{reply.rung}</Badge>}
           <time dateTime={step.first.time}>{clock(step.first.time)}</time>
           {reply?.ms !== undefined && <span>{Math.round(reply.ms).toLocaleString()} ms</span>}
+          {step.tries && <span>tried {step.tries + 1} times</span>}
           {requests > 0 && <span>{count(requests, "request")}</span>}
         </div>
         {failed && !open && <p class="small">{step.reply?.text.replace(/^\w+( rung=\w+)? /, "")}</p>}
@@ -171,10 +172,22 @@ function Call({ run, step }: { run: string; step: Step }) {
   );
 }
 
+/** What a step typed is in its plan, and only if that was no secret. */
+const typed = ({ first, entries }: Step) =>
+  entries.find((e) => e.kind === "plan")?.data.text ?? (first.kind === "call" ? first.data.args?.text : undefined);
+
 function Details({ step }: { step: Step }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <div class="details" tabIndex={0}>
+      {step.first.kind === "call" && (
+        <Facts
+          rows={Object.entries({ ...step.first.data.args, text: typed(step) }).map(([name, value]) => [
+            name,
+            typeof value === "string" ? value : JSON.stringify(value),
+          ])}
+        />
+      )}
       {step.reply?.data?.text && <pre>{inert(step.reply.data.text)}</pre>}
       <ol class="entries">
         {[step.first, ...step.entries].map((e) => (
@@ -210,6 +223,7 @@ function plainly(e: Entry): string | undefined {
     case "reply":
       return `A call was turned away: ${e.text}`;
     case "model":
+    case "story":
       return e.data.text;
     case "result":
       return e.data.summary;
@@ -221,7 +235,7 @@ function Aside({ step }: { step: Step }) {
   const text = plainly(e);
   if (text === "") return null;
   return (
-    <li class={`aside ${e.kind === "model" || e.kind === "result" ? "said" : "muted small"}`}>
+    <li class={`aside ${["model", "story", "result"].includes(e.kind) ? "said" : "muted small"}`}>
       <span class="dot" />
       <span>{inert(text ?? `${sentence(words(e.kind))}: ${e.text}`)}</span>
       <time class="muted small nowrap" dateTime={e.time}>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { useQuery } from "../api/live";
 import { manage } from "../api/manage";
 import { Field, ListField, listed, useForm } from "../parts/controls";
-import { Confirmed, Dialog, Opens } from "../parts/dialog";
+import { Confirmed, Dialog, Opens, Replaces } from "../parts/dialog";
 import { count } from "../parts/format";
 import { Empty, Item, List, line, Page } from "../parts/layout";
 import { useOverview } from "../state";
@@ -75,14 +75,16 @@ function Edit({ agent, onClose }: { agent?: Agent; onClose: () => void }) {
   const [form, bind] = useForm({ name: "", description: "", instructions: "", ...agent });
   const [projects, setProjects] = useState([...(agent?.projects ?? ["default"]), ""]);
   const [allow, setAllow] = useState([...(agent?.allow ?? []), ""]);
+  const taken = useQuery<Agent[]>("/api/agents", 5000).data?.find((a) => !agent && a.name === form.name)?.name;
   const save = () => manage("agent.save", { ...form, projects: listed(projects), allow: listed(allow) });
   return (
     <Dialog
       title={agent ? `Edit ${agent.name}` : "Save an agent"}
       onClose={onClose}
-      action={{ label: "Save", run: save }}
+      action={{ label: taken ? "Replace" : "Save", run: save }}
     >
       {!agent && <Field label="Name" required {...bind("name")} />}
+      <Replaces name={taken} />
       <Field label="Description" {...bind("description")} />
       <Field label="Instructions" lines={4} {...bind("instructions")} />
       <ListField label="Projects it may work in" values={projects} onChange={setProjects} />

@@ -1,6 +1,6 @@
 import { BadgeCheck, BookLock, Download, Images } from "lucide";
 import { useState } from "preact/hooks";
-import { call, download } from "../api/client";
+import { call, download, url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import type { Entry } from "../api/types";
 import { Button, Field, useForm } from "../parts/controls";
@@ -20,7 +20,20 @@ interface Report {
 }
 
 export function Ledger() {
-  const entries = useQuery<Entry[]>("/api/ledger?newest=true&limit=100", 500).data;
+  // The number before which each page that was turned to starts.
+  const [pages, setPages] = useState<number[]>([]);
+  const entries = useQuery<Entry[]>(url`/api/ledger?newest=true&limit=100&before=${pages.at(-1) ?? 0}`, 500).data;
+  const oldest = entries?.at(-1)?.seq ?? 1;
+  const turn = (
+    <>
+      <Button look="compact" disabled={pages.length === 0} onClick={() => setPages(pages.slice(0, -1))}>
+        Newer
+      </Button>
+      <Button look="compact" disabled={oldest <= 1} onClick={() => setPages([...pages, oldest])}>
+        Older
+      </Button>
+    </>
+  );
   const retention = useQuery<Retention>("/api/ledger/retention", 500).data;
   const [result, setResult] = useState<Report | Error>();
   const actions = (
@@ -68,11 +81,13 @@ export function Ledger() {
       )}
       {entries?.length === 0 && <Empty icon={BookLock} title="Nothing has happened yet" />}
       {!!entries?.length && (
-        <Section title="Latest entries">
+        <Section title={`Entries ${entries[0]?.seq} to ${oldest}`} actions={turn}>
           <ol class="card entries log">
             {entries.map((e) => (
               <li key={e.seq}>
-                <span class="muted nowrap">{clock(e.time)}</span>
+                <span class="muted nowrap" title={new Date(e.time).toLocaleString()}>
+                  {clock(e.time)}
+                </span>
                 <span class="muted nowrap">{e.run ? <a href={`#/runs/${e.run}`}>{e.kind}</a> : e.kind}</span>
                 <span class="clip" title={e.text}>
                   {e.text}

@@ -191,7 +191,8 @@ function Add({ onClose }: { onClose: () => void }) {
     );
   }
   if (card) {
-    const install = () => change<Card>("POST", "/api/plugins", spec).then((added) => !added.sign_in || stay(added));
+    const install = (closed: AbortSignal) =>
+      change<Card>("POST", "/api/plugins", spec, closed).then((added) => !added.sign_in || stay(added));
     return (
       <Dialog
         key="card"

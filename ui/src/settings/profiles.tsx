@@ -4,7 +4,7 @@ import { url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import type { Run } from "../api/types";
 import { Field, ListField, listed } from "../parts/controls";
-import { Confirmed, Dialog, Opens } from "../parts/dialog";
+import { Confirmed, Dialog, Opens, Replaces } from "../parts/dialog";
 import { count, relative } from "../parts/format";
 import { Empty, Item, List, line, Page } from "../parts/layout";
 import { toast } from "../parts/toasts";
@@ -51,10 +51,14 @@ export function Profiles() {
   );
 }
 
-export const KeepProfile = ({ run }: { run: Run }) => (
+export const KeepProfile = ({ run, address }: { run: Run; address: string }) => (
   <div class="row">
     <span class="grow">Did you sign in?</span>
-    <Opens look="compact" icon={UserRoundCheck} dialog={(close) => <Save run={run} onClose={close} />}>
+    <Opens
+      look="compact"
+      icon={UserRoundCheck}
+      dialog={(close) => <Save run={run} address={address} onClose={close} />}
+    >
       Keep this login
     </Opens>
   </div>
@@ -65,10 +69,11 @@ async function base64(file: Blob): Promise<string> {
 }
 
 /** Keeps the login of a live run or, with no run, imports one from a file. */
-function Save({ run, onClose }: { run?: Run; onClose: () => void }) {
+function Save({ run, address = "", onClose }: { run?: Run; address?: string; onClose: () => void }) {
   const [name, setName] = useState(run?.access.profile ?? "");
-  const [domains, setDomains] = useState([URL.parse(run?.live?.url ?? "")?.hostname ?? ""]);
+  const [domains, setDomains] = useState([URL.parse(address)?.hostname ?? ""]);
   const [file, setFile] = useState<File>();
+  const taken = useQuery<Profile[]>("/api/profiles", 5000).data?.find((p) => p.name === name.trim())?.name;
   const save = async () => {
     const source = file ? { file_name: file.name, file: await base64(file) } : { run: run?.id };
     const saved = await change<Profile>("PUT", url`/api/profiles/${name.trim()}`, {
@@ -81,9 +86,10 @@ function Save({ run, onClose }: { run?: Run; onClose: () => void }) {
     <Dialog
       title={run ? "Keep this login as a profile" : "Import a login"}
       onClose={onClose}
-      action={{ label: "Save", run: save }}
+      action={{ label: taken ? "Replace" : "Save", run: save }}
     >
       <Field label="Name" required value={name} onInput={setName} />
+      <Replaces name={taken} />
       <ListField
         label="Domains"
         placeholder="example.com"

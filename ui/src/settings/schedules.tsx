@@ -3,10 +3,11 @@ import { url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import { manage } from "../api/manage";
 import { Button, Field, useForm } from "../parts/controls";
-import { Confirmed, Dialog, Opens } from "../parts/dialog";
-import { relative, sentence, words } from "../parts/format";
+import { Confirmed, Dialog, Opens, Replaces } from "../parts/dialog";
+import { inert, relative, sentence, words } from "../parts/format";
 import { Badge, Empty, Item, List, line, Page, When } from "../parts/layout";
-import { JobFields, kinds, useJob } from "../runs/job";
+import { type Job, JobFields, kinds, useJob } from "../runs/job";
+import { useOverview } from "../state";
 
 interface Firing {
   time: string;
@@ -21,6 +22,7 @@ interface Schedule {
   cron: string;
   zone?: string;
   person: string;
+  job: Job;
   paused?: boolean;
   next?: string;
   running?: string;
@@ -29,7 +31,7 @@ interface Schedule {
 
 export function Schedules() {
   const add = (
-    <Opens look="primary" icon={Plus} dialog={(close) => <Add onClose={close} />}>
+    <Opens look="primary" icon={Plus} dialog={(close) => <Edit onClose={close} />}>
       Add a schedule
     </Opens>
   );
@@ -42,7 +44,7 @@ export function Schedules() {
     <Page title="Schedules" about="Each run reads its person's authority afresh." actions={add}>
       <List of={useQuery<Schedule[]>("/api/schedules", 500)} empty={empty}>
         {(s) => {
-          const failed = s.history?.[0]?.outcome === "failed";
+          const failed = s.history?.find((f) => f.outcome === "failed" || f.outcome === "worked")?.outcome === "failed";
           const about = (
             <>
               <code>{s.cron}</code> ·{" "}
@@ -75,9 +77,12 @@ export function Schedules() {
   );
 }
 
-function Details({ schedule: { name, paused, history } }: { schedule: Schedule }) {
+function Details({ schedule }: { schedule: Schedule }) {
+  const { name, paused, history, job, person } = schedule;
+  const mine = useOverview().me.name === person;
   return (
     <div class="stack">
+      <pre class="details">{inert((job.task ?? job.goal ?? "").trim())}</pre>
       <div class="row wrap">
         <Button look="compact" onClick={() => change("POST", url`/api/schedules/${name}/run`, {})}>
           Run now
@@ -85,6 +90,11 @@ function Details({ schedule: { name, paused, history } }: { schedule: Schedule }
         <Button look="compact" onClick={() => manage(paused ? "schedule.resume" : "schedule.pause", { name })}>
           {paused ? "Resume" : "Pause"}
         </Button>
+        {mine && (
+          <Opens look="compact" label={`Edit ${name}`} dialog={(close) => <Edit schedule={schedule} onClose={close} />}>
+            Edit
+          </Opens>
+        )}
         <Confirmed
           verb="Remove"
           title={`Remove ${name}?`}
@@ -112,20 +122,25 @@ function Details({ schedule: { name, paused, history } }: { schedule: Schedule }
   );
 }
 
-function Add({ onClose }: { onClose: () => void }) {
-  const state = useJob();
+function Edit({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
+  const state = useJob(schedule?.job);
   const [form, bind] = useForm({
-    name: "",
-    cron: "0 9 * * 1-5",
-    zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    name: schedule?.name ?? "",
+    cron: schedule?.cron ?? "0 9 * * 1-5",
+    zone: schedule?.zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone,
   });
+  const taken = useQuery<Schedule[]>("/api/schedules", 5000).data?.find((s) => !schedule && s.name === form.name)?.name;
   return (
     <Dialog
-      title="Add a schedule"
+      title={schedule ? `Edit ${schedule.name}` : "Add a schedule"}
       onClose={onClose}
-      action={{ label: "Add", run: () => manage("schedule.add", { ...form, job: state.job }) }}
+      action={{
+        label: schedule ? "Save" : taken ? "Replace" : "Add",
+        run: () => manage("schedule.add", { ...form, job: state.job }),
+      }}
     >
-      <Field label="Name" required {...bind("name")} />
+      {!schedule && <Field label="Name" required {...bind("name")} />}
+      <Replaces name={taken} />
       <div class="pair">
         <Field label="When" mono required hint="Minute, hour, day, month, weekday; or @daily." {...bind("cron")} />
         <Field label="Time zone" required {...bind("zone")} />

@@ -1,9 +1,9 @@
 import { KeyRound, LockKeyhole, Plus } from "lucide";
 import { useState } from "preact/hooks";
-import { url } from "../api/client";
+import { forWindow, url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import { Checkbox, Field, ListField, listed, useForm } from "../parts/controls";
-import { Confirmed, Dialog, Opens } from "../parts/dialog";
+import { Confirmed, Dialog, Opens, Replaces } from "../parts/dialog";
 import { relative, sentence } from "../parts/format";
 import type { Tone } from "../parts/icon";
 import { Badge, Empty, Item, List, line, Page } from "../parts/layout";
@@ -54,7 +54,7 @@ export function Secrets() {
             icon={LockKeyhole}
             tone="amber"
             title={vault.store === "file" ? "The secrets file cannot be read" : "The keychain cannot be reached"}
-            about={vault.problem}
+            about={forWindow(vault.problem)}
           >
             <Opens look="compact" dialog={(close) => <Passphrase unlock={vault.store === "file"} onClose={close} />}>
               {vault.store === "file" ? "Unlock" : "Use an encrypted file"}
@@ -76,7 +76,7 @@ export function Secrets() {
               s.typed && "typed for real",
               s.project && `project ${s.project}`,
               s.expires_at && `expiry ${relative(s.expires_at, Date.now())}`,
-              s.problem !== vault?.problem && s.problem,
+              s.problem !== vault?.problem && s.problem && forWindow(s.problem),
             )}
           >
             <Badge tone={states[s.status][0]} title={states[s.status][1]}>
@@ -115,17 +115,27 @@ function Add({ onClose }: { onClose: () => void }) {
   const [sites, setSites] = useState<string[]>([]);
   const [typed, setTyped] = useState(false);
   const model = kind === "model";
-  const spec = model ? { for_host: true } : { kind, user, env, typed, sites: listed(sites) };
+  // Only what the form shows for this kind is stored.
+  const shown = { password: { user, typed }, basic: { user }, token: { env } }[kind];
+  const spec = model ? { for_host: true } : { kind, sites: listed(sites), ...shown };
+  const taken = useQuery<Secret[]>("/api/secrets", 5000).data?.find((s) => s.name === name.trim() && !s.project)?.name;
   return (
     <Dialog
       title="Add a secret"
       onClose={onClose}
-      action={{ label: "Store", run: () => change("PUT", url`/api/secrets/${name.trim()}`, { ...spec, value }) }}
+      action={{
+        label: taken ? "Replace" : "Store",
+        run: () => change("PUT", url`/api/secrets/${name.trim()}`, { ...spec, value }),
+      }}
     >
       <div class="pair">
         <Field label="Name" required placeholder={model ? "anthropic or openai" : "wiki"} {...bind("name")} />
         <Field label="Kind" choices={kinds} {...bind("kind")} />
       </div>
+      <Replaces name={taken} />
+      {(kind === "basic" || kind === "password") && (
+        <Field label="User name" required={kind === "basic"} {...bind("user")} />
+      )}
       <Field label="Value" type="password" required {...bind("value")} />
       {!model && (
         <ListField
@@ -136,7 +146,6 @@ function Add({ onClose }: { onClose: () => void }) {
           onChange={setSites}
         />
       )}
-      {kind === "basic" && <Field label="User name" required {...bind("user")} />}
       {kind === "token" && (
         <Field
           label="Variable"
