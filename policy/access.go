@@ -50,6 +50,14 @@ func Grants(access tool.Access) ([]Grant, error) {
 	if access.Shell {
 		grants = append(grants, Grant{Capability: Shell})
 	}
+	if access.Toolchains {
+		grants = append(grants, Grant{Capability: Toolchains})
+	}
+	for _, text := range access.Env {
+		if name, _, ok := strings.Cut(text, "="); !ok || name == "" || strings.ContainsAny(name, " \t\n") || strings.ContainsRune(text, 0) {
+			return nil, tool.Fail("bad_grant", "--env %.60q is not a variable and its value. Write NAME=VALUE.", text)
+		}
+	}
 	if access.Profile != "" {
 		grants = append(grants, Grant{Capability: Profile, Resource: access.Profile})
 	}

@@ -34,6 +34,9 @@ const (
 	Question Capability = "question" // always asks
 	Takeover Capability = "takeover" // always asks
 
+	// Toolchains shows sandboxes the installations on the person's PATH.
+	Toolchains Capability = "toolchains"
+
 	// Destructive, as a grant, makes R5 actions ask instead of being denied.
 	Destructive Capability = "destructive"
 	// Limit, as a grant, caps traffic to the sites that its resource matches.
@@ -71,7 +74,7 @@ func (a Action) Class() tool.Risk {
 		if a.Verb == "read" || a.Verb == "load" {
 			least = tool.R0
 		}
-	case App, Shell, Plugin, Secret, Profile, Takeover:
+	case App, Shell, Plugin, Secret, Profile, Takeover, Toolchains:
 		least = tool.R1
 	case External:
 		least = tool.R3

@@ -99,7 +99,7 @@ func (g Grant) Covers(a Action) bool {
 	case Folder:
 		rel, err := filepath.Rel(g.Resource, a.Target)
 		return err == nil && filepath.IsLocal(rel)
-	case Shell, Destructive:
+	case Shell, Destructive, Toolchains:
 		return true
 	}
 	return g.Resource == a.Target || g.Deny && g.Resource == "*"

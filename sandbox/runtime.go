@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -139,8 +141,13 @@ func create(ctx context.Context, e *engine.Engine, spec Spec) (*Box, error) {
 		task.Stop()
 		return nil, err
 	}
-	box.task = task
-	if err := box.setUp(ctx, spec, scratch); err != nil {
+	if box.task = task; spec.Home != "" {
+		err = cmp.Or(handOver(spec.Home, c.UID, c.GID), box.attach(ctx, Mount{Source: spec.Home, Target: Home, Writable: true}))
+	}
+	if err == nil {
+		err = box.setUp(ctx, spec, scratch)
+	}
+	if err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
 	return box, nil
@@ -155,7 +162,7 @@ func (b *Box) setUp(ctx context.Context, spec Spec, files map[string][]byte) err
 			return err
 		}
 	}
-	r := wire.Request{Op: wire.Setup, Env: spec.environment(), Width: spec.Display.X, Height: spec.Display.Y, Bus: spec.Bus}
+	r := wire.Request{Op: wire.Setup, Env: spec.environment(), Width: spec.Display.X, Height: spec.Display.Y, Bus: spec.Bus, Renames: !spec.NestedSandbox}
 	if limits := spec.Limits.orDefaults(); engine.Rootless() {
 		r.Limits.Processes = uint64(limits.Processes)
 		if !spec.NestedSandbox { // Chromium sets this limit itself, and aborts if it cannot
@@ -179,4 +186,21 @@ func owner(mounts []Mount) (uid, gid int) {
 		}
 	}
 	return nobody, nobody
+}
+
+// handOver gives a home to the user that a root host runs a box as.
+func handOver(dir string, uid, gid int) error {
+	info, err := os.Stat(dir)
+	if err != nil || engine.Rootless() {
+		return err
+	}
+	if was, _ := engine.Owner(info); was == uid {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, err error) error { return cmp.Or(err, root.Lchown(name, uid, gid)) })
 }

@@ -21,6 +21,9 @@ const (
 	A11yBus    = wire.A11yBus    // D-Bus, for AT-SPI
 )
 
+// Path is where a box looks for programs, unless it is given another PATH.
+const Path = "/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin:/usr/games"
+
 // UID is the user of everything in a box. D-Bus clients authenticate as it.
 const UID = wire.UID
 
@@ -30,6 +33,7 @@ type Spec struct {
 	Mounts []Mount
 	Files  map[string][]byte // by absolute path, not below /usr; read-only unless below Home or /tmp
 	Env    []string          // added to every command's environment
+	Home   string            // a host folder that is the box's [Home], and outlasts it; writes reach it
 
 	Display       image.Point // its size, with a window manager; zero for none
 	Bus           bool        // a session bus and an accessibility bus
@@ -69,7 +73,7 @@ var wmConfig []byte
 // time zone.
 func (s Spec) environment() []string {
 	env := []string{
-		"PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin:/usr/games", "HOME=" + Home, "USER=agent", "LOGNAME=agent",
+		"PATH=" + Path, "HOME=" + Home, "USER=agent", "LOGNAME=agent",
 		"SHELL=/bin/bash", "LANG=C.UTF-8", "XDG_RUNTIME_DIR=" + wire.RunDir,
 		"NO_PROXY=", "no_proxy=", "NODE_USE_ENV_PROXY=1",
 	}

@@ -36,6 +36,11 @@ type Access struct {
 	Secrets []string `json:"secrets,omitempty"` // stored secrets
 	Shell   bool     `json:"shell,omitempty"`
 
+	Toolchains bool     `json:"toolchains,omitempty"` // the installations that Path leads to, read-only
+	Path       []string `json:"path,omitempty"`       // the person's PATH; the default is the host's
+	Env        []string `json:"env,omitempty"`        // NAME=VALUE, for the shell, apps and a wrapped agent
+	Home       string   `json:"home,omitempty"`       // a saved home for those
+
 	Project     string `json:"project,omitempty"`     // whose rules apply
 	Profile     string `json:"profile,omitempty"`     // a saved browser login
 	Policy      string `json:"policy,omitempty"`      // "standard", "strict" or a file's absolute path

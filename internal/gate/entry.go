@@ -27,7 +27,7 @@ func (r *Run) recordDecision(ctx context.Context, step string, e event.Decision)
 
 func (r *Run) recordStart(ctx context.Context, actor string) error {
 	s := event.RunStart{Run: r.Info(), Rules: r.policy}
-	for _, texts := range []*[]string{&s.Access.Sites, &s.Access.Allow, &s.Access.Read, &s.Access.Write, &s.Access.Apps} {
+	for _, texts := range []*[]string{&s.Access.Sites, &s.Access.Allow, &s.Access.Read, &s.Access.Write, &s.Access.Apps, &s.Access.Env} {
 		*texts = slices.Clone(*texts)
 		for i, text := range *texts {
 			(*texts)[i] = r.gate.config.Redact(text)

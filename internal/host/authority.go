@@ -9,7 +9,6 @@ import (
 	"github.com/belay-host/belay/internal/person/approvals"
 	"github.com/belay-host/belay/internal/person/inbox"
 	"github.com/belay-host/belay/internal/settings"
-	"github.com/belay-host/belay/internal/tools/ask"
 )
 
 type authorityParts struct {
@@ -27,7 +26,6 @@ func (h *host) composeAuthority(ctx context.Context) (err error) {
 	approvals.Routes(h.api, h.gate)
 	h.inbox = inbox.Inbox{Gate: h.gate, Settings: h.manage}
 	h.inbox.Routes(h.api)
-	h.runs.Handle("request", ask.Handler(h.manage))
 	return nil
 }
 

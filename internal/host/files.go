@@ -2,14 +2,18 @@ package host
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/belay-host/belay/internal/person/doctor"
+	"github.com/belay-host/belay/internal/run/homes"
+	"github.com/belay-host/belay/internal/tools/ask"
 	"github.com/belay-host/belay/internal/tools/files"
 	"github.com/belay-host/belay/internal/tools/shell"
 )
 
 type filesParts struct {
 	files *files.Service
+	shell *shell.Service
 }
 
 func (h *host) composeFiles(ctx context.Context) error {
@@ -20,9 +24,13 @@ func (h *host) composeFiles(ctx context.Context) error {
 	h.files.Routes(h.api)
 	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })
 	h.screens.Files, h.launcher.OnBind = h.files, h.files.Bound
-	commands := &shell.Service{
+	h.shell = &shell.Service{
 		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Refusals: h.proxy.Refusals, Keep: h.ledger.Put, Redact: h.redactor.Redact,
 	}
-	commands.Register(h.runs)
+	h.shell.Register(h.runs)
+	saved := homes.New(homes.Config{Dir: filepath.Join(h.dirs.State, "homes"), Store: h.store, Gate: h.gate, Ledger: h.ledger})
+	saved.Routes(h.api)
+	h.launcher.Furnishers = append(h.launcher.Furnishers, h.shell.Furnish, saved.Furnish)
+	h.runs.Handle("request", ask.Handler(h.manage, h.shell.ToolchainsRequest))
 	return nil
 }

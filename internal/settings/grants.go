@@ -49,7 +49,7 @@ type IDs struct {
 
 func (s *Service) registerGrants() {
 	const where = "run or project, scope, person, expires"
-	const what = "sites, allow, read, write, apps, plugins, secrets (lists), shell, "
+	const what = "sites, allow, read, write, apps, plugins, secrets (lists), shell, toolchains, "
 	Register(s, Operation{Name: "grant.add", Summary: "Grant access", Args: what + "profile, destructive, pass_through, public, only, globs, max_files, max_bytes, " + where, Members: true},
 		func(ctx context.Context, who api.Person, args GrantArgs) (Plan, error) {
 			return s.planAccess(ctx, who, args, false)
@@ -69,12 +69,15 @@ func restricts(g policy.Grant) bool { return g.Deny || g.Capability == policy.Li
 // HostsOwn reports whether a capability reaches what belongs to the host's
 // owner: files, logins and installed services. Only an admin can grant those.
 func HostsOwn(c policy.Capability) bool {
-	return c == policy.Folder || c == policy.Secret || c == policy.Profile || c == policy.Plugin
+	return c == policy.Folder || c == policy.Secret || c == policy.Profile || c == policy.Plugin || c == policy.Toolchains
 }
 
 func (s *Service) planAccess(ctx context.Context, who api.Person, args GrantArgs, deny bool) (Plan, error) {
 	if args.Policy != "" {
 		return Plan{}, tool.Fail("bad_grant", "A policy is not a grant. Choose it with --policy when a run starts.")
+	}
+	if args.Home != "" || len(args.Env) > 0 {
+		return Plan{}, tool.Fail("bad_grant", "A home and variables are not grants. Give --home and --env when a run starts.")
 	}
 	if deny && (args.Public || len(args.PassThrough) > 0) {
 		return Plan{}, tool.Fail("bad_grant", "A prohibition cannot be public or passed through. Leave those out.")

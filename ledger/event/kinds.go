@@ -9,7 +9,7 @@ func All() []Data {
 		Egress{}, SecretUse{}, Upload{}, Download{}, Source{},
 		FilesApply{}, FilesBranch{}, FilesUndo{}, FilesDiscard{}, FilesTrust{}, FilesBlocked{},
 		Goal{}, Turn{}, Result{}, Wrap{}, Refused{}, Schedule{},
-		Proposal{}, Member{}, Retention{}, Listener{}, Plugin{}, SecretSet{}, SecretRevoke{}, ProfileSave{}, ProfileDelete{},
+		Proposal{}, Member{}, Retention{}, Listener{}, Plugin{}, SecretSet{}, SecretRevoke{}, ProfileSave{}, ProfileDelete{}, HomeDelete{},
 		Channel{}, RemoteAnswer{}, Story{},
 	}
 }
@@ -66,6 +66,7 @@ func (SecretSet) kind() string     { return "secret.set" }
 func (SecretRevoke) kind() string  { return "secret.revoke" }
 func (ProfileSave) kind() string   { return "profile.save" }
 func (ProfileDelete) kind() string { return "profile.delete" }
+func (HomeDelete) kind() string    { return "home.delete" }
 
 func (Channel) kind() string      { return "channel" }
 func (RemoteAnswer) kind() string { return "remote_answer" }

@@ -146,3 +146,8 @@ type RemoteAnswer struct {
 	Choice  string `json:"choice,omitempty"`
 	Refused string `json:"refused,omitempty"` // why it changed nothing: forged, replayed, late, not_yours…
 }
+
+// HomeDelete is a saved home that was removed.
+type HomeDelete struct {
+	Name string `json:"name"`
+}

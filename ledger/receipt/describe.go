@@ -25,7 +25,7 @@ func Describe(e ledger.Event) string {
 func describe(e ledger.Event) string {
 	switch data, _ := e.Decode(); d := data.(type) {
 	case event.RunStart:
-		return join(d.Name, "door="+d.Door, "policy="+d.Policy, pairs(d.Access), map[bool]string{true: "(dry run)"}[d.DryRun])
+		return join(d.Name, "door="+d.Door, "policy="+d.Policy, pairs(d.Access, "path"), map[bool]string{true: "(dry run)"}[d.DryRun])
 	case event.RunEnd:
 		return join(d.Status, aside(d.Why))
 	case event.Handover:

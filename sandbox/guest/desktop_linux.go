@@ -17,7 +17,7 @@ import (
 // setup starts the proxy's forwarder and, side by side, the display and buses.
 func (s *server) setup(stream *wire.Stream, r wire.Request) error {
 	s.mu.Lock()
-	s.env, s.limits = r.Env, r.Limits
+	s.env, s.limits, s.renames = r.Env, r.Limits, r.Renames
 	s.mu.Unlock()
 	proxy, err := net.Listen("tcp", wire.ProxyAddr)
 	if err != nil {

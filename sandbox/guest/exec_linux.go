@@ -24,7 +24,7 @@ func (s *server) exec(stream *wire.Stream, r wire.Request) error {
 	s.mu.Lock()
 	s.lastID++
 	id := s.lastID
-	r.Env, r.Limits = slices.Concat(s.env, r.Env), s.limits
+	r.Env, r.Limits, r.Renames = slices.Concat(s.env, r.Env), s.limits, s.renames
 	s.mu.Unlock()
 
 	p := plumbing{ours: map[wire.Channel]wire.HalfCloser{}}

@@ -23,6 +23,7 @@ type server struct {
 	mu       sync.Mutex // guards the rest
 	env      []string
 	limits   wire.Rlimits
+	renames  bool
 	lastID   int
 	channels map[channelKey]wire.HalfCloser // until the host attaches them
 }

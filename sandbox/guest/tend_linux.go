@@ -91,7 +91,12 @@ func start(r wire.Request) (pid int, err error) {
 		defer pipe.Close()
 		cmd.ExtraFiles = []*os.File{pipe, pipe}
 	}
-	if err := cmd.Start(); err != nil {
+	if r.Renames {
+		err = startWatched(cmd)
+	} else {
+		err = cmd.Start()
+	}
+	if err != nil {
 		return 0, err
 	}
 	_, _, _ = os.Stdin.Close(), os.Stdout.Close(), os.Stderr.Close()

@@ -126,7 +126,7 @@ func (f *file) grants(w *writer) *yaml.Node {
 		items []string
 	}{
 		{"sites", a.Sites}, {"allow", a.Allow}, {"read", a.Read}, {"write", a.Write},
-		{"apps", a.Apps}, {"plugins", a.Plugins}, {"secrets", a.Secrets},
+		{"apps", a.Apps}, {"plugins", a.Plugins}, {"secrets", a.Secrets}, {"env", a.Env},
 	} {
 		var items []string
 		for _, item := range list.items {
@@ -139,7 +139,10 @@ func (f *file) grants(w *writer) *yaml.Node {
 	if a.Shell {
 		w.set(grants, "shell", true)
 	}
-	for _, one := range [][2]string{{"project", a.Project}, {"profile", a.Profile}, {"policy", a.Policy}, {"destructive", a.Destructive}} {
+	if a.Toolchains {
+		w.set(grants, "toolchains", true)
+	}
+	for _, one := range [][2]string{{"project", a.Project}, {"profile", a.Profile}, {"home", a.Home}, {"policy", a.Policy}, {"destructive", a.Destructive}} {
 		if one[1] != "" {
 			w.set(grants, one[0], task.Escape(one[1]))
 		}

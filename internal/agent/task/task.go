@@ -78,6 +78,10 @@ type grants struct {
 	Plugins     []string `yaml:"plugins,omitempty" alias:"plugin"`
 	Secrets     []string `yaml:"secrets,omitempty" alias:"secret"`
 	Shell       bool     `yaml:"shell,omitempty"`
+	Toolchains  bool     `yaml:"toolchains,omitempty"`
+	Path        []string `yaml:"-"`
+	Env         []string `yaml:"env,omitempty"`
+	Home        string   `yaml:"home,omitempty"`
 	Project     string   `yaml:"project,omitempty"`
 	Profile     string   `yaml:"profile,omitempty"`
 	Policy      string   `yaml:"policy,omitempty"`
@@ -134,7 +138,8 @@ func Merge(all ...tool.Access) tool.Access {
 			Sites: append(a.Sites, b.Sites...), Allow: append(a.Allow, b.Allow...),
 			Read: append(a.Read, b.Read...), Write: append(a.Write, b.Write...),
 			Apps: append(a.Apps, b.Apps...), Plugins: append(a.Plugins, b.Plugins...), Secrets: append(a.Secrets, b.Secrets...),
-			Shell:   a.Shell || b.Shell,
+			Shell: a.Shell || b.Shell, Toolchains: a.Toolchains || b.Toolchains,
+			Path: append(a.Path, b.Path...), Env: append(a.Env, b.Env...), Home: cmp.Or(b.Home, a.Home),
 			Project: cmp.Or(b.Project, a.Project), Profile: cmp.Or(b.Profile, a.Profile),
 			Policy: cmp.Or(b.Policy, a.Policy), Destructive: cmp.Or(b.Destructive, a.Destructive),
 		}
@@ -151,7 +156,7 @@ func Merge(all ...tool.Access) tool.Access {
 }
 
 func lists(a *tool.Access) []*[]string {
-	return []*[]string{&a.Sites, &a.Allow, &a.Read, &a.Write, &a.Apps, &a.Plugins, &a.Secrets}
+	return []*[]string{&a.Sites, &a.Allow, &a.Read, &a.Write, &a.Apps, &a.Plugins, &a.Secrets, &a.Env}
 }
 
 // Describe returns a line for each thing that access grants, in plain words.
@@ -174,6 +179,11 @@ func Describe(access tool.Access) []string {
 	if access.Shell {
 		lines = append(lines, "run commands in a sandbox")
 	}
+	if access.Toolchains {
+		lines = append(lines, "read the toolchains on your PATH")
+	}
+	add("set the variable", access.Env...)
+	add("read and write the saved home", access.Home)
 	add("use the rules of the project", access.Project)
 	add("use the saved login", access.Profile)
 	add("run under the policy", access.Policy)

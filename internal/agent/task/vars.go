@@ -206,6 +206,7 @@ func (b binder) access(file string, a tool.Access) (_ tool.Access, relative stri
 		}
 	}
 	a.Project, a.Profile, a.Policy = fill(a.Project), fill(a.Profile), fill(a.Policy)
+	a.Home = fill(a.Home)
 	a.Destructive = strings.ToLower(fill(a.Destructive))
 	if name, ok := match(a.Policy, []string{"", "standard", "strict"}); ok {
 		a.Policy = name

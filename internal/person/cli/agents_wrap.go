@@ -27,13 +27,9 @@ func wrapCommand() *cobra.Command {
 	request := runFlags(cmd)
 	var spec wrap.Spec
 	cmd.Flags().StringArrayVar(&spec.ModelHosts, "model-host", nil, "let the program talk to its model at `HOST[:PORT]`")
-	env := cmd.Flags().StringArray("env", nil, "set `NAME=VALUE` in the sandbox; for a key, use --secret")
 	cmd.Flags().SetInterspersed(false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req, err := request(filepath.Base(args[0]), "wrap")
-		if err == nil {
-			_, err = assignments("--env", *env)
-		}
 		if err != nil {
 			return err
 		}
@@ -45,7 +41,6 @@ func wrapCommand() *cobra.Command {
 				spec.Env = append(spec.Env, name+"="+value)
 			}
 		}
-		spec.Env = append(spec.Env, *env...)
 		return runWrapped(cmd, req, spec)
 	}
 	return cmd

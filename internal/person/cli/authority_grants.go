@@ -65,6 +65,7 @@ func addGrantCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.StringArrayVar(&a.Apps, "app", nil, "allow the desktop app `NAME`")
 	f.BoolVar(&a.Shell, "shell", false, "allow the confined shell")
+	f.BoolVar(&a.Toolchains, "toolchains", false, "show sandboxes the toolchains on your PATH, read-only")
 	f.StringArrayVar(&a.Plugins, "plugin", nil, "allow the plugin `NAME`")
 	f.StringVar(&a.Destructive, "destructive", "", "`ask` about R5 actions instead of denying them")
 	f.StringArrayVar(&a.PassThrough, "pass-through", nil, "leave TLS to `HOST` unopened; every acting step on it then asks")

@@ -18,6 +18,7 @@ func fileCommands() []*cobra.Command {
 	return []*cobra.Command{
 		changesCommand(),
 		applyCommand(),
+		homeCommand(),
 		{
 			Use: "discard RUN", Short: "Drop a run's staged changes", Args: cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {

@@ -41,6 +41,9 @@ func runFlags(cmd *cobra.Command) func(name, door string) (client.StartRequest, 
 	f := cmd.Flags()
 	f.StringArrayVar(&req.Access.Apps, "app", nil, "allow the desktop app `NAME`")
 	f.BoolVar(&req.Access.Shell, "shell", false, "allow the confined shell")
+	f.BoolVar(&req.Access.Toolchains, "toolchains", false, "show sandboxes the toolchains on your PATH, read-only")
+	f.StringArrayVar(&req.Access.Env, "env", nil, "set `NAME=VALUE` in sandboxes, or pass on your NAME; for a key, use --secret")
+	f.StringVar(&req.Access.Home, "home", "", "keep the sandboxes' home folder, with its caches, under this `NAME`")
 	f.StringArrayVar(&req.Access.Plugins, "plugin", nil, "allow the plugin `NAME`")
 	f.StringVar(&req.Access.Project, "project", "", "apply the rules of the project `NAME`")
 	f.StringVar(&req.Access.Profile, "profile", "", "load the saved browser login `NAME`")
@@ -55,6 +58,15 @@ func runFlags(cmd *cobra.Command) func(name, door string) (client.StartRequest, 
 		g, err := grants()
 		r.Access.Sites, r.Access.Allow, r.Access.Read, r.Access.Write, r.Access.Secrets = g.Sites, g.Allow, g.Read, g.Write, g.Secrets
 		r.Door, r.Wait, r.Leased = door, wait.String(), true
+		r.Access.Path, r.Access.Env = filepath.SplitList(os.Getenv("PATH")), nil
+		for _, variable := range req.Access.Env {
+			if value, ok := os.LookupEnv(variable); ok {
+				variable += "=" + value
+			} else if !strings.Contains(variable, "=") && err == nil {
+				err = tool.Fail("bad_flag", "--env %.60q has no value, and is not set here. Write NAME=VALUE.", variable)
+			}
+			r.Access.Env = append(r.Access.Env, variable)
+		}
 		if r.Name == "" {
 			r.Name = name
 		}

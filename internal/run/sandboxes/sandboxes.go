@@ -31,6 +31,8 @@ type Launcher struct {
 	Proxy Proxy
 	// OnBind, if set, is called once a sandbox belongs to a run, before it has a way out.
 	OnBind func(*run.Run, *sandbox.Box)
+	// Furnishers add to the spec of each sandbox that is a [Workplace].
+	Furnishers []func(context.Context, *run.Run, *sandbox.Spec) error
 
 	dirs  home.Dirs
 	seats chan struct{} // holds a value for each run that has sandboxes
@@ -126,10 +128,23 @@ func (l *Launcher) Bind(r *run.Run, surface tool.Surface, box *sandbox.Box) {
 	go l.Proxy.Serve(box.Egress(), r.Gate, surface)
 }
 
+// Workplace reports whether a surface runs the agent's own programs, as the shell,
+// an app and a wrapped agent do, and the browser and plugins do not.
+func Workplace(surface tool.Surface) bool {
+	return surface == tool.ShellSurface || surface == tool.AgentSurface || surface.IsScreen() && surface != tool.BrowserSurface
+}
+
 // Launch starts a sandbox for a run.
 func (l *Launcher) Launch(ctx context.Context, r *run.Run, surface tool.Surface, spec sandbox.Spec) (*sandbox.Box, error) {
 	if err := l.Admit(ctx, r); err != nil {
 		return nil, err
+	}
+	if Workplace(surface) {
+		for _, furnish := range l.Furnishers {
+			if err := furnish(ctx, r, &spec); err != nil {
+				return nil, err
+			}
+		}
 	}
 	box, err := l.Create(ctx, spec)
 	if err == nil {

@@ -35,8 +35,8 @@ type args struct {
 	Changes              []map[string]any
 }
 
-// Handler returns the tool's handler.
-func Handler(proposals Proposals) run.Handler {
+// Handler returns the tool's handler. toolchains makes the card that lists those.
+func Handler(proposals Proposals, toolchains func(r *run.Run, summary string) gate.Action) run.Handler {
 	return func(ctx context.Context, s *run.Step) (tool.Reply, error) {
 		var a args
 		if err := s.Bind(&a); err != nil {
@@ -50,6 +50,12 @@ func Handler(proposals Proposals) run.Handler {
 			return question(ctx, s, a)
 		case "takeover":
 			return takeover(ctx, s, a)
+		case "toolchains":
+			if held, err := s.Run.Gate.Grants(ctx, policy.Toolchains); err != nil || len(held) > 0 {
+				return tool.Reply{Outcome: tool.OK, Summary: "this run has the toolchains already"}, err
+			}
+			_, err := s.Authorize(ctx, toolchains(s.Run, strings.TrimSuffix("The agent asks to use your toolchains: "+a.Reason, ": ")))
+			return tool.Reply{Outcome: tool.OK, Rung: tool.Person, Summary: "granted: the person's toolchains now come first in the shell"}, err
 		case "change":
 			return change(ctx, s, proposals, a)
 		}

@@ -40,10 +40,21 @@ func (s *Service) Folders(ctx context.Context, r *run.Run) (dir string, writable
 	return workingDir(now), writable, nil
 }
 
+// Granted returns the folders that the run's sandboxes get, as mounts of no view.
+func (s *Service) Granted(ctx context.Context, r *run.Run) (mounts []sandbox.Mount) {
+	if w, err := s.workspace(r); err == nil {
+		now, _ := w.scope(ctx, false)
+		for _, g := range now.Grants {
+			mounts = append(mounts, sandbox.Mount{Source: g.Path})
+		}
+	}
+	return mounts
+}
+
 // workingDir returns the first writable folder, or else the first.
 func workingDir(s scope.Scope) (dir string) {
 	for _, g := range s.Grants {
-		if s.Blocked(g.Path, false) != nil || !isFolder(g.Path) {
+		if g.Implied || s.Blocked(g.Path, false) != nil || !isFolder(g.Path) {
 			continue
 		}
 		if len(g.Writes) > 0 {

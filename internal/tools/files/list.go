@@ -96,6 +96,9 @@ func (t *tree) granted(ctx context.Context) (tool.Reply, error) {
 		return reply, err
 	}
 	for _, g := range t.grants.Grants {
+		if g.Implied {
+			continue
+		}
 		reply.Body += fmt.Sprintf("%s (%s", inert.Line(g.Path), strings.Join(append([]string{"read"}, g.Writes...), ", "))
 		if len(g.Globs) > 0 {
 			reply.Body += "; only " + strings.Join(g.Globs, " ")

@@ -197,9 +197,12 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 	for _, path := range w.mountPoints(s, grants) {
 		v := w.stagedAt(path)
 		m := sandbox.Mount{Source: path}
+		toolchain := slices.ContainsFunc(grants, func(g scope.Grant) bool { return g.Toolchain && g.Path == path })
 		if v == nil && isFolder(path) {
 			var err error
-			if v, err = w.readOnlyView(ctx, user, path); err != nil {
+			if v, err = w.readOnlyView(ctx, user, path); toolchain && tool.Reason(err) == "cannot_mount" {
+				continue
+			} else if err != nil {
 				return nil, err
 			}
 		}
@@ -208,7 +211,7 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 		}
 		if v != nil && !isFile(path) {
 			m.Writable = s.Writable(path)
-			found, err := w.scanner.Scan(ctx, s, path)
+			found, err := w.scan(ctx, s, path, toolchain)
 			if err != nil {
 				return nil, err
 			}
@@ -232,6 +235,21 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 		}
 	}
 	return append(mounts, aliases(grants, mounts)...), nil
+}
+
+func (w *workspace) scan(ctx context.Context, s scope.Scope, path string, once bool) (scope.Found, error) {
+	key := fmt.Sprint(path, s.Prohibited)
+	if found, ok := w.scanned[key]; ok && once {
+		return found, nil
+	}
+	if !once {
+		return w.scanner.Scan(ctx, s, path)
+	}
+	found, err := new(scope.Scanner).Scan(ctx, s, path)
+	if err == nil {
+		w.scanned[key] = found
+	}
+	return found, err
 }
 
 // mountPoints returns the granted paths that need a mount of their own, in the

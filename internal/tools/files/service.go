@@ -24,6 +24,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/run/toolchains"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
@@ -53,6 +54,7 @@ type Service struct {
 	own        []string // Belay's folders, which no grant opens
 	origins    *store.Table[origin]
 	workspaces run.Slot[*workspace]
+	toolchains run.Slot[toolchains.Set]
 	runless    *workspace // for sandboxes that belong to no run
 
 	applying sync.Mutex     // one apply or undo at a time: two runs may share a file

@@ -39,6 +39,7 @@ type workspace struct {
 	lent     map[sandbox.Mount]bool // every mount that grants have given; a sandbox may have others of its own
 	seen     map[string]realFile    // the person's files, as file_read last found them
 	standing map[string]standIn     // by path
+	scanned  map[string]scope.Found // toolchains, which are looked through once
 	scanner  scope.Scanner
 	release  func() error // of the hold that apps and plugins have on the stage
 	expiry   *time.Timer
@@ -58,7 +59,7 @@ type viewKey struct{ user, folder string }
 func newWorkspace(s *Service, r *run.Run, st *stage.Stage) *workspace {
 	w := &workspace{
 		service: s, run: r, stage: st, masks: mask.Set{Key: rand.Text()}, staged: map[string]*view{}, readOnly: map[viewKey]*view{},
-		lent: map[sandbox.Mount]bool{}, seen: map[string]realFile{}, standing: map[string]standIn{},
+		lent: map[sandbox.Mount]bool{}, seen: map[string]realFile{}, standing: map[string]standIn{}, scanned: map[string]scope.Found{},
 	}
 	if st != nil {
 		w.masks = st.Masks()
@@ -153,6 +154,7 @@ func (w *workspace) scope(ctx context.Context, once bool) (s scope.Scope, expire
 			s.Frozen = append(s.Frozen, g.Resource)
 		}
 	}
+	s.Grants = append(s.Grants, w.implied(ctx, s)...)
 	return s, expires
 }
 

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -32,6 +33,7 @@ type job struct {
 	output  []byte
 	changed string // as last taken
 	flooded bool
+	expired bool // its timeout passed when it was a job
 }
 
 func watch(p *sandbox.Process, lease *files.Lease, dir, line string) *job {
@@ -78,6 +80,16 @@ func (j *job) staged() string {
 	return j.changed
 }
 
+// gone waits for the command and all that it started.
+func (j *job) gone(ctx context.Context) (int, error) {
+	select {
+	case <-j.ended:
+		return 0, nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
 func (j *job) running() bool {
 	select {
 	case <-j.process.Gone():
@@ -104,6 +116,24 @@ func (j *job) settle(leftOthers bool) {
 	}
 }
 
+// stopAfter kills the command if it is still running then.
+func (j *job) stopAfter(timeout time.Duration) {
+	select {
+	case <-j.process.Gone():
+	case <-time.After(timeout):
+		j.mu.Lock()
+		j.expired = true
+		j.mu.Unlock()
+		_ = j.process.Kill()
+	}
+}
+
+func (j *job) timedOut() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.expired
+}
+
 func (j *job) stop() {
 	_ = j.process.Kill()
 	j.settle(false)
@@ -114,7 +144,8 @@ type jobs struct {
 	mu   sync.Mutex // guards the rest
 	last int
 	all  []*job
-	note string // for the next reply, about a call whose own reply nobody read
+	done []string // what is done once in a run
+	note string   // for the next reply, about a call whose own reply nobody read
 }
 
 // room makes way for one more.
@@ -137,6 +168,17 @@ func (js *jobs) add(j *job) {
 	defer js.mu.Unlock()
 	js.last++
 	j.id, js.all = fmt.Sprintf("j%d", js.last), append(js.all, j)
+}
+
+// first reports whether it has not been called with this before.
+func (js *jobs) first(what string) bool {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if slices.Contains(js.done, what) {
+		return false
+	}
+	js.done = append(js.done, what)
+	return true
 }
 
 // swapNote leaves a note and returns the one before.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -18,20 +19,29 @@ import (
 const head, tail = 6_000, 10_000
 
 // await waits for a command in the foreground, and says how it went.
-func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, timeout time.Duration) (tool.Reply, error) {
+func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, l limits) (tool.Reply, error) {
 	reply := tool.Reply{Outcome: tool.OK, Rung: tool.Code, Summary: "exit 0"}
-	code, denial, err := s.wait(ctx, step, j, timeout)
+	timeout := l.timeout
+	code, denial, err := s.wait(ctx, step, &l, j.process.Wait)
 	switch {
 	case ctx.Err() != nil:
 		j.stop()
 		err = tool.Fail("cancelled", "The call was cancelled, and the command killed with all that it started.")
+	case errors.Is(err, errStillRunning):
+		if all.add(j); timeout > 0 {
+			go j.stopAfter(l.timeout)
+		}
+		reply.Summary = fmt.Sprintf("still running after %s, so it is now the job %s. Call shell with job=%[2]s and timeout=45 to wait for its end.", time.Since(j.started).Round(time.Second), j.id)
+		if err = nil; step.Root() != step { // the steps after it need its result
+			err = tool.Pause("still_running", "%s", reply.Summary)
+		}
 	case errors.Is(err, context.DeadlineExceeded):
 		j.stop()
 		err = tool.Fail("timeout", "The command was killed after %s, with all that it started. Raise timeout, or use background.", timeout)
 	default:
 		j.settle(j.process.LeftOthers())
 	}
-	if err == nil && j.process.LeftOthers() && j.running() {
+	if err == nil && j.id == "" && j.process.LeftOthers() && j.running() {
 		all.add(j)
 		reply.Summary += fmt.Sprintf("; what it left running is the job %s", j.id)
 	}
@@ -45,34 +55,54 @@ func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, 
 		}
 	}
 	reply.Body += all.swapNote(note)
-	for _, refusal := range s.Refusals(step.Run.Gate) {
-		reply.Body += "[the proxy refused a request] " + refusal.Error() + "\n"
-	}
+	reply.Body += s.refusals(step)
 	if code != 0 {
 		return reply, cmp.Or(err, problem, denial, tool.Fail("exit_status", "%s%s", exit(code), strings.TrimPrefix(reply.Summary, "exit 0")))
 	}
 	return reply, cmp.Or(err, problem, denial)
 }
 
-// wait stops the clock while one of the command's requests waits for the person.
-func (s *Service) wait(ctx context.Context, step *run.Step, j *job, timeout time.Duration) (code int, denial, err error) {
+func (s *Service) refusals(step *run.Step) (lines string) {
+	for _, refusal := range s.Refusals(step.Run.Gate) {
+		lines += "[the proxy refused a request] " + refusal.Error() + "\n"
+	}
+	return lines
+}
+
+// afterHold is the least time that a command gets after the person has answered.
+// The call that waits for it may be 45 s old by then.
+const afterHold = 10 * time.Second
+
+var errStillRunning = errors.New("it is time to answer")
+
+// wait calls until within the limits, and leaves in them what is left. The timeout
+// stops while one of the command's requests waits for the person.
+func (s *Service) wait(ctx context.Context, step *run.Step, l *limits, until func(context.Context) (int, error)) (code int, denial, err error) {
 	for {
-		began := time.Now()
-		limited, cancel := context.WithTimeout(ctx, timeout)
+		began, limit, cause := time.Now(), cmp.Or(l.timeout, math.MaxInt64), context.DeadlineExceeded
+		if !l.answer.IsZero() && time.Until(l.answer) < limit {
+			limit, cause = time.Until(l.answer), errStillRunning
+		}
+		limited, cancel := context.WithTimeoutCause(ctx, limit, cause)
 		unheld, release := step.Held(limited)
-		code, err = j.process.Wait(unheld)
+		code, err = until(unheld)
 		held := errors.Is(err, context.Canceled) && limited.Err() == nil
 		if err != nil && limited.Err() != nil {
-			err = limited.Err()
+			code, err = 0, context.Cause(limited)
 		}
 		release()
 		cancel()
+		if l.timeout > 0 {
+			l.timeout = max(l.timeout-time.Since(began), 1)
+		}
 		if !held {
 			return code, denial, err
 		}
-		timeout -= time.Since(began)
 		if _, refused := step.AwaitHolds(ctx); refused != nil {
 			denial = refused
+		}
+		if !l.answer.IsZero() && time.Until(l.answer) < afterHold {
+			l.answer = time.Now().Add(afterHold)
 		}
 	}
 }
@@ -123,14 +153,11 @@ func (s *Service) visit(ctx context.Context, step *run.Step, all *jobs, args arg
 		return reply, tool.Fail("no_such_job", "There is no job %.20q. List them with job=all.", args.Job)
 	}
 	for _, j := range found {
+		var denial error
 		if args.Stop {
 			j.stop()
-		} else if one && args.Timeout > 0 {
-			select {
-			case <-j.ended:
-			case <-time.After(time.Duration(args.Timeout) * time.Second):
-			case <-ctx.Done():
-			}
+		} else if l := limitsOf(step, args); one && args.Timeout > 0 {
+			_, denial, _ = s.wait(ctx, step, &l, j.gone) // its state is read below
 		}
 		state, code := fmt.Sprintf("running for %s", time.Since(j.started).Round(time.Second)), 0
 		if !j.running() {
@@ -140,6 +167,8 @@ func (s *Service) visit(ctx context.Context, step *run.Step, all *jobs, args arg
 				state = "ended with its sandbox"
 			} else if state = exit(code); args.Stop {
 				state = "stopped"
+			} else if j.timedOut() {
+				state = "killed at its timeout"
 			}
 		}
 		line := fmt.Sprintf("%s %s: %.200s", j.id, state, inert.Line(j.line))
@@ -147,7 +176,8 @@ func (s *Service) visit(ctx context.Context, step *run.Step, all *jobs, args arg
 			var err error
 			reply.Summary = line
 			reply.Body, err = s.report(ctx, step, j, code)
-			return reply, err
+			reply.Body += s.refusals(step)
+			return reply, cmp.Or(err, denial)
 		}
 		reply.Body += line + "\n"
 	}

@@ -3,14 +3,16 @@
 // The sandbox has the run's folders as their staged views, and the proxy as its
 // only way out, so a command needs no rules of its own: its writes wait for the
 // person's apply and its requests meet the gate. Each command starts afresh in
-// the same folder. One that is started in the background, or that leaves
-// something running, becomes a job, which ends with the run at the latest.
+// the same folder. One that is started in the background, that leaves
+// something running, or that outlasts a client's patience becomes a job, which ends with the run at the latest.
 package shell
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,9 +31,9 @@ const surface = tool.ShellSurface
 
 // The limits of one command. Those on memory and processes are the sandbox's.
 const (
-	defaultTimeout = 2 * time.Minute
-	maxTimeout     = time.Hour
-	maxCommand     = 100_000 // bytes
+	taskTimeout = 2 * time.Minute
+	maxTimeout  = time.Hour
+	maxCommand  = 100_000 // bytes
 )
 
 // Service runs commands.
@@ -58,6 +60,8 @@ type arguments struct {
 	Command, Job     string
 	Timeout          int
 	Background, Stop bool
+
+	began time.Time
 }
 
 func (a arguments) line() string { return cmp.Or(a.Command, strings.Join(a.Argv, " ")) }
@@ -81,7 +85,7 @@ func (a arguments) check() error {
 }
 
 func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error) {
-	var args arguments
+	args := arguments{began: time.Now()}
 	reply := tool.Reply{Outcome: tool.OK, Rung: tool.Code}
 	if err := step.Bind(&args); err != nil {
 		return reply, err
@@ -108,6 +112,10 @@ func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error
 		reply.Summary = "dry run: the command was not run"
 		return reply, nil
 	}
+	note, err := s.offerToolchains(ctx, step, all, reach.Programs(args.Command, args.Argv))
+	if err != nil {
+		return reply, err
+	}
 	if err := cmp.Or(all.room(), step.Machine.To(ctx, ladder.Acted, "")); err != nil {
 		return reply, err
 	}
@@ -118,9 +126,39 @@ func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error
 	if args.Background {
 		all.add(j)
 		reply.Summary = fmt.Sprintf("started %s. Call shell with job=%s for its output.", j.id, j.id)
+		reply.Body = note
 		return reply, nil
 	}
-	return s.await(ctx, step, all, j, cmp.Or(time.Duration(args.Timeout)*time.Second, defaultTimeout))
+	reply, err = s.await(ctx, step, all, j, limitsOf(step, args))
+	if strings.Contains(reply.Body, "not a git repository") {
+		if dir := s.Files.Repository(ctx, step.Run); dir != "" {
+			note += fmt.Sprintf("[git needs %s, which is not granted. Ask for it with request kind=write.]\n", dir)
+		}
+	}
+	reply.Body += note
+	return reply, err
+}
+
+// limits say how long a call waits for its command. Zero is for ever.
+type limits struct {
+	timeout time.Duration // after which the command is killed
+	answer  time.Time     // by when the call is answered, with the command as a job
+}
+
+// limitsOf answers before an MCP client gives up, which most do after 60 s. A
+// task's next step needs the command's result, as does a script that set a timeout.
+func limitsOf(step *run.Step, args arguments) limits {
+	l := limits{timeout: time.Duration(args.Timeout) * time.Second}
+	if door := step.Run.Info().Door; door == "task" || step.Root() != step && step.Root().Call.Tool != "batch" {
+		l.timeout = cmp.Or(l.timeout, taskTimeout)
+	} else if l.timeout == 0 || door == "mcp" || door == "wrap" {
+		patience, err := time.ParseDuration(os.Getenv("BELAY_JOB_AFTER"))
+		if err != nil || patience <= 0 {
+			patience = 45 * time.Second
+		}
+		l.answer = args.began.Add(patience)
+	}
+	return l
 }
 
 // weigh puts to the gate whatever the command would wipe, and returns its folder.
@@ -150,21 +188,6 @@ func (s *Service) weigh(ctx context.Context, step *run.Step, args arguments) (di
 	return place.Dir, nil
 }
 
-// gitConfig lets git commit, and keeps it from rewriting its index only because
-// files have other inode numbers in a staged view.
-const gitConfig = `[user]
-name = Belay agent
-email = agent@belay.invalid
-[safe]
-directory = *
-[core]
-checkStat = minimal
-[diff]
-autoRefreshIndex = false
-[gc]
-auto = 0
-`
-
 // box returns the run's sandbox, or a new one if that has died or was closed.
 func (s *Service) box(ctx context.Context, r *run.Run, mounts []sandbox.Mount) (*sandbox.Box, error) {
 	if _, alive := s.Launcher.Box(r, surface); !alive {
@@ -172,7 +195,7 @@ func (s *Service) box(ctx context.Context, r *run.Run, mounts []sandbox.Mount) (
 	}
 	return s.boxes.Get(r, func() (*sandbox.Box, error) {
 		return s.Launcher.Launch(ctx, r, surface, sandbox.Spec{
-			Name: string(surface), Mounts: mounts, Files: map[string][]byte{"/etc/gitconfig": []byte(gitConfig)},
+			Name: string(surface), Mounts: mounts,
 			Env: []string{
 				"TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_EDITOR=true",
 				"PYTHONPYCACHEPREFIX=/tmp/pycache", "PYTHONUNBUFFERED=1", "PIP_DISABLE_PIP_VERSION_CHECK=1",
@@ -191,6 +214,7 @@ func (s *Service) start(ctx context.Context, r *run.Run, dir string, args argume
 	if err != nil {
 		return nil, err
 	}
+	env = slices.Concat(s.Files.Toolchains(r).Environment(lease.Mounts), r.Info().Access.Env, env) // a grant may have come since the box did
 	argv := args.Argv
 	if len(argv) == 0 {
 		argv = []string{"bash", "-c", args.Command}

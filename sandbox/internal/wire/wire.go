@@ -74,6 +74,8 @@ type Request struct {
 	Height int      `json:"height,omitempty"`
 	Bus    bool     `json:"bus,omitempty"`
 	Limits Rlimits  `json:"limits,omitzero"`
+	// Renames has commands helped to rename the folders of a view.
+	Renames bool `json:"renames,omitempty"`
 
 	Argv  []string `json:"argv,omitempty"`
 	Pipe  bool     `json:"pipe,omitempty"`

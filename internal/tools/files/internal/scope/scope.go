@@ -25,6 +25,9 @@ type Grant struct {
 	Globs  []string // if any, writes must match one
 	Files  int      // the most files that may change
 	Bytes  int64    // the most that they may hold
+
+	Implied   bool // it follows from another grant, and is for sandboxes only
+	Toolchain bool // it does not change during a run, and a run can do without it
 }
 
 // Equal reports whether two grants say the same.

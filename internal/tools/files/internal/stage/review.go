@@ -117,6 +117,9 @@ func (r *Review) assess(folders []string) {
 				lost[c.Folder]++
 			}
 		}
+		if dir := filepath.Dir(c.Path); c.Verb == "delete" && filepath.Base(c.Path) == "HEAD" && strings.HasSuffix(filepath.Dir(dir), ".git/worktrees") {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("It makes git forget the linked worktree %s, which the run may not have been able to see.", filepath.Base(dir)))
+		}
 		if c.Verb == "delete" && strings.HasSuffix(c.Path, "/.git/HEAD") {
 			r.wipe(c.Folder, "It deletes the git history in %s.", filepath.Dir(c.Path))
 		}
@@ -147,7 +150,7 @@ func (r *Review) assess(folders []string) {
 
 func (r *Review) wipe(folder, format string, args ...any) {
 	r.Risk, r.Confirm = tool.R5, filepath.Base(folder)
-	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+	r.Warnings = slices.Insert(r.Warnings, 0, fmt.Sprintf(format, args...))
 }
 
 // countFiles counts up to limit, leaving git's own files out.

@@ -234,3 +234,24 @@ func (r *reader) wipes() (wipes []Wipe) {
 	}
 	return wipes
 }
+
+// Programs returns the programs that a command, or else argv, looks for on the PATH.
+// The command has been through [Script].
+func Programs(command string, argv []string) (names []string) {
+	add := func(name string) {
+		if name != "" && !strings.Contains(name, "/") && !slices.Contains(names, name) && len(names) < 100 {
+			names = append(names, name)
+		}
+	}
+	if len(argv) > 0 {
+		add(argv[0])
+	} else if file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(command), ""); err == nil {
+		syntax.Walk(file, func(node syntax.Node) bool {
+			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+				add(call.Args[0].Lit())
+			}
+			return true
+		})
+	}
+	return names
+}

@@ -1,0 +1,5 @@
+package guest
+
+import "golang.org/x/sys/unix"
+
+var renameCalls = []uint32{unix.SYS_RENAMEAT2, unix.SYS_RENAMEAT, unix.SYS_RENAME}
