@@ -92,6 +92,8 @@ func TestBrowser(t *testing.T) {
 		{"roles and names are Chromium's", agreesWithChromium},
 		{"a tree kept by mutations equals one read afresh", keepsItsTree},
 		{"Chromium's own sandbox and site isolation are on", isSandboxed},
+		{"a recording covers a password that was shown since the last capture", coversWhatItWasNotTold},
+		{"a region is drawn in more detail, and its points lead back", zooms},
 		{"a crash is reported and survived", survivesACrash},
 		{"a hang is reported and survived", survivesAHang},
 	} {

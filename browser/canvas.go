@@ -3,7 +3,6 @@ package browser
 import (
 	"bytes"
 	"context"
-	"errors"
 	"image"
 	"image/png"
 	"slices"
@@ -97,11 +96,7 @@ func (c *camera) phrases(ctx context.Context, it item) ([]ocr.Piece, error) {
 	if err != nil || box.Dx() < leastCanvas.X || box.Dy() < leastCanvas.Y {
 		return nil, err
 	}
-	picture, err := c.photograph(ctx, false)
-	covers, unknown := c.tabs.exposed(ctx)
-	if err = errors.Join(err, unknown); err == nil {
-		picture, err = retouch(picture, box, covers)
-	}
+	picture, err := c.take(ctx, framing{box, 1}, false)
 	if err != nil {
 		return nil, err
 	}

@@ -100,6 +100,7 @@ func (doc *document) sync(ctx context.Context) error {
 func (doc *document) poseSync() *question[page.Delta] {
 	return pose(doc, func(d *page.Delta) {
 		doc.tree.Apply(d)
+		doc.tree.Root(doc.tabs.refs) // a picture may be taken between a capture and the aim that relies on its nodes
 		doc.late = false
 	}, "sync")
 }

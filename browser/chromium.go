@@ -54,7 +54,7 @@ func Spec() (sandbox.Spec, error) {
 		"AutofillAddressEnabled": false, "AutofillCreditCardEnabled": false, "SpellcheckEnabled": false,
 		"SearchSuggestEnabled": false, "DefaultSearchProviderEnabled": false, "BrowserNetworkTimeQueriesEnabled": false,
 		"ComponentUpdatesEnabled": false, "MetricsReportingEnabled": false, "SafeBrowsingProtectionLevel": 0,
-		"BrowserSignin": 0, "NetworkPredictionOptions": block, "HttpsUpgradesEnabled": false,
+		"ForcedLanguages": languages(), "BrowserSignin": 0, "NetworkPredictionOptions": block, "HttpsUpgradesEnabled": false,
 		"DefaultNotificationsSetting": block, "DefaultGeolocationSetting": block,
 		"AudioCaptureAllowed": false, "VideoCaptureAllowed": false, "CommandLineFlagSecurityWarningsEnabled": false,
 	})
@@ -80,7 +80,7 @@ func arguments(program string, o Options) []string {
 		program, "--remote-debugging-pipe", "--user-data-dir=" + profileDir, "--site-per-process",
 		"--proxy-server=http://" + sandbox.ProxyAddr, "--proxy-bypass-list=<-loopback>", "--disable-quic",
 		"--kiosk", "--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", width, height), "--force-device-scale-factor=1",
-		"--ozone-platform=x11", "--disable-gpu", "--disable-smooth-scrolling", "--mute-audio", "--lang=en-US",
+		"--ozone-platform=x11", "--disable-gpu", "--enable-unsafe-swiftshader", "--disable-smooth-scrolling", "--mute-audio",
 		"--no-first-run", "--no-default-browser-check", "--password-store=basic", "--deny-permission-prompts",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-default-apps",
 		"--disable-extensions", "--disable-component-extensions-with-background-pages", "--disable-field-trial-config",

@@ -115,7 +115,7 @@ func (it item) descend(ctx context.Context, place *spot) (_ item, err error) {
 
 // onPage returns the place of a point of the last screenshot.
 func (c *camera) onPage(p image.Point) (spot, error) {
-	at := p.Add(c.corner())
+	at := c.framing().inWindow(p)
 	if !at.In(image.Rect(0, 0, width, height)) {
 		return spot{}, tool.Fail("bad_target", "@%d,%d is outside the window, which is %d by %d. Take a screenshot.", p.X, p.Y, width, height)
 	}

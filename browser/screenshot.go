@@ -10,6 +10,7 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"math"
 	"sync/atomic"
 
 	cdppage "github.com/chromedp/cdproto/page"
@@ -23,6 +24,7 @@ import (
 
 const (
 	evidenceQuality = 35
+	maxZoom         = 4
 	maxSide         = 4096 // pixels
 )
 
@@ -30,16 +32,31 @@ const (
 type camera struct {
 	tabs   *tabs
 	reader *ocr.Reader
-	last   atomic.Pointer[image.Point] // where the last screenshot's corner is on the page
+	last   atomic.Pointer[framing] // of the last screenshot that the agent was given
 }
 
-func (c *camera) corner() image.Point { return *cmp.Or(c.last.Load(), &image.Point{}) }
+// framing is the part of the window that a picture shows, and how much it is enlarged.
+type framing struct {
+	area image.Rectangle
+	zoom float64
+}
+
+var wholeWindow = framing{image.Rect(0, 0, width, height), 1}
+
+func (c *camera) framing() framing { return *cmp.Or(c.last.Load(), &wholeWindow) }
+
+func scaled(p image.Point, by float64) image.Point {
+	return image.Pt(int(math.Round(float64(p.X)*by)), int(math.Round(float64(p.Y)*by)))
+}
+
+func (f framing) inWindow(p image.Point) image.Point { return scaled(p, 1/f.zoom).Add(f.area.Min) }
+
+func (f framing) inPicture(p image.Point) image.Point { return scaled(p.Sub(f.area.Min), f.zoom) }
 
 // Screenshot takes a picture of the current tab, and blacks out any password
-// that the page shows.
+// that the page shows. A region is drawn afresh at a larger scale.
 func (b *Browser) Screenshot(ctx context.Context, shot screen.Shot) (tool.Image, error) {
-	whole := image.Rect(0, 0, width, height)
-	crop := whole
+	view := wholeWindow
 	if shot.Node != nil {
 		it, err := b.tabs.itemOf(shot.Node)
 		var at spot
@@ -49,33 +66,59 @@ func (b *Browser) Screenshot(ctx context.Context, shot screen.Shot) (tool.Image,
 		if err != nil {
 			return tool.Image{}, b.tabs.explain(err, shot.Node)
 		}
-		crop = at.rectangle()
-	} else if !shot.Region.Empty() {
-		crop = shot.Region.Add(b.camera.corner())
+		view.area = at.rectangle()
+	} else if last := b.camera.framing(); !shot.Region.Empty() {
+		view.area = image.Rectangle{last.inWindow(shot.Region.Min), last.inWindow(shot.Region.Max)}
 	}
-	if crop = crop.Intersect(whole); crop.Empty() {
+	if view.area = view.area.Intersect(wholeWindow.area); view.area.Empty() {
 		return tool.Image{}, tool.Fail("not_visible", "that is outside the window, which is %d by %d.", width, height)
 	}
-	picture, err := b.camera.photograph(ctx, shot.Evidence)
+	if shot.Node == nil {
+		view.zoom = min(maxZoom, width/float64(view.area.Dx()), height/float64(view.area.Dy()))
+	}
+	picture, err := b.camera.take(ctx, view, shot.Evidence)
 	if err != nil {
 		return tool.Image{}, b.tabs.explain(err, nil)
-	}
-	covers, err := b.tabs.exposed(ctx)
-	if err != nil {
-		return tool.Image{}, b.tabs.explain(err, nil)
-	}
-	if crop != whole || len(covers) > 0 {
-		if picture, err = retouch(picture, crop, covers); err != nil {
-			return tool.Image{}, fmt.Errorf("edit the screenshot: %w", err)
-		}
 	}
 	if !shot.Evidence {
-		b.camera.last.Store(&crop.Min)
+		b.camera.last.Store(&view)
 	}
 	return picture, nil
 }
 
-func (c *camera) photograph(ctx context.Context, small bool) (tool.Image, error) {
+// take returns a picture without passwords. The person or the page may show
+// one at any moment, so it covers those of just before and just after.
+func (c *camera) take(ctx context.Context, view framing, small bool) (tool.Image, error) {
+	drawn := wholeWindow
+	if view.zoom > 1 {
+		drawn = view
+	}
+	before, err := c.tabs.exposed(ctx)
+	if err != nil {
+		return tool.Image{}, err
+	}
+	picture, err := c.photograph(ctx, drawn, small)
+	if err != nil {
+		return tool.Image{}, err
+	}
+	after, err := c.tabs.exposed(ctx)
+	if err != nil {
+		return tool.Image{}, err
+	}
+	covers := append(before, after...)
+	if view == drawn && len(covers) == 0 {
+		return picture, nil
+	}
+	for i, cover := range covers {
+		covers[i] = image.Rectangle{drawn.inPicture(cover.Min), drawn.inPicture(cover.Max)}
+	}
+	if picture, err = retouch(picture, image.Rectangle{drawn.inPicture(view.area.Min), drawn.inPicture(view.area.Max)}, covers); err != nil {
+		return tool.Image{}, fmt.Errorf("edit the screenshot: %w", err)
+	}
+	return picture, nil
+}
+
+func (c *camera) photograph(ctx context.Context, view framing, small bool) (tool.Image, error) {
 	t, err := c.tabs.front()
 	if err != nil {
 		return tool.Image{}, err
@@ -83,6 +126,20 @@ func (c *camera) photograph(ctx context.Context, small bool) (tool.Image, error)
 	params := cdppage.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
 	if small {
 		params.Format, params.Quality = "jpeg", new(int64(evidenceQuality))
+	}
+	if view != wholeWindow {
+		main, err := c.tabs.itemOf(nil)
+		if err != nil {
+			return tool.Image{}, err
+		}
+		scrolled, err := ask[spot](ctx, main.doc, "scrolled") // a clip is measured from the document's corner
+		if err != nil {
+			return tool.Image{}, err
+		}
+		params.Clip = &cdppage.Viewport{
+			X: scrolled.X + float64(view.area.Min.X), Y: scrolled.Y + float64(view.area.Min.Y),
+			Width: float64(view.area.Dx()), Height: float64(view.area.Dy()), Scale: view.zoom,
+		}
 	}
 	r := devtools.Start(t.session, cdppage.CaptureScreenshot, params)
 	err = c.tabs.race(ctx, r.Done, answerPatience, func() bool { return c.tabs.unusable() != nil })
@@ -98,6 +155,12 @@ func (c *camera) photograph(ctx context.Context, small bool) (tool.Image, error)
 // exposed returns where the page shows a password. If one is shown and the
 // page cannot say where, that is an error.
 func (ts *tabs) exposed(ctx context.Context) ([]image.Rectangle, error) {
+	// A page that cannot answer now shows what it last said.
+	if main, err := ts.itemOf(nil); err == nil {
+		if err := main.doc.sync(ctx); err != nil && !errors.Is(err, errInterrupted) {
+			return nil, err
+		}
+	}
 	items := locked(ts, func() []item { return ts.current.items((*page.Tree).Exposed) })
 	var covers []image.Rectangle
 	for _, it := range items {
@@ -148,7 +211,7 @@ func (c *camera) watchPixels(ctx context.Context, a screen.Action, it item) func
 	}
 	pixels := func(ctx context.Context) []byte {
 		at, err := it.locate(ctx, asItIs)
-		picture, failed := c.photograph(ctx, false)
+		picture, failed := c.photograph(ctx, wholeWindow, false)
 		if err != nil || failed != nil {
 			return nil
 		}

@@ -36,6 +36,7 @@ type tab struct {
 
 // session is the connection to one renderer's part of a tab.
 type session struct {
+	devtools.Session
 	tab  *tab
 	root cdp.FrameID
 	hung bool // a call is overdue

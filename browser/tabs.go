@@ -52,6 +52,7 @@ func newTabs(conn *devtools.Conn, box *sandbox.Box) *tabs {
 	return ts
 }
 
+// attachTo asks for the new targets of one kind, or with "" of all kinds.
 func attachTo(kind string) target.SetAutoAttachParams {
 	filter := make(target.Filter, 1)
 	filter[0].Type = kind
@@ -68,13 +69,13 @@ func (ts *tabs) attached(parent *session, e *target.EventAttachedToTarget) {
 	id := cdp.FrameID(info.TargetID)
 	switch {
 	case parent != nil && info.Type == "iframe":
-		ts.sessions[s] = &session{tab: parent.tab, root: id}
+		ts.sessions[s] = &session{Session: s, tab: parent.tab, root: id}
 		// The frame's new process takes calls now, but has yet to commit.
 		if f := parent.tab.frame(id, info.ParentFrameID); f.navigating != "" {
 			f.navigating, f.requested = "", time.Now()
 		}
 	case parent == nil && info.Type == "page" && len(ts.all) < maxTabs:
-		ts.sessions[s] = &session{tab: ts.addTab(s, info), root: id}
+		ts.sessions[s] = &session{Session: s, tab: ts.addTab(s, info), root: id}
 		devtools.Start(s, inspector.Enable, cdp.Empty{})
 		devtools.Start(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	case parent == nil && info.Type == "page":
@@ -82,6 +83,11 @@ func (ts *tabs) attached(parent *session, e *target.EventAttachedToTarget) {
 		ts.notify(screen.Notice{Kind: "popup", Failure: true, Text: "A new window was closed: " + strconv.Itoa(maxTabs) + " are open already."})
 		return
 	default:
+		if parent != nil && info.Type == "service_worker" { // it could neither idle nor be replaced while attached
+			devtools.Start(s, runtime.RunIfWaitingForDebugger, cdp.Empty{}, func(*devtools.Reply[cdp.Empty]) {
+				devtools.Start(parent.Session, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.ID})
+			})
+		}
 		return
 	}
 	devtools.Start(s, cdppage.Enable, cdppage.EnableParams{})
@@ -91,7 +97,9 @@ func (ts *tabs) attached(parent *session, e *target.EventAttachedToTarget) {
 	devtools.Start(s, cdppage.SetInterceptFileChooserDialog, cdppage.SetInterceptFileChooserDialogParams{Enabled: true})
 	devtools.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: page.World, WorldName: worldName, RunImmediately: new(true)})
 	devtools.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: page.Hook, RunImmediately: new(true)})
-	devtools.Start(s, target.SetAutoAttach, attachTo("iframe"))
+	devtools.Start(s, emulation.SetLocaleOverride, emulation.SetLocaleOverrideParams{Locale: languages()[0]})
+	// Workers and worklets start paused whatever the filter says, so they must be attached to be let go.
+	devtools.Start(s, target.SetAutoAttach, attachTo(""))
 }
 
 func (ts *tabs) addTab(s devtools.Session, info *target.Info) *tab {

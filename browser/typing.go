@@ -79,7 +79,7 @@ func (h *hands) pointOf(ctx context.Context, a screen.Action, it item) *image.Po
 	if err != nil {
 		return nil
 	}
-	return new(image.Pt(int(at.X), int(at.Y)).Sub(h.camera.corner()))
+	return new(h.camera.framing().inPicture(image.Pt(int(at.X), int(at.Y))))
 }
 
 // replace puts text in place of what a focused field holds.

@@ -34,6 +34,11 @@ func (s *shot) onDisplay(p image.Point) image.Point {
 // Screenshot pictures the current window with its dialogs and menus, an
 // element, or enlarged, a region of the last screenshot.
 func (a *App) Screenshot(ctx context.Context, want screen.Shot) (tool.Image, error) {
+	if want.Evidence { // nobody has asked what is there, and the person may have opened a password field
+		if _, err := a.Capture(ctx); err != nil {
+			return tool.Image{}, err
+		}
+	}
 	area, err := a.frame(ctx, want)
 	if err != nil {
 		return tool.Image{}, err

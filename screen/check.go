@@ -51,7 +51,7 @@ func Check(s *Screen, e tool.Expect, target *Node) error {
 	case e.Value == nil:
 	case target == nil:
 		miss("there is no target to read the value of")
-	case target.States.Has(Secret):
+	case target.States.Has(Secret | Payment):
 		if *e.Value != "" || target.Value != "" {
 			miss("the value of %s is a password, and is not compared", target.Describe())
 		}
@@ -146,6 +146,6 @@ func (r reader) finds(n *Node) bool {
 		return false
 	}
 	return r.holds(n.Name) || n.States.Has(Invalid) && r.holds(n.Hint) ||
-		n.Value != "" && !n.States.Has(Secret) && r.counts(n) && r.holds(n.Value) ||
+		n.Value != "" && !n.States.Has(Secret|Payment) && r.counts(n) && r.holds(n.Value) ||
 		slices.ContainsFunc(n.Children, r.finds)
 }

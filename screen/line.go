@@ -47,6 +47,7 @@ var stateWords = []struct {
 	{Checked, "checked"}, {Mixed, "checked=mixed"}, {Selected, "selected"}, {Pressed, "pressed"},
 	{Expanded, "expanded"}, {Collapsed, "collapsed"}, {Disabled, "disabled"}, {ReadOnly, "readonly"},
 	{Required, "required"}, {Invalid, "invalid"}, {Secret, "password"},
+	{Current, "current"}, {Popup, "popup"}, {Ascending, "sort=ascending"}, {Descending, "sort=descending"},
 	{Clickable, "clickable"}, {Draggable, "draggable"}, {Scrollable, "scrollable"},
 }
 
@@ -81,7 +82,7 @@ func (st style) write(b *strings.Builder, n *Node) {
 
 // shownValue does not rely on the surface to have masked a secret.
 func shownValue(n *Node) string {
-	if n.States.Has(Secret) && n.Value != "" {
+	if n.States.Has(Secret|Payment) && n.Value != "" {
 		return "••••"
 	}
 	return n.Value
@@ -128,7 +129,7 @@ func (st style) writeRow(b *strings.Builder, row *Node) {
 		separator = " | "
 		start := b.Len()
 		for n := range cell.All() {
-			plain := (n.Role == "text" || n == cell) && !n.States.Has(Clickable|Selected|Checked|Draggable) && n.Value == ""
+			plain := (n.Role == "text" || n == cell) && !n.States.Has(Clickable|Selected|Checked|Draggable|Current|Ascending|Descending) && n.Value == ""
 			if isWrapper(n) || isListed(n) || n.States.Has(Unlisted) && st.words == "" && !row.States.Has(Unlisted) || plain && n.Name == "" {
 				continue
 			}

@@ -17,7 +17,7 @@ type Node struct {
 	Ref    string // empty for prose, and for what cannot be acted on
 	Role   string // an ARIA role, or "text"
 	Name   string // the accessible name, or the prose
-	Value  string // never the real one if the node is Secret
+	Value  string // never the real one if the node is Secret or Payment
 	States State
 	Level  int             // of a heading or tree item
 	URL    string          // of a link or frame
@@ -51,7 +51,12 @@ const (
 	Typed     // its value is what the agent typed, and so proves nothing
 	Scrollable
 	Draggable
-	Unlisted // it can be a target, and be found, but is not otherwise shown
+	Unlisted  // it can be a target, and be found, but is not otherwise shown
+	Payment   // takes a card's number or security code
+	Current   // the page, step or date that one is at, among its like
+	Popup     // it opens a menu, list or dialog
+	Ascending // a column by which its table is sorted
+	Descending
 )
 
 // Has reports whether s has any of the states in other.

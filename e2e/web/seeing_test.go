@@ -158,6 +158,13 @@ var secrets = map[string]func(*page){
 	"revealed before the first look": func(p *page) {
 		p.open(`<input type=password id=p aria-label=Key><script>p.value = 'ibex-' + 9034; p.type = 'text'</script>`).Has("Key").Lacks("ibex-9034")
 	},
+	"card numbers and security codes": func(p *page) {
+		p.open(`<input autocomplete='billing cc-number' aria-label=Number oninput='out.textContent = this.value'><input name=cvc aria-label=Code><p id=out></p><p>Since 2019`)
+		p.On("Number", "type", "text", "4012888888881881").Among(tool.Verified).Lacks("1881")
+		p.On("Code", "type", "text", "2019").Among(tool.Verified).Lacks("2019")
+		p.Do("snapshot").Has("Since 2019").Lacks("1881", `"2019"`)
+		p.Do("read").Lacks("1881")
+	},
 	"blacked out in a screenshot": func(p *page) {
 		p.open(`<input type=password id=p aria-label=Key><script>p.value = 'chough-' + 1; p.type = 'text'</script>`)
 		if shade := p.middleOf(p.Do("screenshot", "target", `"Key"`)); shade != 0 {

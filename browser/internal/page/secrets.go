@@ -13,7 +13,8 @@ import (
 const Bullets = "••••"
 
 const (
-	minSecret  = 4 // bytes; a shorter one would mask half of any page
+	minSecret  = 4  // bytes; a shorter one would mask half of any page
+	minCard    = 12 // a security code is masked only in its field: it could be any year or price
 	maxSecret  = 1024
 	maxSecrets = 256
 )

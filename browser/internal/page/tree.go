@@ -92,7 +92,7 @@ func (t *Tree) Apply(d *Delta) {
 	}
 	for i := range d.Items {
 		r := &d.Items[i]
-		if r.States.Has(screen.Secret) {
+		if r.States.Has(screen.Secret) || r.States.Has(screen.Payment) && len(r.Value) >= minCard {
 			t.secrets.add(t.Key(r.ID), r.Value)
 		}
 		if t.entries[r.ID] == nil && len(t.entries) < maxItems {
@@ -113,7 +113,7 @@ func (t *Tree) update(e *entry, r *Record) {
 		Key: t.Key(r.ID), Role: role(r.Role), Name: mask(r.Name), Value: mask(r.Value),
 		States: r.States, Level: r.Level, URL: mask(r.URL), Hint: mask(r.Hint),
 	}
-	if r.States.Has(screen.Secret) && r.Value != "" {
+	if r.States.Has(screen.Secret|screen.Payment) && r.Value != "" {
 		e.own.Value = Bullets
 	}
 	if e.own.Name != r.Name || e.own.Value != r.Value && !r.Dotted {

@@ -24,6 +24,11 @@ export const State = {
   typed: 1 << 16,
   scrollable: 1 << 17,
   draggable: 1 << 18,
+  payment: 1 << 20,
+  current: 1 << 21,
+  popup: 1 << 22,
+  ascending: 1 << 23,
+  descending: 1 << 24,
 } as const;
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
@@ -61,6 +66,27 @@ export function isSecret(el: Element): boolean {
   }
   passwords.add(el);
   return true;
+}
+
+/** Reports whether a field takes a card's number or security code. */
+export function isPayment(el: Element): boolean {
+  if (!(el instanceof HTMLInputElement) || !/^(text|tel|number|password)$/.test(el.type)) return false;
+  return (
+    /\bcc-(number|csc)\b/i.test(el.getAttribute("autocomplete") ?? "") ||
+    /(card|\bcc).?(number|num\b|no\b)|(^|[^a-z])(cvv|cvc|csc)2?($|[^a-z])|card.?(cvv|cvc|code|security)/i.test(
+      `${el.name} ${el.id} ${el.ariaLabel} ${el.placeholder}`,
+    )
+  );
+}
+
+/** Reports whether a field's value must never be shown. */
+export function isPrivate(el: Element): boolean {
+  return isSecret(el) || isPayment(el);
+}
+
+/** Reports whether a field's value is to be masked wherever else it appears. A security code could be any year or price. */
+export function isWorthMasking(el: HTMLInputElement): boolean {
+  return el.value !== "" && (isSecret(el) || (isPayment(el) && el.value.length >= 12));
 }
 
 /** Returns an editor's text with one line break between its paragraphs. */
@@ -110,6 +136,10 @@ export function isDisabled(el: Element): boolean {
   return el.matches(":disabled") || closest(el, (outer) => outer.getAttribute("aria-disabled") === "true") !== null;
 }
 
+function each(values: string, state: number): Record<string, number> {
+  return Object.fromEntries(values.split(" ").map((value) => [value, state]));
+}
+
 const ariaStates = new Map<string, Record<string, number>>([
   ["aria-checked", { true: State.checked, mixed: State.mixed }],
   ["aria-pressed", { true: State.pressed, mixed: State.mixed }],
@@ -119,11 +149,16 @@ const ariaStates = new Map<string, Record<string, number>>([
   ["aria-required", { true: State.required }],
   ["aria-readonly", { true: State.readOnly }],
   ["aria-invalid", { true: State.invalid }],
+  ["aria-sort", { ascending: State.ascending, descending: State.descending }],
+  ["aria-current", each("true page step location date time", State.current)],
+  ["aria-haspopup", each("true menu listbox tree grid dialog", State.popup)],
 ]);
 
 export function statesOf(el: Element, value: string): number {
   let states = 0;
   for (const name of el.getAttributeNames()) states |= ariaStates.get(name)?.[el.getAttribute(name) ?? ""] ?? 0;
+  // What says whether it is open has said already that it opens.
+  if (states & (State.expanded | State.collapsed) && el.getAttribute("role") === "combobox") states &= ~State.popup;
   if (el.localName === "summary") states |= el.parentElement?.hasAttribute("open") ? State.expanded : State.collapsed;
   if (el.localName !== "a" && el.matches(":disabled")) states |= State.disabled;
   if (value !== "" && typed.get(el)?.trim() === value.trim()) states |= State.typed;
@@ -132,11 +167,12 @@ export function statesOf(el: Element, value: string): number {
   if ("readOnly" in el && el.readOnly) states |= State.readOnly;
   if (!el.validity.valid && complained.has(el)) states |= State.invalid;
   if (isSecret(el)) states |= State.secret;
+  if (isPayment(el)) states |= State.payment;
   if (el instanceof HTMLInputElement) {
     if (el.type === "checkbox" || el.type === "radio")
       states = (states & ~State.checked) | (el.indeterminate ? State.mixed : el.checked ? State.checked : 0);
     if (
-      el.autocomplete === "one-time-code" ||
+      el.autocomplete.includes("one-time-code") ||
       /(^|[^a-z])(t?otp|2fa|mfa|passcode|one.?time)/i.test(`${el.name} ${el.id}`)
     )
       states |= State.oneTime;

@@ -2,7 +2,7 @@
 
 import { codeEditors, Refusal } from "./aim";
 import { closest, focused, listeners, shadowOf, squeeze } from "./dom";
-import { editorText, formatOf, isDisabled, isSecret, typed } from "./facts";
+import { editorText, formatOf, isDisabled, isPrivate, typed } from "./facts";
 import { isEditingHost } from "./roles";
 import { Listens } from "./signal";
 
@@ -48,7 +48,7 @@ export function prepare(el: Element, text: string): Entry {
     done: false,
     editor: isEditingHost(el) || el.closest(codeEditors) !== null,
     empty: false,
-    secret: isSecret(el),
+    secret: isPrivate(el),
     keys: listens(el) && el instanceof HTMLInputElement ? 2 : closest(el, listens) || listeners.has(document) ? 1 : 0,
   };
   (el as HTMLElement).focus({ preventScroll: true });

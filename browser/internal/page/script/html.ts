@@ -1,7 +1,7 @@
 // The page as it is shown, as plain HTML for the host to turn into Markdown.
 
 import { eachChild, isHidden } from "./dom";
-import { heldBy, isField, isSecret } from "./facts";
+import { heldBy, isField, isPrivate } from "./facts";
 import { roleOf } from "./roles";
 
 const dropped = new Set("script style head template noscript canvas video audio datalist".split(" "));
@@ -24,7 +24,7 @@ export function visibleHTML(root: Element, idOf: (frame: Element) => number): st
     if (!(node instanceof Element) || dropped.has(node.localName) || depth > 300 || html.length > maxBytes) return;
     const style = getComputedStyle(node);
     if (isHidden(node, style)) return;
-    if (isField(node)) html += isSecret(node) ? "" : ` ${escaped(heldBy(node, ""))} `;
+    if (isField(node)) html += isPrivate(node) ? "" : ` ${escaped(heldBy(node, ""))} `;
     else if (roleOf(node) === "iframe") html += `<div><!--frame ${idOf(node)}--></div>`;
     else visitElement(node, style, depth);
   };

@@ -198,7 +198,7 @@ function encode(item: Item, focused: boolean): Sent {
   if (url) sent.u = url.slice(0, 2000).toWellFormed();
   if (hint) sent.h = hint.toWellFormed();
   if (target) sent.t = true;
-  if (states & State.secret && (item.node as HTMLInputElement).type === "password") sent.d = true;
+  if (states & (State.secret | State.payment) && (item.node as HTMLInputElement).type === "password") sent.d = true;
 
   const [old, now] = [item.sentChildren, item.children];
   const shared = Math.min(old.length, now.length);

@@ -2,7 +2,7 @@
 
 import { type Builder, standIn } from "./build";
 import { listeners, nextFrame, nextTask, shadows } from "./dom";
-import { fingerprint, isSecret, passwords } from "./facts";
+import { fingerprint, isWorthMasking, passwords } from "./facts";
 import type { Item } from "./mirror";
 import { Cause, on, Signal, send } from "./signal";
 
@@ -70,8 +70,7 @@ export class Watcher {
 
   private readonly onInput = (event: Event): void => {
     const el = event.composedPath()[0];
-    if (el instanceof HTMLInputElement && event.type === "input" && el.value && isSecret(el))
-      this.entered.set(el, el.value);
+    if (el instanceof HTMLInputElement && event.type === "input" && isWorthMasking(el)) this.entered.set(el, el.value);
     if (!event.isTrusted || !this.started) return;
     this.runs(Cause.action);
     this.clicking = event.type === "click";

@@ -4,7 +4,7 @@
 import { frameSpace, Guard, locate, Refusal, type Spot, through, type Verdict } from "./aim";
 import { Builder, standIn } from "./build";
 import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
-import { complained, isDisabled, isField, isSecret, State } from "./facts";
+import { complained, isDisabled, isField, isWorthMasking, State } from "./facts";
 import { choose, type Entry, fieldOf, noSuchOption, paste, pick, prepare, readBack, readChoice } from "./fields";
 import { visibleHTML } from "./html";
 import type { Item } from "./mirror";
@@ -100,7 +100,7 @@ class Page {
 
   /** Returns the values of the password fields that the tree leaves out. */
   hiddenSecrets(): Record<number, string> {
-    const found = [...document.getElementsByTagName("input")].filter((el) => el.value && isSecret(el));
+    const found = [...document.getElementsByTagName("input")].filter(isWorthMasking);
     return Object.fromEntries(found.map((el) => [this.mirror.itemOf(el).id, el.value.toWellFormed()]));
   }
 
@@ -361,6 +361,10 @@ class Page {
       .map((item) => item.element);
     const from = id || this.viewport.modal()[0];
     return scrollPages(from ? this.item(from).element : null, across, down, panes);
+  }
+
+  scrolled(): { x: number; y: number } {
+    return { x: scrollX, y: scrollY };
   }
 
   html(id: number): string {
