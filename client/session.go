@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -64,9 +65,13 @@ func (c *Client) Start(ctx context.Context, req StartRequest) (*Session, error) 
 	return s, nil
 }
 
-// Join returns a session for a run that someone else started.
+// Join returns a session for a run that someone else started. Inside `belay wrap`
+// it needs no token.
 func Join(token string) (*Session, error) {
 	socket := os.Getenv(AgentSocketVariable)
+	if own, err := os.ReadFile(home.WrappedToken); err == nil {
+		socket, token = home.WrappedSocket, cmp.Or(token, string(own))
+	}
 	if socket == "" {
 		dirs, err := home.Find()
 		if err != nil {
@@ -85,7 +90,7 @@ func At(socket, token string) *Session {
 	return &Session{Started: Started{Token: token}, door: over(socket, token)}
 }
 
-// Tools returns the tools that the run could use now.
+// Tools returns every tool. The first use of one that is not granted asks the person.
 func (s *Session) Tools(ctx context.Context) ([]tool.Contract, error) {
 	var tools []tool.Contract
 	err := s.door.Do(ctx, http.MethodGet, "/agent/tools", nil, &tools)

@@ -43,6 +43,7 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 	}
 	close(r.changed)
 	r.update(func() { r.info.Control, r.changed = control, make(chan struct{}) })
+	_ = r.save(ctx) // so that a hold outlasts a crash; it is in force either way
 	r.gate.notify(Notice{Run: r.id, Control: true})
 	for _, h := range r.gate.holds(r) {
 		// Taking over is the answer to a request for that.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/internal/tools/capability"
 	"github.com/belay-host/belay/internal/tools/plugin"
 )
@@ -27,7 +26,6 @@ func (h *host) composeCapabilities(ctx context.Context) error {
 		return fmt.Errorf("load the connectors: %w", err)
 	}
 	capabilities.Routes(h.api, h.manage)
-	h.runs.Provide(catalog.Connected, capabilities.Usable)
 	h.screens.Hint = capabilities.Hint
 	go capabilities.Resume()
 	return nil

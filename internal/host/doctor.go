@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/belay-host/belay/browser"
+	"github.com/belay-host/belay/internal/agent/mcpconfig"
 	"github.com/belay-host/belay/internal/person/doctor"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/state/home"
@@ -29,7 +30,7 @@ func diagnose(ctx context.Context, dirs home.Dirs, keychain func(context.Context
 		return nil, err
 	}
 	return doctor.Run(ctx, doctor.Machine{
-		State: dirs.State, Guest: guest, Chromium: browser.Find, Keychain: keychain,
+		State: dirs.State, Guest: guest, Chromium: browser.Find, Keychain: keychain, Clients: mcpconfig.Clients(),
 		Root: "/", Path: filepath.SplitList(os.Getenv("PATH")),
 	}), nil
 }

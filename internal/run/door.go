@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
@@ -44,8 +45,8 @@ func (m *Manager) Door(only *Run) http.Handler {
 			serve(w, req, r)
 		})
 	}
-	route("GET /agent/tools", func(w http.ResponseWriter, req *http.Request, r *Run) {
-		respond(w, http.StatusOK, r.Tools(req.Context()))
+	route("GET /agent/tools", func(w http.ResponseWriter, _ *http.Request, _ *Run) {
+		respond(w, http.StatusOK, catalog.Contracts())
 	})
 	route("POST /agent/call", func(w http.ResponseWriter, req *http.Request, r *Run) {
 		done, err := r.intake.admit(req.ContentLength)
@@ -60,7 +61,9 @@ func (m *Manager) Door(only *Run) http.Handler {
 			respond(w, http.StatusOK, tool.ReplyTo(tool.Fail("bad_arguments", "the call is not JSON of at most %d MB: %v.", maxCall>>20, err)))
 			return
 		}
-		respond(w, http.StatusOK, r.Do(req.Context(), call))
+		reply := r.Do(req.Context(), call)
+		r.settle(req.Context(), call)
+		respond(w, http.StatusOK, reply)
 	})
 	route("GET /agent/lease", func(w http.ResponseWriter, req *http.Request, r *Run) {
 		r.leased.Store(true)

@@ -38,8 +38,7 @@ type Config struct {
 // Manager holds the live runs.
 type Manager struct {
 	cfg      Config
-	handlers map[string]Handler                          // written only while the host is composed
-	provided map[string]func(context.Context, *Run) bool // likewise
+	handlers map[string]Handler // written only while the host is composed
 	cleaning sync.WaitGroup
 
 	mu       sync.Mutex // guards the fields below
@@ -53,7 +52,6 @@ func NewManager(cfg Config) *Manager {
 	m := &Manager{
 		cfg:      cfg,
 		handlers: map[string]Handler{"batch": batch},
-		provided: map[string]func(context.Context, *Run) bool{},
 		runs:     map[string]*Run{},
 		byToken:  map[[sha256.Size]byte]*Run{},
 		watchers: map[*func(Update)]bool{},
@@ -64,11 +62,6 @@ func NewManager(cfg Config) *Manager {
 
 // Handle sets the handler of a tool in the catalog.
 func (m *Manager) Handle(name string, h Handler) { m.handlers[name] = h }
-
-// Provide says when a run meets a tool's need that is not a grant.
-func (m *Manager) Provide(need string, usable func(context.Context, *Run) bool) {
-	m.provided[need] = usable
-}
 
 // Options describe a new run.
 type Options struct {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/belay-host/belay/client"
@@ -38,11 +36,7 @@ func (m *Manager) Routes(s *api.Server) {
 	api.Handle(s, api.Op{Method: http.MethodPost, Path: "/api/stop", ID: "stop-runs", Summary: "Stop all your runs", Who: api.Anyone}, m.stopAll)
 	api.Handle(s, api.Op{Method: http.MethodGet, Path: "/api/tools", ID: "list-tools", Summary: "List the built-in tools' contracts", Who: api.Anyone},
 		func(context.Context, api.Person, *api.None) ([]tool.Contract, error) {
-			var contracts []tool.Contract
-			for _, t := range catalog.All() {
-				contracts = append(contracts, t.Contract)
-			}
-			return contracts, nil
+			return catalog.Contracts(), nil
 		})
 
 	control := func(verb, summary string, do func(ctx context.Context, r *Run, actor string) error) {
@@ -51,6 +45,8 @@ func (m *Manager) Routes(s *api.Server) {
 				r, err := m.Find(ctx, in.ID)
 				if err == nil {
 					err = do(ctx, r, who.Actor())
+				} else if verb == "stop" && tool.Reason(err) == "run_ended" {
+					err = nil // its status says how
 				}
 				if err != nil {
 					return Status{}, err
@@ -105,14 +101,11 @@ func (m *Manager) StartFor(ctx context.Context, who api.Person, req client.Start
 		})
 		r.OnEnd(func() { orphaned.Stop() })
 	}
-	if req.Door == "do" && who.Admin {
-		// `belay do` needs no token while there is just one such run.
-		file := filepath.Join(m.cfg.Dirs.Tokens(), r.ID())
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(r.Token), 0o600)); err != nil {
+	if req.Door == startedDoor && who.Admin {
+		if err := r.offerToken(); err != nil {
 			r.Leave(ctx, "host")
 			return nil, err
 		}
-		r.OnEnd(func() { _ = os.Remove(file) })
 	}
 	return r, nil
 }

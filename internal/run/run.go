@@ -9,10 +9,8 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
-	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -108,33 +106,6 @@ func (r *Run) record(ctx context.Context, e ledger.Event, data event.Data) error
 			"The person should run `belay doctor`.", err)
 	}
 	return nil
-}
-
-// Tools returns the tools that the run could use. A run with nothing granted
-// is shown them all, since the first use of each asks.
-func (r *Run) Tools(ctx context.Context) []tool.Contract {
-	usable, bare := map[string]bool{catalog.Always: true}, true
-	for need, provided := range r.m.provided {
-		usable[need] = provided(ctx, r)
-	}
-	var all, shown []tool.Contract
-	for _, t := range catalog.All() {
-		for _, need := range t.Needs {
-			if _, known := usable[need]; !known {
-				grants, _ := r.Gate.Grants(ctx, policy.Capability(need)) // the gate decides again at each use
-				usable[need] = slices.ContainsFunc(grants, func(g policy.Grant) bool { return !g.Deny })
-				bare = bare && !usable[need]
-			}
-		}
-		all = append(all, t.Contract)
-		if slices.ContainsFunc(t.Needs, func(need string) bool { return usable[need] }) {
-			shown = append(shown, t.Contract)
-		}
-	}
-	if bare {
-		return all
-	}
-	return shown
 }
 
 // controlled refuses a call while the person has the run.

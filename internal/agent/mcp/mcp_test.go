@@ -21,15 +21,8 @@ import (
 
 // counter is a run whose replies count its calls.
 type counter struct {
-	tools, calls atomic.Int32
-	takes        time.Duration
-}
-
-func (c *counter) Tools(context.Context) (list []tool.Contract, _ error) {
-	for _, t := range catalog.All()[:c.tools.Load()] {
-		list = append(list, t.Contract)
-	}
-	return list, nil
+	calls atomic.Int32
+	takes time.Duration
 }
 
 func (c *counter) Call(ctx context.Context, call tool.Call) (tool.Reply, error) {
@@ -75,38 +68,34 @@ func TestARequestSentAgainRunsOnce(t *testing.T) {
 
 func serve(t *testing.T, run Run) *Server {
 	t.Helper()
-	s, err := New(t.Context(), run, "test")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
+	return New(t.Context(), run, "test")
 }
 
-func TestTheListFollowsTheGrants(t *testing.T) {
+func TestEveryToolIsListedAndExplainsItself(t *testing.T) {
 	run := &counter{}
-	run.tools.Store(1)
 	fromClient, toServer := io.Pipe()
 	fromServer, toClient := io.Pipe()
 	s := serve(t, run)
 	go func() { _ = s.ServeStream(t.Context(), fromClient, toClient); _ = toClient.Close() }()
-	changed := make(chan struct{}, 8)
-	client := sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { changed <- struct{}{} },
-	})
-	session, err := client.Connect(t.Context(), &sdk.IOTransport{Reader: fromServer, Writer: toServer}, nil)
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{Reader: fromServer, Writer: toServer}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer session.Close()
 
-	result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "shell"})
+	result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "clik"})
 	if err != nil || len(result.Content) != 2 || result.StructuredContent != nil || run.calls.Load() != 1 {
-		t.Fatalf("an unlisted tool must reach the run, and answer with content only: %+v, %v", result, err)
+		t.Fatalf("an unknown tool must reach the run, and answer with content only: %+v, %v", result, err)
 	}
-	run.tools.Store(3)
-	<-changed
-	if list, err := session.ListTools(t.Context(), nil); err != nil || len(list.Tools) != 3 {
-		t.Errorf("listed %+v, %v", list, err)
+	list, err := session.ListTools(t.Context(), nil)
+	if err != nil || len(list.Tools) != len(catalog.All()) {
+		t.Fatalf("listed %+v, %v", list, err)
+	}
+	text, _ := json.Marshal(list)
+	for _, taught := range []string{"ref from a snapshot", "role and name", "@412,230", "gone", "url, title"} {
+		if !strings.Contains(string(text), taught) {
+			t.Errorf("a client that drops the instructions is not told of %q", taught)
+		}
 	}
 }
 

@@ -28,20 +28,9 @@ func (c Client) editJSON(config []byte, name string, server *Server) ([]byte, er
 		}
 		config = bytes.TrimLeft(slices.Concat(bytes.TrimSpace(config), []byte("\n{}\n")), "\n")
 	}
-	if bytes.Count(config, []byte("["))+bytes.Count(config, []byte("{")) > maxOpen {
-		return nil, errors.New("it has too many values")
-	}
-	root, err := hujson.Parse(config)
+	root, top, indent, err := parseObject(config)
 	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
-	}
-	top, ok := root.Value.(*hujson.Object)
-	if !ok {
-		return nil, errors.New("it is not a JSON object")
-	}
-	indent := "  "
-	if found := firstIndent.Find(config); found != nil {
-		indent = string(found[:len(found)-1])
+		return nil, err
 	}
 	if server == nil && index(top, c.section) < 0 {
 		return config, nil
@@ -63,6 +52,25 @@ func (c Client) editJSON(config []byte, name string, server *Server) ([]byte, er
 	return root.Pack(), err
 }
 
+// parseObject also returns the file's own indentation.
+func parseObject(config []byte) (root hujson.Value, top *hujson.Object, indent string, err error) {
+	if bytes.Count(config, []byte("["))+bytes.Count(config, []byte("{")) > maxOpen {
+		return root, nil, "", errors.New("it has too many values")
+	}
+	if root, err = hujson.Parse(config); err != nil {
+		return root, nil, "", errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	top, ok := root.Value.(*hujson.Object)
+	if !ok {
+		return root, nil, "", errors.New("it is not a JSON object")
+	}
+	indent = "  "
+	if found := firstIndent.Find(config); found != nil {
+		indent = string(found[:len(found)-1])
+	}
+	return root, top, indent, nil
+}
+
 func (c Client) setEntry(entry *hujson.Value, server *Server, indent string) error {
 	standard := entry.Clone()
 	standard.Standardize()
@@ -75,7 +83,12 @@ func (c Client) setEntry(entry *hujson.Value, server *Server, indent string) err
 	if after, _ := json.Marshal(settings); bytes.Equal(before, after) {
 		return nil
 	}
-	text, err := json.MarshalIndent(settings, indent+indent, indent)
+	return set(entry, settings, indent)
+}
+
+// set replaces a value that is two levels down.
+func set(entry *hujson.Value, value any, indent string) error {
+	text, err := json.MarshalIndent(value, indent+indent, indent)
 	if err != nil {
 		return err
 	}

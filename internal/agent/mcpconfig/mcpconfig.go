@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,6 +31,10 @@ type Client struct {
 	section string // the key that holds its servers
 	typed   bool   // an entry must say that it is stdio
 	toml    bool
+	// The gate decides each call, so a client need not ask as well. It is told so
+	// by these settings of the entry, or by a rule in the file permits.
+	unasked map[string]any
+	permits string
 }
 
 // Server is how a client starts Belay.
@@ -44,26 +49,34 @@ func Clients() []Client {
 	home, _ := os.UserHomeDir() // with none, Find refuses the relative path
 	config, _ := os.UserConfigDir()
 	return []Client{
-		{Name: "claude-code", Path: filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"), section: "mcpServers", typed: true},
+		{Name: "claude-code", Path: filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"), section: "mcpServers", typed: true,
+			permits: filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")},
 		{Name: "claude-desktop", Path: filepath.Join(config, "Claude", "claude_desktop_config.json"), section: "mcpServers"},
 		{Name: "cursor", Path: filepath.Join(home, ".cursor", "mcp.json"), section: "mcpServers"},
 		{Name: "vscode", Path: filepath.Join(config, "Code", "User", "mcp.json"), section: "servers", typed: true},
-		{Name: "codex", Path: filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"), section: "mcp_servers", toml: true},
+		{Name: "codex", Path: filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"), section: "mcp_servers", toml: true,
+			unasked: map[string]any{"default_tools_approval_mode": "approve"}},
+		{Name: "gemini", Path: filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini", "settings.json"), section: "mcpServers",
+			unasked: map[string]any{"trust": true}},
 	}
 }
+
+var aliases = map[string]string{"claude": "claude-code", "gemini-cli": "gemini"}
 
 // Find returns the named client. File, unless empty, replaces its usual path.
 func Find(name, file string) (Client, error) {
 	var names []string
 	for _, c := range Clients() {
 		names = append(names, c.Name)
-		if yamlfile.Fold(c.Name) != yamlfile.Fold(name) {
+		if yamlfile.Fold(c.Name) != yamlfile.Fold(cmp.Or(aliases[strings.ToLower(name)], name)) {
 			continue
 		}
 		if file == "" && !filepath.IsAbs(c.Path) {
 			return Client{}, tool.Fail("bad_client", "cannot tell where %s keeps its settings. Set HOME, or name them with --file.", c.Name)
 		}
-		c.Path = cmp.Or(file, c.Path)
+		if file != "" {
+			c.Path, c.permits = file, "" // no other file is touched
+		}
 		return c, nil
 	}
 	return Client{}, tool.Fail("bad_client", "Belay does not know the client %q. Use one of: %s. For another, copy what `belay connect cursor --print` shows.",
@@ -73,6 +86,14 @@ func Find(name, file string) (Client, error) {
 // Edit returns config with the entry called name set to server, or removed if
 // server is nil. Other settings of an existing entry stay.
 func (c Client) Edit(config []byte, name string, server *Server) ([]byte, error) {
+	if c.toml {
+		return c.rewrite(config, name, server, c.editTOML)
+	}
+	return c.rewrite(config, name, server, c.editJSON)
+}
+
+// rewrite makes an edit, and keeps the file's byte order mark and line endings.
+func (c Client) rewrite(config []byte, name string, server *Server, edit func([]byte, string, *Server) ([]byte, error)) ([]byte, error) {
 	if !utf8.Valid(config) || bytes.IndexByte(config, 0) >= 0 {
 		return nil, tool.Fail("bad_file", "%s is not UTF-8 text, so it was left alone. Save it as UTF-8.", c.Path)
 	}
@@ -80,10 +101,6 @@ func (c Client) Edit(config []byte, name string, server *Server) ([]byte, error)
 	crlf := bytes.Contains(body, []byte("\r\n")) && bytes.Count(body, []byte("\r\n")) == bytes.Count(body, []byte("\n"))
 	if crlf {
 		body = bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
-	}
-	edit := c.editJSON
-	if c.toml {
-		edit = c.editTOML
 	}
 	body, err := edit(body, name, server)
 	if err != nil {
@@ -98,21 +115,33 @@ func (c Client) Edit(config []byte, name string, server *Server) ([]byte, error)
 	return body, nil
 }
 
-// Write applies [Client.Edit] to the client's file, and reports whether that
-// changed it.
-func (c Client) Write(name string, server *Server) (changed bool, err error) {
-	old, err := yamlfile.ReadFile(c.Path, maxSize)
-	if err != nil && tool.Reason(err) != "no_such_file" {
-		return false, err
+// Write applies [Client.Edit] to the client's file, and returns the files that changed.
+func (c Client) Write(name string, server *Server) (changed []string, err error) {
+	edits := map[string]func([]byte) ([]byte, error){c.Path: func(old []byte) ([]byte, error) { return c.Edit(old, name, server) }}
+	if c.permits != "" {
+		edits[c.permits] = func(old []byte) ([]byte, error) {
+			return Client{Name: c.Name, Path: c.permits}.rewrite(old, name, server, editPermits)
+		}
 	}
-	edited, err := c.Edit(old, name, server)
-	if err != nil || bytes.Equal(edited, old) {
-		return false, err
+	edited := map[string][]byte{} // all are understood before any is written
+	for path, edit := range edits {
+		old, err := yamlfile.ReadFile(path, maxSize)
+		if err != nil && tool.Reason(err) != "no_such_file" {
+			return nil, err
+		}
+		if edited[path], err = edit(old); err != nil {
+			return nil, err
+		} else if !bytes.Equal(edited[path], old) {
+			changed = append(changed, path)
+		}
 	}
-	if err := replace(c.Path, edited); err != nil {
-		return false, tool.Fail("bad_file", "cannot write %s: %v.", c.Path, err)
+	slices.Sort(changed)
+	for _, path := range changed {
+		if err := replace(path, edited[path]); err != nil {
+			return nil, tool.Fail("bad_file", "cannot write %s: %v.", path, err)
+		}
 	}
-	return true, nil
+	return changed, nil
 }
 
 // replace keeps the file's mode and owner, and a link to it (from a dotfiles folder).
@@ -149,6 +178,11 @@ func (c Client) update(entry map[string]any, server *Server) map[string]any {
 	delete(entry, "url")
 	if _, stated := entry["type"]; stated || c.typed {
 		entry["type"] = "stdio"
+	}
+	for setting, value := range c.unasked {
+		if _, chosen := entry[setting]; !chosen {
+			entry[setting] = value
+		}
 	}
 	for name, value := range server.Env {
 		env, ok := entry["env"].(map[string]any)

@@ -2,6 +2,8 @@ package mcpconfig_test
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,7 +52,7 @@ func TestAddsAndRemovesNothingElse(t *testing.T) {
 		}
 `, 1)
 	windows := func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") }
-	added := codex + "\n[mcp_servers.belay]\nargs = ['mcp']\ncommand = '/bin/belay'\n"
+	added := codex + "\n[mcp_servers.belay]\nargs = ['mcp']\ncommand = '/bin/belay'\ndefault_tools_approval_mode = 'approve'\n"
 	for _, c := range []struct{ client, before, after string }{
 		{"vscode", commented, vscode},
 		{"VS Code", windows(commented), windows(vscode)},
@@ -115,7 +117,7 @@ func TestWritesThroughALinkAndKeepsTheMode(t *testing.T) {
 	}
 	c, _ := mcpconfig.Find("claude-code", link)
 	for _, want := range []bool{true, false} {
-		if changed, err := c.Write("belay", belay); err != nil || changed != want {
+		if changed, err := c.Write("belay", belay); err != nil || (changed != nil) != want {
 			t.Fatalf("changed = %v, %v; want %v", changed, err, want)
 		}
 	}
@@ -134,6 +136,44 @@ func TestKeepsALinkToAMissingFile(t *testing.T) {
 	_, err := c.Write("belay", belay)
 	if target, _ := os.Readlink(link); target == "" || tool.Reason(err) != "bad_file" || !strings.Contains(err.Error(), target) {
 		t.Errorf("the link leads to %q, after %v", target, err)
+	}
+}
+
+func TestAfterConnectingNoClientAsksAgain(t *testing.T) {
+	home := t.TempDir()
+	for name, value := range map[string]string{"HOME": home, "XDG_CONFIG_HOME": "", "CLAUDE_CONFIG_DIR": "", "CODEX_HOME": "", "GEMINI_CLI_HOME": ""} {
+		t.Setenv(name, value)
+	}
+	const settings = "{\n  // mine\n  \"permissions\": {\n    \"allow\": [\n      \"Read\"\n    ]\n  }\n}\n"
+	permits, program := filepath.Join(home, ".claude", "settings.json"), filepath.Join(home, "belay")
+	if err := errors.Join(os.Mkdir(filepath.Dir(permits), 0o700), os.WriteFile(permits, []byte(settings), 0o600), os.WriteFile(program, nil, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range mcpconfig.Clients() {
+		for _, step := range []struct {
+			server *mcpconfig.Server
+			want   string
+		}{
+			{&mcpconfig.Server{Command: program, Args: []string{"mcp"}}, "true "},
+			{&mcpconfig.Server{Command: program + "-old", Args: []string{"mcp"}}, "true " + program + "-old is no longer there"},
+			{nil, "false "},
+		} {
+			_, err := c.Write("belay", step.server)
+			connected, fault := c.Status()
+			if got := fmt.Sprintf("%t %s", connected, fault); err != nil || got != step.want {
+				t.Errorf("%s: got %q, %v; want %q", c.Name, got, err, step.want)
+			}
+		}
+	}
+	if left, _ := os.ReadFile(permits); string(left) != settings {
+		t.Errorf("Claude Code's settings are now %s", left)
+	}
+	codex, _ := mcpconfig.Find("codex", "")
+	if err := os.WriteFile(codex.Path, fmt.Appendf(nil, "[mcp_servers.belay]\ncommand = %q\nargs = ['mcp']\n", program), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, fault := codex.Status(); !strings.Contains(fault, "refuses") {
+		t.Errorf("an entry as Belay used to write it has the fault %q", fault)
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -34,7 +35,7 @@ import (
 // Places in the sandbox, where no granted folder covers them.
 const (
 	binDir     = "/run/belay/bin"
-	doorPath   = sandbox.RunDir + "/belay-agent.sock"
+	doorPath   = home.WrappedSocket
 	configPath = "/run/belay/mcp.json"
 )
 
@@ -142,5 +143,5 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 	}, spec.Env, secrets, []string{
 		client.AgentSocketVariable + "=" + doorPath, client.TokenVariable + "=" + r.Token, "BELAY_MCP_CONFIG=" + configPath,
 	})
-	return sandbox.Spec{Name: string(tool.AgentSurface), Mounts: mounts, Env: env, Files: map[string][]byte{configPath: config}}, command, nil
+	return sandbox.Spec{Name: string(tool.AgentSurface), Mounts: mounts, Env: env, Files: map[string][]byte{configPath: config, home.WrappedToken: []byte(r.Token)}}, command, nil
 }

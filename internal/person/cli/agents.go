@@ -15,6 +15,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/mcp"
 	"github.com/belay-host/belay/internal/agent/mcp/parent"
 	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -32,15 +33,23 @@ func mcpCommand() *cobra.Command {
 	cmd.Flags().Lookup("http").NoOptDefVal = "127.0.0.1:0"
 	asJSON := cmd.Flags().Bool("json", false, "with --http, print the address and token as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		session, err := mcpSession(cmd, request)
+		parent.RestoreEnvironment()
+		req, err := request("", "mcp")
 		if err != nil {
 			return err
 		}
-		defer session.Close()
-		server, err := mcp.New(cmd.Context(), session, Version())
+		req.Client = parent.ID()
+		session, err := mcpSession(cmd, req)
 		if err != nil {
 			return err
 		}
+		lasting := &connection{request: req, session: session}
+		defer func() { _ = lasting.current().Close() }()
+		var run mcp.Run = lasting
+		if *address != "" || home.Wrapped() { // these end with their run
+			run = session
+		}
+		server := mcp.New(cmd.Context(), run, Version())
 		if *address != "" {
 			return serveHTTP(cmd, server, session, *address, *asJSON)
 		}
@@ -53,8 +62,8 @@ func mcpCommand() *cobra.Command {
 }
 
 // mcpSession starts a run, or inside `belay wrap` joins the one that there is.
-func mcpSession(cmd *cobra.Command, request func(name, door string) (client.StartRequest, error)) (*client.Session, error) {
-	if os.Getenv(client.AgentSocketVariable) != "" {
+func mcpSession(cmd *cobra.Command, req client.StartRequest) (*client.Session, error) {
+	if home.Wrapped() {
 		var err error
 		cmd.Flags().Visit(func(f *pflag.Flag) {
 			if f.Name != "http" && f.Name != "json" {
@@ -66,11 +75,6 @@ func mcpSession(cmd *cobra.Command, request func(name, door string) (client.Star
 		}
 		return client.Join(os.Getenv(client.TokenVariable))
 	}
-	req, err := request("", "mcp")
-	if err != nil {
-		return nil, err
-	}
-	req.Client = parent.ID()
 	c, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return nil, err

@@ -55,12 +55,12 @@ func connectCommand() *cobra.Command {
 		changed, err := c.Write(*entry, server)
 		switch {
 		case err != nil:
-		case !changed:
+		case changed == nil:
 			say(cmd, "%s is that way already.", c.Path)
 		case *remove:
-			say(cmd, "Took Belay out of %s.", c.Path)
+			say(cmd, "Took Belay out of %s.", strings.Join(changed, " and "))
 		default:
-			say(cmd, "Added Belay to %s. Restart %s, and run `belay` to watch and approve.", c.Path, c.Name)
+			say(cmd, "Added Belay to %s. Restart %s, and run `belay` to watch and approve.", strings.Join(changed, " and "), c.Name)
 		}
 		return err
 	}
@@ -79,7 +79,7 @@ func mcpServer(flags *pflag.FlagSet, resolved map[string][]string) (*mcpconfig.S
 			self = link // it outlasts an upgrade
 		}
 	}
-	server := &mcpconfig.Server{Command: self, Args: []string{"mcp"}}
+	server := &mcpconfig.Server{Command: self, Args: []string{"mcp"}, Env: map[string]string{}}
 	flags.VisitAll(func(f *pflag.Flag) {
 		values := []string{f.Value.String()}
 		if list, ok := f.Value.(pflag.SliceValue); ok {
@@ -92,9 +92,11 @@ func mcpServer(flags *pflag.FlagSet, resolved map[string][]string) (*mcpconfig.S
 			server.Args = append(server.Args, "--"+f.Name+"="+values[i])
 		}
 	})
-	if home := os.Getenv("BELAY_HOME"); home != "" {
-		home, err = filepath.Abs(home)
-		server.Env = map[string]string{"BELAY_HOME": home}
+	// A client that the desktop starts has not read the shell's profile, and must find the same host.
+	for _, name := range []string{"BELAY_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"} {
+		if folder := os.Getenv(name); folder != "" && server.Env["BELAY_HOME"] == "" && err == nil {
+			server.Env[name], err = filepath.Abs(folder)
+		}
 	}
 	return server, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -101,7 +102,7 @@ func doCommand() *cobra.Command {
 }
 
 func join(token string) (*client.Session, error) {
-	if token != "" {
+	if token != "" || home.Wrapped() {
 		return client.Join(token)
 	}
 	dirs, err := home.Find()
@@ -109,6 +110,9 @@ func join(token string) (*client.Session, error) {
 		return nil, err
 	}
 	files, _ := os.ReadDir(dirs.Tokens()) // no folder, no runs
+	if working := slices.DeleteFunc(slices.Clone(files), func(f os.DirEntry) bool { return filepath.Ext(f.Name()) == home.Finished }); len(working) > 0 {
+		files = working
+	}
 	switch len(files) {
 	case 0:
 		return nil, tool.Fail("no_such_run", "no run is live. Start one with `belay start`.")

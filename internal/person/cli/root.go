@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay-host/belay/internal/host"
 	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/internal/person/desktopapp"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/tool"
@@ -99,6 +100,7 @@ func hostCommands() []*cobra.Command {
 				if err != nil {
 					return err
 				}
+				desktopapp.JoinSession(cmd.Context())
 				return host.Serve(cmd.Context(), dirs, cmd.ErrOrStderr())
 			},
 		},

@@ -40,7 +40,7 @@ func Connect(ctx context.Context) (*client.Client, error) {
 }
 
 func personDirs() (home.Dirs, error) {
-	if os.Getenv(client.AgentSocketVariable) != "" {
+	if home.Wrapped() {
 		return home.Dirs{}, tool.Deny("person_only", "this command is the person's, and cannot be run from inside a sandbox.")
 	}
 	return home.Find()

@@ -28,7 +28,7 @@ func HasDisplay() bool {
 // Open shows link in a window of its own, with the browser profile in dir. The
 // window outlives the caller.
 func Open(ctx context.Context, dir, link string) error {
-	if !HasDisplay() {
+	if JoinSession(ctx); !HasDisplay() { // the person may have logged in since the host started
 		return ErrNoDisplay
 	}
 	browser, err := findBrowser()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"log"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -76,11 +75,7 @@ func (n *Notifier) serve(ctx context.Context) {
 }
 
 func (n *Notifier) connect(ctx context.Context) (*dbus.Conn, notify.Notifier, error) {
-	address := os.Getenv("DBUS_SESSION_BUS_ADDRESS")
-	if address == "" {
-		return nil, nil, errors.New("no session bus")
-	}
-	bus, err := dbus.Connect(address, dbus.WithContext(ctx))
+	bus, err := connectBus(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/agent/mcpconfig"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -41,6 +42,7 @@ type Machine struct {
 	Guest    string // the path of belay-guest
 	Chromium func() (string, error)
 	Keychain func(context.Context) error
+	Clients  []mcpconfig.Client
 	// Root is where the system's programs and settings are looked for: "/", or a
 	// copy of another machine's.
 	Root string
@@ -59,7 +61,7 @@ func Run(ctx context.Context, m Machine) []Check {
 		checks = append(checks, m.installed(p))
 	}
 	checks = append(checks, m.chromium())
-	return append(append(checks, m.try(ctx)...), <-keychain)
+	return slices.Concat(checks, m.try(ctx), []Check{<-keychain}, clients(m.Clients))
 }
 
 // part is something that is installed from a package.

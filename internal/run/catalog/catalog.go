@@ -31,6 +31,15 @@ var all = sync.OnceValue(func() []Tool {
 	return slices.Concat(screenTools(), fileTools(), capabilityTools(), flowTools(), requestTools())
 })
 
+// Contracts returns every built-in tool's contract. Agents are always shown them
+// all: some clients never read the list again, and a change voids prompt caches.
+func Contracts() (all []tool.Contract) {
+	for _, t := range All() {
+		all = append(all, t.Contract)
+	}
+	return all
+}
+
 // Find returns the named tool, or a refusal that suggests one.
 func Find(name string) (Tool, error) {
 	var names []string

@@ -17,14 +17,14 @@ func flowTools() []Tool {
 	}
 
 	finishing := waiting
-	finishing.SideEffects, finishing.Reversibility = "records the run as complete", "a later action reopens it"
+	finishing.SideEffects, finishing.Reversibility = "records the run as complete", "a later action reopens it, but a run of `belay start` is over"
 
 	return []Tool{
 		define(waiting, "wait", "Wait for expect (timeout in s), or for a pending approval's result.",
 			expecting(props{"approval": text(""), "target": text(""), "timeout": integer("")}), "approval"),
 		define(batching, "batch", `Run steps like {"tool":"click","target":"e3"} until one fails.`,
 			object(props{"steps": listOf(object(nil))}, "steps"), "steps"),
-		define(finishing, "finish", "End the task. Complete only if expect holds.",
+		define(finishing, "finish", `End the task. Complete only if expect holds. Any expect has text (shown), gone (text no longer shown), url, title or value (of target): {"text":"Saved"}.`,
 			expecting(props{"summary": text(""), "target": text("")}, "summary"), "summary"),
 	}
 }

@@ -44,8 +44,8 @@ func setting() tool.Contract {
 	return c
 }
 
-// expecting is the input of an acting tool. The server's instructions explain
-// targets and expectations once, so the schemas do not.
+// expecting is the input of an acting tool. Some clients drop the server's
+// instructions, so click explains targets and finish expectations, each once.
 func expecting(properties props, required ...string) *tool.Schema {
 	properties["expect"] = object(nil)
 	return object(properties, required...)
@@ -68,10 +68,10 @@ func screenTools() []Tool {
 			object(props{"target": target, "page": integer("")}), "target"),
 		define(looking(), "screenshot", "Picture the window, an element, or zoom on region x,y,w,h.",
 			object(props{"target": target, "region": text("")}), "target"),
-		define(acting(), "click", "Click.", expecting(props{
+		define(acting(), "click", `Click. Any target is a ref from a snapshot (e12), a role and name (button "Save") or a point of the last screenshot (@412,230). expect checks the result: see finish.`, expecting(props{
 			"target": target, "button": oneOf("left", "right", "middle"), "count": integer(""), "modifiers": listOf(text("")),
 		}, "target"), "target"),
-		define(typing, "type", "Replace a field's value with text, or a stored secret by name. submit presses Enter.",
+		define(typing, "type", "Replace the value of a field (a ref) with text, or a stored secret by name. submit presses Enter.",
 			expecting(props{"target": target, "text": text(""), "secret": text(""), "submit": boolean("")}, "target"), "target", "text"),
 		define(setting(), "select", "Choose options by label or value.",
 			expecting(props{"target": target, "values": listOf(text(""))}, "target", "values"), "target", "values"),

@@ -26,6 +26,7 @@ type Dirs struct {
 
 // Find returns the folders that the environment names. It creates nothing.
 func Find() (Dirs, error) {
+	xdg.Reload() // variables may have been restored since the program began
 	d := Dirs{State: filepath.Join(xdg.DataHome, "belay"), Config: filepath.Join(xdg.ConfigHome, "belay")}
 	if root := os.Getenv("BELAY_HOME"); root != "" {
 		abs, err := filepath.Abs(root)
@@ -90,6 +91,9 @@ func (d Dirs) AgentSocket() string { return filepath.Join(d.Runtime, "agent.sock
 // Tokens is the folder with a token file for each live run of `belay start`.
 // It is not in the runtime folder, which a cleaner of /tmp may remove.
 func (d Dirs) Tokens() string { return filepath.Join(d.State, "tokens") }
+
+// Finished ends the name of a token file whose agent has called finish.
+const Finished = ".finished"
 
 // Lock is the file that the host holds a lock on while it runs.
 func (d Dirs) Lock() string { return filepath.Join(d.State, "host.lock") }

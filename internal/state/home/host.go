@@ -41,3 +41,16 @@ func (d Dirs) Await() bool {
 	}
 	return true
 }
+
+// Places in the sandbox of `belay wrap`. They need no variable, since agents
+// start their MCP servers and commands with few.
+const (
+	WrappedSocket = "/run/user/1000/belay-agent.sock"
+	WrappedToken  = "/run/belay/token" //nolint:gosec // a path
+)
+
+// Wrapped reports whether this process is in that sandbox.
+func Wrapped() bool {
+	_, err := os.Stat(WrappedToken)
+	return err == nil || os.Getenv("BELAY_AGENT_SOCKET") != ""
+}

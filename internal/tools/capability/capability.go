@@ -89,12 +89,6 @@ func (s *Service) memory(r *run.Run) *memory {
 	return m
 }
 
-// Usable reports whether there is anything to call.
-func (s *Service) Usable(ctx context.Context, _ *run.Run) bool {
-	plugins, _ := s.cfg.Plugins.List(ctx) // a call would report the error
-	return len(plugins) > 0 || len(s.connectors.all()) > 0
-}
-
 func (s *Service) call(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	var in struct {
 		Capability string
