@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
@@ -45,6 +46,9 @@ func TestParityWithAPlainChromium(t *testing.T) {
 		ctx, closeBrowser := chromedp.NewContext(ctx)
 		t.Cleanup(closeBrowser)
 		if err := chromedp.Do(ctx, chromedp.Navigate(site.URL+"/")); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := chromedp.Call(ctx, runtime.Evaluate, runtime.EvaluateParams{Expression: "probeAll()", UserGesture: new(true)}); err != nil {
