@@ -42,6 +42,10 @@ func (ds *downloads) onEvent(method string, params jsonv2.Value) {
 	case "Browser.downloadWillBegin":
 		on(params, func(e *cdpbrowser.EventDownloadWillBegin) {
 			ds.tabs.downloadBegan(e.FrameID)
+			if ds.tabs.isPrivate() { // it would be the agent's, and not the person's
+				cancel(e.GUID)
+				return
+			}
 			if len(ds.byID)+ds.tabs.journal.waiting() >= maxDownloads+maxNotices/2 || len(ds.byID) >= maxDownloads {
 				cancel(e.GUID)
 				ds.failed(e.SuggestedFilename, "too many came at once")

@@ -27,6 +27,8 @@ type journal struct {
 	mu      sync.Mutex // guards the fields below
 	notices []screen.Notice
 	log     []string
+	private bool   // the person has taken over
+	agents  []*tab // the windows that were open then
 }
 
 // Notices returns the popups, downloads, crashes and failures since it was last called.
@@ -51,7 +53,7 @@ func (ts *tabs) notify(n screen.Notice) {
 	}
 	ts.journal.mu.Lock()
 	defer ts.journal.mu.Unlock()
-	if len(ts.notices) < maxNotices {
+	if len(ts.notices) < maxNotices && !ts.private {
 		ts.notices = append(ts.notices, n)
 	}
 }
@@ -76,6 +78,9 @@ func (j *journal) record(kind, text string) {
 	line := "- " + kind + " " + j.quoted(text)
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.private {
+		return
+	}
 	j.log = append(slices.DeleteFunc(j.log, func(old string) bool { return old == line }), line)
 	j.log = j.log[max(0, len(j.log)-maxLog):]
 }

@@ -192,6 +192,9 @@ func (b *Browser) list(ctx context.Context) ([]screen.Window, error) {
 	defer b.tabs.Unlock()
 	var windows []screen.Window
 	for _, t := range b.tabs.all {
+		if b.tabs.isPersons(t) {
+			continue
+		}
 		w := screen.Window{ID: t.id, URL: b.tabs.mask(t.main.url), Current: t == b.tabs.current}
 		for _, info := range all.TargetInfos {
 			if info != nil && info.TargetID == t.target {

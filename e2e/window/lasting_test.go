@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/belay-host/belay/internal/testing/testenv"
 )
@@ -20,15 +21,17 @@ func TestTwentyWindowsStayLive(t *testing.T) {
 	for len(windows) < 20 {
 		windows = append(windows, windows[0].tab(base).shows("New run"))
 	}
-	for _, i := range []int{0, 7, 19} {
-		a := h.Agent()
-		p := windows[i].front().click("Stop everything")
-		testenv.Until(t, "the run has stopped", func() bool { return strings.Contains(h.Belay("ledger", "show", a.Run), "stopped") })
-		p.shows("Stopped")
-	}
+	var slowest time.Duration
 	for _, p := range windows {
-		p.front().shows("Earlier")
+		a := h.Agent()
+		stop := p.front().await(true, "aim", "Stop everything")
+		clicked := time.Now()
+		p.clickAt(stop)
+		p.lacks("Stop everything")
+		slowest = max(slowest, time.Since(clicked))
+		expect(t, h.Belay("ledger", "show", a.Run), "stopped")
 	}
+	t.Log("the slowest Stop took", slowest)
 }
 
 func TestAWindowOutlastsItsHost(t *testing.T) {

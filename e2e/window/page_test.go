@@ -170,6 +170,13 @@ func (p *page) fill(name, text string) *page {
 	return p
 }
 
+// choose picks a value in the named list.
+func (p *page) choose(name, value string) *page {
+	p.t.Helper()
+	p.await(true, "choose", name, value)
+	return p
+}
+
 // chord presses Control and a letter, whose usual effect is command.
 func (p *page) chord(letter, command string) {
 	p.t.Helper()

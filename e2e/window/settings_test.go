@@ -1,9 +1,11 @@
 package window_test
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -74,6 +76,9 @@ func TestSettings(t *testing.T) {
 		p.click("Secrets", "Use an encrypted file").fill("Passphrase", "a long passphrase").click("Create").lacks("cannot be reached")
 		p.click("Add a secret").fill("Name", "wiki").fill("Value", "s3cret-value-77").fill("Sites", "wiki.example").look("add-secret")
 		p.click("Store").shows("Configured")
+		p.click("Add a secret").fill("Name", "wiki").shows("This would replace it").fill("Name", "api").fill("User name", "sam").click("Type the real value")
+		p.choose("Kind", "token").fill("Value", "t0ken-value-77").fill("Sites", "api.example").click("Store").shows("api.example").lacks("typed for real").lacks("sam")
+		p.click("Revoke api", "Revoke").lacks("api.example")
 		h.Agent("--secret", "wiki")
 		p.shows("Authorized").look("secrets").click("Revoke wiki", "Revoke").shows("No secrets")
 		if strings.Contains(h.Belay("ledger", "show", "--json"), "s3cret-value-77") {
@@ -85,6 +90,7 @@ func TestSettings(t *testing.T) {
 		p.click("Agents", "Save an agent").fill("Name", "triage").fill("Description", "Sorts new issues")
 		p.fill("Changes it may make", "issue.create acme/site").look("add-agent").click("Save").shows("1 pre-authorised action").look("agents")
 		expect(t, h.Belay("grants"), "acme/site")
+		p.click("Save an agent").fill("Name", "triage").shows("This would replace it").click("Cancel")
 	})
 
 	step("schedules", func(t *testing.T, h *testenv.Host, p *page) {
@@ -94,16 +100,36 @@ func TestSettings(t *testing.T) {
 		p.click("morning", "Run now").shows("Open the run").click("Pause").shows("Paused").look("schedules")
 		p.click("Edit morning").fill("When", "0 8 1 1 *").look("edit-schedule").click("Save").shows("0 8 1 1 *")
 		expect(t, h.Belay("runs"), "morning")
+		p.shows("summary: all quiet").click("Add a schedule").fill("Name", "morning").shows("This would replace it").click("Cancel")
 		p.click("Remove", "Remove").shows("No schedules")
 	})
 
 	step("plugins and tools", func(t *testing.T, h *testenv.Host, p *page) {
 		server := mcp.NewServer(&mcp.Implementation{Name: "notes"}, nil)
 		server.AddTool(&mcp.Tool{Name: "list_notes", Description: "Lists <i>notes</i>.", InputSchema: map[string]any{"type": "object"}}, nil)
-		remote := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+		serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+		var stalled, abandoned atomic.Bool
+		remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/slow" {
+				serve.ServeHTTP(w, r)
+				return
+			}
+			_, _ = io.Copy(io.Discard, r.Body)
+			stalled.Store(true)
+			<-r.Context().Done()
+			abandoned.Store(true)
+		}))
 		defer remote.Close()
 		defer remote.CloseClientConnections()
-		p.click("Plugins", "Add a plugin").fill("Name", "notes").fill("Command or address", remote.URL).click("Review")
+		p.click("Plugins", "Add a plugin").fill("Name", "slow").fill("Command or address", remote.URL+"/slow").click("Review", "Install")
+		testenv.Until(t, "the install has begun", stalled.Load)
+		p.click("Cancel")
+		testenv.Until(t, "the install has been given up", abandoned.Load)
+		expect(t, h.Belay("proposals", "--all"), "Add the plugin slow")
+		if strings.Contains(h.Belay("ledger", "show"), "deadline") {
+			t.Error("the install ran into its time limit, and was not cancelled")
+		}
+		p.shows("No plugins").click("Add a plugin").fill("Name", "notes").fill("Command or address", remote.URL).click("Review")
 		p.shows("Install notes?", "Publisher", "Code source", "Network", "Credentials", "Updates").look("plugin-card")
 		p.click("Install").shows("1 tool").click("notes").shows("Lists <i>notes</i>.").look("plugins")
 		expect(t, h.Belay("plugin", "list"), "notes")
@@ -120,7 +146,17 @@ func TestSettings(t *testing.T) {
 		ana.shows("This window is signed out").look("signed-out")
 	})
 
+	step("a step that is tried again shows once, and whole", func(_ *testing.T, h *testenv.Host, p *page) {
+		long := "/nowhere/" + strings.Repeat("a", 240) + "/the-end"
+		agent := h.Agent("--name", "Patient")
+		for range 40 {
+			agent.Do("click", "target", long)
+		}
+		p.click("Runs", "Patient").shows("tried 40 times").click("Click").shows(long)
+	})
+
 	step("ledger", func(_ *testing.T, _ *testenv.Host, p *page) {
+		p.click("Ledger", "Older").shows(" to 1").click("Newer")
 		p.click("Ledger", "Verify").shows("every decision replays")
 		p.click("Change").fill("Days", "7").click("Save").shows("kept for 7 days").look("ledger")
 		p.click("Runs").shows("Earlier").look("runs")

@@ -18,9 +18,10 @@ func (h *host) composeWindow(ctx context.Context) error {
 		return err
 	}
 	ledger.Routes(h.api)
+	h.onClose(h.gate.Subscribe(h.web.FollowControl))
 	h.window = window.New(ctx, window.Config{
 		Dirs: h.dirs, API: h.api, Ledger: h.ledger, Store: h.store, Gate: h.gate, Runs: h.runs, Boxes: h.launcher,
-		People: h.manage, Inbox: h.inbox.List, Surface: h.screens.Current, Reserve: h.proxy.Reserve,
+		People: h.manage, Inbox: h.inbox.List, Surface: h.screens.Current, Typing: h.web.Typing, Reserve: h.proxy.Reserve,
 	})
 	h.onClose(closing("window", h.window))
 	channels, err := notify.New(ctx, notify.Config{

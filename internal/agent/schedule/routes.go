@@ -15,6 +15,7 @@ type Status struct {
 	Schedule
 	Next    time.Time `json:"next,omitzero" required:"false"`
 	Running string    `json:"running,omitempty" doc:"Its live run"`
+	Failing bool      `json:"failing,omitempty" doc:"The last run that came to an end failed, whatever was skipped since"`
 	History []Firing  `json:"history" doc:"Newest first"`
 }
 
@@ -62,6 +63,9 @@ func (s *Service) List(ctx context.Context, who api.Person) ([]Status, error) {
 				f.Outcome, f.Reason, f.Detail = "failed", "host_ended", "the host ended during the run, which is not started again."
 				status.History[i] = f
 			}
+		}
+		if i := slices.IndexFunc(status.History, func(f Firing) bool { return f.Outcome == "failed" || f.Outcome == "worked" }); i >= 0 {
+			status.Failing = status.History[i].Outcome == "failed"
 		}
 		list = append(list, status)
 	}

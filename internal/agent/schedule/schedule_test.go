@@ -147,6 +147,9 @@ func TestAPromptWaitsAndIsNeverAYes(t *testing.T) {
 	if h.expect("01T09/failed/approval_expired 01T09/skipped/overlap"); h.sent.Load() != 0 {
 		t.Error("the write was sent")
 	}
+	if !must(h.List(t.Context(), owner))[0].Failing {
+		t.Error("the skipped run hides the failure")
+	}
 }
 
 func TestAuthorityIsReadAgainEachTime(t *testing.T) {

@@ -27,6 +27,9 @@ func scheduleCommand() *cobra.Command {
 			if len(s.History) > 0 {
 				f := s.History[0]
 				last = strings.Join(strings.Fields(f.Time.Local().Format(time.DateTime)+" "+f.Outcome+" "+f.Reason+" "+f.Run), " ")
+				if s.Failing && f.Outcome != "failed" {
+					last += " (the last run failed)"
+				}
 			}
 			return []string{s.Name, s.Cron, s.Person, next, last}
 		},

@@ -25,7 +25,7 @@ import (
 type View struct {
 	Displays  []string `json:"displays" doc:"browser, or app:NAME"`
 	Recording bool     `json:"recording"`
-	Address   string   `json:"address,omitempty" doc:"Of the page in front, for the person who has taken over"`
+	Address   string   `json:"address,omitempty" doc:"Of the window that has the keyboard, for the person who has taken over"`
 	Holder    string   `json:"holder,omitempty" doc:"Who has taken over"`
 }
 
@@ -44,14 +44,8 @@ func (s *Service) view(ctx context.Context, who api.Person, in *api.Run) (View, 
 	if rec, ok := s.recorders.Peek(r); ok {
 		v.Recording = rec.running()
 	}
-	v.Holder = s.holder(r)
-	if surface, err := s.config.Surface(r); err == nil && v.Holder == who.Name && r.Live().Surface == tool.BrowserSurface {
-		windows, _ := surface.Windows(ctx, "list", "") // with none, no address is shown
-		for _, w := range windows {
-			if w.Current {
-				v.Address = w.URL
-			}
-		}
+	if v.Holder = s.holder(r); v.Holder == who.Name {
+		v.Address = s.config.Typing(ctx, r)
 	}
 	return v, nil
 }

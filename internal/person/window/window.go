@@ -52,6 +52,8 @@ type Config struct {
 	Inbox  func(ctx context.Context, who api.Person, run string) ([]client.Waiting, error)
 	// Surface returns what a run is working on now.
 	Surface func(*run.Run) (screen.Surface, error)
+	// Typing returns the address of the page that has the keyboard.
+	Typing func(context.Context, *run.Run) string
 	// Reserve puts a port out of every sandbox's reach.
 	Reserve func(port int)
 }

@@ -57,7 +57,8 @@ func (s *Service) planAdd(ctx context.Context, who api.Person, args addition) (s
 	if err := args.Check(); err != nil {
 		return settings.Plan{}, err
 	}
-	old, plan, err := s.planOn(ctx, "Add the plugin "+args.Name, args.Name, func(ctx context.Context) (Card, error) {
+	old, plan, err := s.planOn(ctx, "Add the plugin "+args.Name, args.Name, func(context.Context) (Card, error) {
+		// Other changes outlast their caller. This one is slow, and stores nothing until its end, so it can be cancelled.
 		return s.add(ctx, who, args.Project, args.Spec)
 	})
 	if plan.After = strings.Join(Plugin{Spec: args.Spec}.card().Lines(), "\n"); err == nil {

@@ -162,6 +162,7 @@ func (s *Service) install(ctx context.Context, who api.Person, r *run.Run, p Plu
 	if err != nil {
 		return Card{}, conn.explain(p, err)
 	}
+	ctx = context.WithoutCancel(ctx) // from here on it is added whole
 	p.Server, p.Changes = conn.server(), compare(nil, offered)
 	p.accept()
 	var replaced Plugin

@@ -109,7 +109,7 @@ export function Picker(props: { tasks?: boolean; onPick: (path: string, mode: Mo
         <div class="row wrap">
           <Segments label="Access" value={mode} choices={modes} onChange={setMode} />
           <span class="muted small">
-            {mode === "write" ? "Changes are staged until you apply them." : "The run cannot change anything here."}
+            {mode === "write" ? "Changes, which are staged until you apply them." : "Reading only."}
           </span>
         </div>
       )}

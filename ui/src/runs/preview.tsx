@@ -7,6 +7,7 @@ import { Button, Segments } from "../parts/controls";
 import { inert, sentence } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { Badge, Note } from "../parts/layout";
+import { useCrop } from "./crop";
 import { Viewer } from "./viewer";
 
 const modes: Record<string, string> = {
@@ -107,7 +108,7 @@ function Address({ address }: { address: string }) {
             {page.pathname}
           </>
         ) : (
-          inert(address)
+          inert(address) || "Click in a window to see its address before you type."
         )}
       </code>
     </div>
@@ -145,11 +146,22 @@ function Display({ run, surface, yours }: { run: Run; surface: string; yours: bo
     return () => viewer.current?.close();
   }, [run.id, surface]);
   useEffect(() => viewer.current?.control(yours), [yours]);
+  // In a takeover nothing may move under the person's pointer.
+  const crop = useCrop(glass, surface !== "browser" && !yours);
+  const percent = (n: number) => `${100 * n}%`;
+  const zoomed = {
+    left: percent(-crop.x / crop.width),
+    top: percent(-crop.y / crop.height),
+    width: percent(1 / crop.width),
+    height: percent(1 / crop.height),
+  };
   return (
-    <div class="display" style={{ "--ratio": size ? size[0] / size[1] : 1.6 }}>
-      <div class="glass" ref={glass} />
+    <div class="display" style={{ "--ratio": size ? (size[0] * crop.width) / (size[1] * crop.height) : 1.6 }}>
+      <div class="zoomed" style={zoomed}>
+        <div class="glass" ref={glass} />
+        {size && !yours && run.live?.surface === surface && <Pointer live={run.live} size={size} />}
+      </div>
       {!size && <p class="waiting">Connecting…</p>}
-      {size && !yours && run.live?.surface === surface && <Pointer live={run.live} size={size} />}
     </div>
   );
 }

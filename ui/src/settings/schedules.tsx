@@ -1,5 +1,5 @@
 import { CalendarClock, Plus } from "lucide";
-import { url } from "../api/client";
+import { forWindow, url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import { manage } from "../api/manage";
 import { Button, Field, useForm } from "../parts/controls";
@@ -23,6 +23,7 @@ interface Schedule {
   zone?: string;
   person: string;
   job: Job;
+  failing?: boolean;
   paused?: boolean;
   next?: string;
   running?: string;
@@ -44,7 +45,7 @@ export function Schedules() {
     <Page title="Schedules" about="Each run reads its person's authority afresh." actions={add}>
       <List of={useQuery<Schedule[]>("/api/schedules", 500)} empty={empty}>
         {(s) => {
-          const failed = s.history?.find((f) => f.outcome === "failed" || f.outcome === "worked")?.outcome === "failed";
+          const failed = s.failing;
           const about = (
             <>
               <code>{s.cron}</code> ·{" "}
@@ -104,9 +105,8 @@ function Details({ schedule }: { schedule: Schedule }) {
       </div>
       <ol class="stack tight small">
         {history?.slice(0, 8).map((f) => (
-          <li key={f.time} class="row top">
+          <li key={f.time} class="row wrap">
             <Badge tone={f.outcome === "failed" ? "red" : ""}>{sentence(f.outcome)}</Badge>
-            <span class="grow">{sentence(line(f.reason && words(f.reason), f.detail))}</span>
             {f.run_id && (
               <a class="nowrap" href={`#/runs/${f.run_id}`}>
                 Open the run
@@ -115,6 +115,7 @@ function Details({ schedule }: { schedule: Schedule }) {
             <span class="muted">
               <When time={f.time} />
             </span>
+            {f.reason && <p class="whole">{sentence(line(words(f.reason), f.detail && forWindow(f.detail)))}</p>}
           </li>
         ))}
       </ol>

@@ -63,6 +63,13 @@ export function arm(wanted: string): number[] | undefined {
 }
 
 /** Whether the armed click has yet to reach its control. */
+export const holds = (field: string, value: string) => (find(field) as HTMLInputElement | undefined)?.value === value;
+
+export function choose(list: string, value: string): boolean {
+  const select = find(list);
+  return !!select && Object.assign(select, { value }).dispatchEvent(new Event("input"));
+}
+
 export const missed = () => meant !== undefined;
 
 export const shows = (text: string) => document.body?.innerText.includes(text) ?? false;
