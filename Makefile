@@ -22,7 +22,7 @@ export GORACE ?= atexit_sleep_ms=0
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
 		-ldflags '-s -w -X github.com/belay-host/belay/internal/person/cli.version=$(VERSION)' -o bin/ ./cmd/belay ./cmd/belay-model
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/belay-guest
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/belay-guest ./cmd/belay-office
 
 ui: ui/node_modules/.package-lock.json
 	npm --prefix ui run --silent build

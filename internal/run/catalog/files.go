@@ -33,12 +33,12 @@ func fileTools() []Tool {
 	return []Tool{
 		define(listing, "file_list", "List a folder (default: those granted). glob or search (regexp) look in all below it.",
 			object(props{"path": text(""), "glob": text(""), "search": text(""), "page": integer("")}), "path"),
-		define(reading, "file_read", "Read a text file, image or download.",
+		define(reading, "file_read", "Read a text file, document (PDF, Office), image or download.",
 			object(props{"path": text(""), "page": integer(""), "encoding": text("")}, "path"), "path"),
 		define(writing, "file_write", "Write a whole file. Writes are staged until the person applies them.",
 			object(props{"path": text(""), "text": text("")}, "path", "text"), "path", "text"),
-		define(editing, "file_edit", "Replace old, which must occur once unless all, with new.",
-			object(props{"path": text(""), "old": text(""), "new": text(""), "all": boolean(""), "encoding": text("")}, "path", "old", "new"), "path", "old", "new"),
+		define(editing, "file_edit", `Replace old, which must occur once unless all, with new, in text or an Office file. Or set cells: {"Sheet1!B2":9}.`,
+			object(props{"path": text(""), "old": text(""), "new": text(""), "all": boolean(""), "cells": object(nil), "encoding": text("")}, "path"), "path", "old", "new"),
 		define(shell, "shell", "Run argv (preferred) or a bash command in the first granted folder. timeout in s. background makes a job; job (an id, or all) shows it, with stop ends it.",
 			object(props{
 				"argv": listOf(text("")), "command": text(""), "timeout": integer(""),

@@ -1,12 +1,14 @@
 package files
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/belay-host/belay/internal/tools/documents"
 	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
@@ -96,8 +98,11 @@ func describe(r stage.Review) Changes {
 
 // addDiffs gives the files that are called out theirs first, so that a mass of
 // other changes cannot push them out of sight.
-func (s *Service) addDiffs(out Changes, r stage.Review, masks mask.Set) {
-	room := maxDiffs
+func (s *Service) addDiffs(ctx context.Context, out Changes, r stage.Review, masks mask.Set) {
+	room, reader := maxDiffs, s.documentReader()
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(ctx, maxLookTime)
+	defer cancel()
 	for _, calledOut := range []bool{true, false} {
 		for i, c := range r.Changes {
 			change := &out.Files[i]
@@ -106,14 +111,17 @@ func (s *Service) addDiffs(out Changes, r stage.Review, masks mask.Set) {
 			case room <= 0:
 				change.Diff = "No diff: the changes are too large to show whole.\n"
 			default:
-				change.Diff = s.Redact(diff(c, masks))
+				change.Diff = s.Redact(diff(ctx, reader, c, masks))
 				room -= len(change.Diff)
 			}
 		}
 	}
 }
 
-func diff(c stage.Change, masks mask.Set) string {
+func diff(ctx context.Context, reader *documents.Reader, c stage.Change, masks mask.Set) string {
+	if words, ok := documentDiff(ctx, reader, c); ok {
+		return words
+	}
 	before, after, ok := c.Content(maxDiffFile)
 	if !ok {
 		return "No diff: the file is too large.\n"
@@ -127,12 +135,16 @@ func diff(c stage.Change, masks mask.Set) string {
 	if !wasText || !isText {
 		return "No diff: the file is not text.\n"
 	}
+	return unified(c, old, fresh)
+}
+
+func unified(c stage.Change, old, fresh string) string {
 	labels := []string{"a/" + scope.Rel(c.Path, c.Folder), "b/" + scope.Rel(c.Path, c.Folder)}
 	for i, e := range []stage.Entry{c.Before, c.After} {
 		if labels[i] = strings.ReplaceAll(labels[i], "\n", `\n`); e.Type == stage.Absent {
 			labels[i] = "/dev/null"
 		}
 	}
-	unified, _ := udiff.ToUnified(labels[0], labels[1], old, udiff.Lines(old, fresh), udiff.DefaultContextLines) // the edits are its own
-	return unified
+	text, _ := udiff.ToUnified(labels[0], labels[1], old, udiff.Lines(old, fresh), udiff.DefaultContextLines) // the edits are its own
+	return text
 }

@@ -35,6 +35,7 @@ type listing struct {
 	*tree
 	top, glob string
 	search    *regexp.Regexp
+	documents searchedDocuments
 
 	page, at, used int // the page wanted, the one reached, and the bytes on that
 	lines          []string
@@ -65,6 +66,8 @@ func (s *Service) list(ctx context.Context, step *run.Step) (tool.Reply, error) 
 		args.Path = "."
 	}
 	l := listing{tree: t, glob: args.Glob, search: searchFor(args.Search), page: max(1, args.Page), at: 1, shown: map[string]bool{}}
+	l.documents.Reader = s.documentReader()
+	defer l.documents.Close()
 	if l.top, err = t.resolve(args.Path); err != nil {
 		return reply, err
 	}
@@ -78,7 +81,7 @@ func (s *Service) list(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	defer cancel()
 	if f, info, err := t.file(l.top); err == nil {
 		_ = f.Close()
-		l.entry(nil, l.top, filepath.Base(l.top), fs.FileInfoToDirEntry(info))
+		l.entry(limited, nil, l.top, filepath.Base(l.top), fs.FileInfoToDirEntry(info))
 	} else if err := l.folder(limited, l.top); err != nil {
 		return reply, explain(l.top, err)
 	}
@@ -152,7 +155,7 @@ func (l *listing) folder(ctx context.Context, dir string) error {
 			continue
 		}
 		if rel := scope.Rel(path, l.top); l.glob == "" || scope.Match(l.glob, rel) {
-			l.entry(root.Readlink, path, rel, entry)
+			l.entry(ctx, root.Readlink, path, rel, entry)
 		}
 		noise := (entry.Name() == ".git" || entry.Name() == "node_modules") && !strings.Contains(l.glob, entry.Name())
 		if entry.IsDir() && l.deep() && !noise {
@@ -162,12 +165,12 @@ func (l *listing) folder(ctx context.Context, dir string) error {
 	return err
 }
 
-func (l *listing) entry(readlink func(string) (string, error), path, rel string, entry fs.DirEntry) {
+func (l *listing) entry(ctx context.Context, readlink func(string) (string, error), path, rel string, entry fs.DirEntry) {
 	rel = inert.Line(rel)
 	switch {
 	case l.search != nil:
 		if entry.Type().IsRegular() {
-			l.grep(path, rel)
+			l.grep(ctx, path, rel)
 		}
 	case entry.IsDir():
 		l.add(path, rel+"/")
@@ -181,18 +184,22 @@ func (l *listing) entry(readlink func(string) (string, error), path, rel string,
 	}
 }
 
-func (l *listing) grep(path, rel string) {
+func (l *listing) grep(ctx context.Context, path, rel string) {
 	f, size, err := l.show(path)
 	if err != nil {
 		return
 	}
 	defer f.Close()
-	if size > maxSearched {
+	var content string
+	switch {
+	case isDocument(path, f):
+		content = l.documents.text(ctx, rel, f, size)
+	case size > maxSearched:
 		l.large++
-		return
+	default:
+		data, _ := io.ReadAll(io.LimitReader(f, maxSearched))
+		content, _ = text.Decode(data)
 	}
-	data, _ := io.ReadAll(io.LimitReader(f, maxSearched))
-	content, _ := text.Decode(data)
 	number := 0
 	for line := range strings.Lines(content) {
 		number++
@@ -223,11 +230,12 @@ func (l *listing) summary(late bool) string {
 	if l.large > 0 {
 		summary += fmt.Sprintf(", %s over %d MB not searched", count(l.large, "file"), maxSearched>>20)
 	}
+	summary += l.documents.summary()
 	switch {
 	case l.at > l.page:
 		summary += fmt.Sprintf(". More are on page %d.", l.page+1)
 	case late:
-		summary += fmt.Sprintf(". Stopped after %s: look in a smaller folder.", maxLookTime)
+		summary += fmt.Sprintf(". Stopped after %s: look in a smaller folder, or ask again (documents are read only once).", maxLookTime)
 	case l.at < l.page:
 		summary += fmt.Sprintf(". The last page is %d.", l.at)
 	}

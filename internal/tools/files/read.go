@@ -87,6 +87,9 @@ func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	defer f.Close()
 	reply.Summary = fmt.Sprintf("%s, %s", inert.Line(path), count(size, "byte"))
 
+	if isDocument(path, f) {
+		return s.readDocument(ctx, reply, path, f, size, args.Page)
+	}
 	if config, format, err := image.DecodeConfig(io.NewSectionReader(f, 0, min(size, maxImageBytes))); err == nil {
 		reply.Summary += fmt.Sprintf(", an image of %dx%d", config.Width, config.Height)
 		reply.Image, err = picture(f, size, config, format)
@@ -96,7 +99,7 @@ func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	switch {
 	case tool.Reason(err) == "not_text":
 		head, _ := io.ReadAll(io.NewSectionReader(f, 0, 512))
-		return reply, tool.Fail("not_text", "%s is neither text nor an image, but %s. Convert it in the shell, or open it in an app.", reply.Summary, http.DetectContentType(head))
+		return reply, tool.Fail("not_text", "%s is neither text, a document nor an image, but %s. Convert it in the shell, or open it in an app.", reply.Summary, http.DetectContentType(head))
 	case err != nil:
 		return reply, explain(path, err)
 	case encoding.Doubtful:

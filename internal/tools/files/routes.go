@@ -74,7 +74,7 @@ func (s *Service) changes(ctx context.Context, _ api.Person, in *api.Run) (Chang
 	if out.CanUndo = st.CanUndo(); out.CanUndo && err == nil {
 		out.LastApply, err = s.lastApplied(ctx, in.ID)
 	}
-	s.addDiffs(out, review, st.Masks())
+	s.addDiffs(ctx, out, review, st.Masks())
 	return out, err
 }
 

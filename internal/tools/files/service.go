@@ -27,6 +27,7 @@ import (
 	"github.com/belay-host/belay/internal/run/toolchains"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/state/store"
+	"github.com/belay-host/belay/internal/tools/documents"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
@@ -56,6 +57,8 @@ type Service struct {
 	workspaces run.Slot[*workspace]
 	toolchains run.Slot[toolchains.Set]
 	runless    *workspace // for sandboxes that belong to no run
+
+	documents documents.Cache
 
 	applying sync.Mutex     // one apply or undo at a time: two runs may share a file
 	counted  map[string]int // under applying: the staged files of ended runs

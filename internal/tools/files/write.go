@@ -12,9 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/internal/text/office/job"
 	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
@@ -47,13 +49,18 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 
 func (s *Service) edit(ctx context.Context, step *run.Step) (tool.Reply, error) {
 	var args struct {
-		Path, Old, New, Encoding string
-		All                      bool
+		Path, Encoding string
+		job.Edit
 	}
 	if err := step.Bind(&args); err != nil {
 		return tool.Reply{}, err
 	}
-	return s.change(ctx, step, args.Path, func(t *tree, path string) ([]byte, string, error) {
+	_, hasOld := step.Call.Args["old"]
+	if _, hasNew := step.Call.Args["new"]; hasOld != hasNew || hasOld == (len(args.Cells) > 0) {
+		return tool.Reply{}, tool.Fail("bad_arguments", `file_edit takes both old and new or, for a spreadsheet, cells such as {"Sheet1!B2": 980}.`)
+	}
+	var readBack string
+	reply, err := s.change(ctx, step, args.Path, func(t *tree, path string) (edited []byte, did string, err error) {
 		// Whether old is there, and the hint if it is not, tell of the content.
 		f, _, size, err := t.open(ctx, path)
 		if err != nil {
@@ -67,12 +74,22 @@ func (s *Service) edit(ctx context.Context, step *run.Step) (tool.Reply, error) 
 		if err != nil {
 			return nil, "", explain(path, err)
 		}
+		if isDocument(path, f) {
+			edited, did, readBack, err = s.editDocument(ctx, data, args.Edit)
+			return edited, did, err
+		} else if !hasOld {
+			return nil, "", tool.Fail("bad_arguments", "cells is for .xlsx and .ods files. For this one, give old and new.")
+		}
 		edited, lines, err := text.Edit(data, args.Old, args.New, args.All, args.Encoding)
 		if err != nil {
 			return nil, "", err
 		}
 		return edited, fmt.Sprintf("replaced %s from line %d of", count(len(lines), "place"), lines[0]), nil
 	})
+	if err == nil && reply.Outcome == tool.Verified {
+		reply.Body = strings.TrimSpace(reply.Body + "\n" + readBack)
+	}
+	return reply, err
 }
 
 func tooLarge(path string) error {

@@ -20,6 +20,7 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/markdown"
 	"github.com/belay-host/belay/internal/text/plaintext"
+	"github.com/belay-host/belay/internal/tools/documents"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -105,8 +106,11 @@ func (s *Service) convert(ctx context.Context, contentType string, data []byte, 
 	declared, _, _ := mime.ParseMediaType(contentType) // a bad one counts as none
 	sniffed, _, _ := strings.Cut(http.DetectContentType(data), ";")
 	switch {
-	case sniffed == "application/pdf":
-		if r.text, err = s.pdfText(ctx, data); err == nil && strings.TrimSpace(r.text) == "" {
+	case documents.Looks(data) || documents.Is(r.Title, data):
+		reader := documents.Reader{Launcher: s.Launcher}
+		defer reader.Close()
+		read, err := reader.Read(ctx, data)
+		if r.text = read.Text; err == nil && documents.IsScan(data, read) {
 			return data, insufficient("the PDF is a scan")
 		}
 		return nil, err

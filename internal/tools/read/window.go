@@ -2,8 +2,10 @@ package read
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
+	"github.com/belay-host/belay/internal/tools/documents"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -54,6 +56,17 @@ func (w *window) byPixels(ctx context.Context) error {
 		return err
 	}
 	return w.recognize(ctx, picture.Data, w.reading)
+}
+
+// recognize reads a picture, or the first pages of a scanned PDF, by OCR.
+func (s *Service) recognize(ctx context.Context, picture []byte, r *reading) error {
+	reader := documents.Reader{Launcher: s.Launcher}
+	defer reader.Close()
+	text, more, err := reader.Recognize(ctx, picture)
+	if r.text, r.note = text, "Read by OCR: check what matters against a screenshot."; more {
+		r.note += fmt.Sprintf(" Only the first %d pages were read.", documents.MaxScanned)
+	}
+	return err
 }
 
 // plainText returns an app's words: a line for each element, or for each row.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,8 +58,14 @@ func isApp(ctx context.Context, r *run.Run, target string) bool {
 		!strings.ContainsAny(target, ".:/") && target != "localhost"
 }
 
+// fileName is a relative path whose first part can be no host: letter.pdf, ./a, 2024/letter.pdf.
+var fileName = regexp.MustCompile(`(?i)^(\.\.?/|([^/:?#]+|[^./:?#]+/[^:?#]+)\.(pdf|(doc|xls|ppt)[xm]?|od[tspg]|rtf|txt|csv|json|ya?ml|html?|png|jpe?g)$)`)
+
 // Address completes what an agent gave as a URL, and refuses all but the web.
 func Address(target string) (string, error) {
+	if fileName.MatchString(target) && !strings.HasPrefix(target, "localhost/") {
+		return "", tool.Fail("not_web", "%.200q is a file, not a web address. Use file_read or, to see it in an app, open the app and give file.", target)
+	}
 	if strings.HasPrefix(target, "/") || strings.HasPrefix(target, "~") {
 		target = "file://" + target
 	}
