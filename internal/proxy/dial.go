@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/proxy"
 
+	"github.com/belay-host/belay/internal/proxy/internal/mimic"
 	"github.com/belay-host/belay/internal/proxy/request"
 )
 
@@ -31,6 +32,8 @@ type dialer struct {
 	public, private *http.Transport
 	// net/http sends a request again only if it failed on a reused connection.
 	once *http.Transport
+	// asBrowser has the same three again, for requests that come with a browser's hello.
+	asBrowser map[*http.Transport]*mimic.Transport
 }
 
 // destinationKey carries a request's checked destination to the dial, to which
@@ -54,7 +57,13 @@ func newDialer(s Settings) *dialer {
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}
 	d.private, d.once = d.public.Clone(), d.public.Clone()
-	d.once.DisableKeepAlives = true
+	d.once.DisableKeepAlives, d.asBrowser = true, map[*http.Transport]*mimic.Transport{}
+	for _, t := range []*http.Transport{d.public, d.private, d.once} {
+		d.asBrowser[t] = mimic.New(t, func(ctx context.Context, address string) (net.Conn, error) {
+			to, _ := ctx.Value(destinationKey{}).(destination)
+			return d.tunnel(ctx, &url.URL{Host: address}, to)
+		})
+	}
 	return d
 }
 
@@ -65,12 +74,20 @@ func (d *dialer) send(r *http.Request, to destination, write bool) (*http.Respon
 	} else if to.private {
 		t = d.private
 	}
-	return t.RoundTrip(r.WithContext(context.WithValue(r.Context(), destinationKey{}, to)))
+	r = r.WithContext(context.WithValue(r.Context(), destinationKey{}, to))
+	if hello, _ := r.Context().Value(helloKey{}).([]byte); hello != nil && r.URL.Scheme == "https" {
+		if resp, err := d.asBrowser[t].Send(r, hello); !errors.Is(err, mimic.ErrHandshake) {
+			return resp, err
+		}
+	}
+	return t.RoundTrip(r)
 }
 
 func (d *dialer) close() {
-	d.public.CloseIdleConnections()
-	d.private.CloseIdleConnections()
+	for t, asBrowser := range d.asBrowser {
+		t.CloseIdleConnections()
+		asBrowser.CloseIdleConnections()
+	}
 }
 
 // dial connects to the checked addresses, never to the name in address, unless

@@ -23,7 +23,7 @@ func askForScrubbable(h http.Header) {
 	for _, name := range []string{"Range", "If-Range", "Available-Dictionary", "Dictionary-Id"} {
 		h.Del(name)
 	}
-	h.Set("Accept-Encoding", "gzip, br, zstd")
+	h.Set("Accept-Encoding", "gzip, deflate, br, zstd")
 }
 
 // scrub removes r's values from a response's headers and, as it streams, its body.

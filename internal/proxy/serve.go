@@ -43,6 +43,7 @@ func (p *Proxy) Serve(l net.Listener, r *gate.Run, surface tool.Surface) {
 	srv := &http.Server{
 		Handler: s, ReadHeaderTimeout: headerTimeout, Protocols: new(http.Protocols),
 		BaseContext: func(net.Listener) context.Context { return ctx },
+		ConnContext: withHello,
 		ErrorLog:    log.New(io.Discard, "", 0), // a guest's broken handshakes are not the host's errors
 	}
 	srv.Protocols.SetHTTP1(true)

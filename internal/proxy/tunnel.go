@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +29,34 @@ type tunnel struct {
 	net.Conn
 	buffered *bufio.Reader
 	name     string
+	hello    []byte // the browser's first TLS record, which is sent on to the site
+}
+
+// helloKey carries a tunnel's hello to the requests that come through it.
+type helloKey struct{}
+
+func withHello(ctx context.Context, conn net.Conn) context.Context {
+	if secure, ok := conn.(*tls.Conn); ok {
+		if t, ok := secure.NetConn().(*tunnel); ok && t.hello != nil {
+			return context.WithValue(ctx, helloKey{}, t.hello)
+		}
+	}
+	return ctx
+}
+
+// peekRecord returns a copy of the next TLS record, or nil, and leaves it to be read.
+func (t *tunnel) peekRecord() []byte {
+	const head = 5 // bytes, of which the last two are the length
+	record, err := t.buffered.Peek(head)
+	if err == nil {
+		size := head + int(binary.BigEndian.Uint16(record[3:]))
+		t.buffered = bufio.NewReaderSize(t.buffered, size)
+		record, err = t.buffered.Peek(size)
+	}
+	if err != nil {
+		return nil
+	}
+	return slices.Clone(record)
 }
 
 // Read reports a deadline as the standard library does. net/http ends reads with
@@ -97,12 +127,16 @@ func (s *server) connect(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = t.SetReadDeadline(time.Now().Add(headerTimeout))
 	first, err := t.buffered.Peek(1)
+	secure := err == nil && first[0] == tlsHandshake
+	if secure && s.browser() {
+		t.hello = t.peekRecord()
+	}
 	if err = errors.Join(err, t.SetReadDeadline(time.Time{})); err != nil {
 		_ = t.Close()
 		return
 	}
 	var conn net.Conn = t
-	if first[0] == tlsHandshake {
+	if secure {
 		conn = tls.Server(t, s.tunnels.config)
 	}
 	select {
@@ -120,7 +154,7 @@ func establish(w http.ResponseWriter, name string) (*tunnel, error) {
 	if _, err := io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &tunnel{conn, rw.Reader, name}, nil
+	return &tunnel{Conn: conn, buffered: rw.Reader, name: name}, nil
 }
 
 // passThrough carries TLS that it cannot read, to a site that the person chose.

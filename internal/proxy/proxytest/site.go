@@ -36,9 +36,13 @@ func (h *Host) Site(handler http.HandlerFunc) *Site {
 }
 
 // SecureSite serves HTTPS and HTTP/2, with a certificate that it writes to ca.pem.
-func (h *Host) SecureSite(handler http.HandlerFunc) *Site {
+// If instead is given, that chooses the protocols.
+func (h *Host) SecureSite(handler http.HandlerFunc, instead ...func(*Site)) *Site {
 	s := h.site(handler)
-	s.EnableHTTP2 = true
+	s.EnableHTTP2 = instead == nil
+	for _, setUp := range instead {
+		setUp(s)
+	}
 	s.StartTLS()
 	Must(h.t, os.WriteFile(filepath.Join(h.Dir, "ca.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o600))
 	return s
