@@ -11,7 +11,10 @@ import (
 // Grants turns the words of the grant flags into grants, with no id, subject
 // or scope. Its error is a [*tool.Refusal].
 func Grants(access tool.Access) ([]Grant, error) {
-	var grants []Grant
+	grants, err := connections(access)
+	if err != nil {
+		return nil, err
+	}
 	for _, text := range access.Sites {
 		site, err := target.ParseSite(text)
 		if err != nil {
@@ -85,7 +88,9 @@ func parseAllow(text string) (Grant, error) {
 	if resource == "" {
 		resource = "*"
 	}
-	if target.IsRequest(verb) {
+	if strings.EqualFold(verb, Push) && resource != "*" {
+		verb, resource = Push, Repository(resource)
+	} else if target.IsRequest(verb) {
 		if verb = strings.ToUpper(verb); verb == "UPLOAD" {
 			verb = "upload"
 		}

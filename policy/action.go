@@ -34,6 +34,10 @@ const (
 	Question Capability = "question" // always asks
 	Takeover Capability = "takeover" // always asks
 
+	// Port takes "host:port", which sandboxes can then try to reach over [TCP].
+	Port Capability = "port"
+	// Git takes a [Repository], to "read" over SSH with the person's key.
+	Git Capability = "git"
 	// Toolchains shows sandboxes the installations on the person's PATH.
 	Toolchains Capability = "toolchains"
 
@@ -61,6 +65,9 @@ type Action struct {
 	// Private says that the target's name resolves to a loopback or private
 	// address. Literal addresses and localhost are recognised without it.
 	Private bool `json:"private,omitempty"`
+	// Own says that the [Site] is served from inside the run. It is never set on a
+	// request that is about to leave.
+	Own bool `json:"own,omitempty"`
 }
 
 // Class returns the action's risk, or no class for an unknown capability.
@@ -74,7 +81,7 @@ func (a Action) Class() tool.Risk {
 		if a.Verb == "read" || a.Verb == "load" {
 			least = tool.R0
 		}
-	case App, Shell, Plugin, Secret, Profile, Takeover, Toolchains:
+	case App, Shell, Plugin, Secret, Profile, Takeover, Toolchains, Port, Git:
 		least = tool.R1
 	case External:
 		least = tool.R3

@@ -127,6 +127,9 @@ func (s Situation) use(a Action) finding {
 
 func (s Situation) visit(a Action) finding {
 	fetches := a.Verb == "read" || a.Verb == "load"
+	if a.Own {
+		return finding{label: LabelLocal, verdict: Allow}
+	}
 	if a.Site() == "" {
 		if fetches && !strings.EqualFold(a.Target, "about:blank") {
 			return finding{LabelLocal, Deny, "not_web", ""}

@@ -99,6 +99,8 @@ func (g Grant) Covers(a Action) bool {
 	case Folder:
 		rel, err := filepath.Rel(g.Resource, a.Target)
 		return err == nil && filepath.IsLocal(rel)
+	case Git:
+		return target.Glob(g.Resource, a.Target)
 	case Shell, Destructive, Toolchains:
 		return true
 	}

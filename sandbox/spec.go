@@ -76,6 +76,7 @@ func (s Spec) environment() []string {
 		"PATH=" + Path, "HOME=" + Home, "USER=agent", "LOGNAME=agent",
 		"SHELL=/bin/bash", "LANG=C.UTF-8", "XDG_RUNTIME_DIR=" + wire.RunDir,
 		"NO_PROXY=", "no_proxy=", "NODE_USE_ENV_PROXY=1",
+		"GIT_SSH_COMMAND=" + wire.GuestPath + " ssh", "GIT_SSH_VARIANT=ssh",
 	}
 	for _, name := range []string{"http_proxy", "https_proxy"} {
 		env = append(env, name+"=http://"+ProxyAddr, strings.ToUpper(name)+"=http://"+ProxyAddr)

@@ -35,6 +35,8 @@ type Access struct {
 	Plugins []string `json:"plugins,omitempty"` // installed plugins
 	Secrets []string `json:"secrets,omitempty"` // stored secrets
 	Shell   bool     `json:"shell,omitempty"`
+	Ports   []string `json:"ports,omitempty"` // HOST:PORT, for plain TCP
+	Git     []string `json:"git,omitempty"`   // repositories to fetch over SSH
 
 	Toolchains bool     `json:"toolchains,omitempty"` // the installations that Path leads to, read-only
 	Path       []string `json:"path,omitempty"`       // the person's PATH; the default is the host's

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-host/belay/internal/person/doctor"
 	"github.com/belay-host/belay/internal/run/homes"
+	"github.com/belay-host/belay/internal/run/ports"
 	"github.com/belay-host/belay/internal/tools/ask"
 	"github.com/belay-host/belay/internal/tools/files"
 	"github.com/belay-host/belay/internal/tools/shell"
@@ -14,6 +15,7 @@ import (
 type filesParts struct {
 	files *files.Service
 	shell *shell.Service
+	ports *ports.Service
 }
 
 func (h *host) composeFiles(ctx context.Context) error {
@@ -23,7 +25,7 @@ func (h *host) composeFiles(ctx context.Context) error {
 	})
 	h.files.Routes(h.api)
 	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })
-	h.screens.Files, h.launcher.OnBind = h.files, h.files.Bound
+	h.screens.Files = h.files
 	h.shell = &shell.Service{
 		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Refusals: h.proxy.Refusals, Keep: h.ledger.Put, Redact: h.redactor.Redact,
 	}
@@ -32,5 +34,6 @@ func (h *host) composeFiles(ctx context.Context) error {
 	saved.Routes(h.api)
 	h.launcher.Furnishers = append(h.launcher.Furnishers, h.shell.Furnish, saved.Furnish)
 	h.runs.Handle("request", ask.Handler(h.manage, h.shell.ToolchainsRequest))
+	h.composePorts()
 	return nil
 }

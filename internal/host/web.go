@@ -21,7 +21,7 @@ func (h *host) composeWeb(ctx context.Context) error {
 	h.onClose(h.web.Close)
 	h.onClose(h.runs.Subscribe(h.web.Foresee))
 	h.screens.Browser = h.web.Browser
-	reader := &read.Service{Steer: h.screens, Launcher: h.launcher, Artifacts: h.ledger, Network: h.proxy, Browsers: h.web}
+	reader := &read.Service{Steer: h.screens, Launcher: h.launcher, Artifacts: h.ledger, Network: ownFirst{h.proxy, h.ports}, Browsers: h.web}
 	h.runs.Handle("read", reader.Handle)
 	return nil
 }

@@ -56,6 +56,9 @@ type Swap struct {
 
 // Proxy is the network gate of all runs.
 type Proxy struct {
+	// Front, if set before any sandbox is served, is shown its requests first.
+	Front func(r *gate.Run, surface tool.Surface, proxy http.Handler) http.Handler
+
 	config             Config
 	ca                 *authority
 	shipped            []request.Rule

@@ -3,7 +3,6 @@ package proxy
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -11,14 +10,12 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-const maxQuestions = 20 // to the server, about one push
-
 // weighPush makes a git push R5 unless every ref that it moves provably keeps
 // its history.
 func (e *exchange) weighPush(ctx context.Context) {
-	raise := func(format string, args ...any) {
+	raise := func(warning string) {
 		e.class.Risk = tool.R5
-		e.class.Warnings = append(e.class.Warnings, fmt.Sprintf(format, args...))
+		e.class.Warnings = append(e.class.Warnings, warning)
 	}
 	content, err := e.req.Content()
 	var push git.Push
@@ -30,28 +27,8 @@ func (e *exchange) weighPush(ctx context.Context) {
 		raise("This push cannot be read, so it may rewrite history.")
 		return
 	}
-	var history git.History
-	questions := 0
-	for _, u := range push.Updates {
-		switch {
-		case u.Deletes():
-			raise("It deletes %s.", u.Ref)
-		case u.Creates():
-		case strings.HasPrefix(u.Ref, "refs/tags/"):
-			raise("It is a force push: it moves the tag %s.", u.Ref)
-		default:
-			if history == nil {
-				history = git.ReadHistory(body, len(u.Old))
-			}
-			kept, edge := history.Reaches(u.New, u.Old)
-			if !kept && len(edge) > 0 && questions < maxQuestions {
-				questions++
-				kept = e.serverKeeps(ctx, u.Old, edge)
-			}
-			if !kept {
-				raise("It is a force push: %s would lose commit %.10s.", u.Ref, u.Old)
-			}
-		}
+	for _, loss := range push.Losses(body, func(old string, edge []string) bool { return e.serverKeeps(ctx, old, edge) }) {
+		raise(loss)
 	}
 }
 

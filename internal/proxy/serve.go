@@ -48,6 +48,9 @@ func (p *Proxy) Serve(l net.Listener, r *gate.Run, surface tool.Surface) {
 	}
 	srv.Protocols.SetHTTP1(true)
 	srv.Protocols.SetHTTP2(true)
+	if p.Front != nil {
+		srv.Handler = p.Front(r, surface, s)
+	}
 	context.AfterFunc(ctx, func() { _ = srv.Close() })
 	go func() { _ = srv.Serve(s.tunnels) }()
 	_ = srv.Serve(netutil.LimitListener(l, maxConnections)) // it ends only by closing

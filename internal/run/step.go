@@ -76,7 +76,7 @@ func (s *Step) Record(ctx context.Context, data event.Data, artifacts ...string)
 
 // Authorize puts the action to the gate, and waits for the person if it must.
 func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, error) {
-	a.Step = s.ID
+	a.Step, a.Own = s.ID, a.Capability == policy.Site && s.Run.m.Serves != nil && s.Run.m.Serves(ctx, s.Run, a.Target)
 	var err error
 	switch {
 	case a.Capability == policy.Takeover:

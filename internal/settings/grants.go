@@ -49,7 +49,7 @@ type IDs struct {
 
 func (s *Service) registerGrants() {
 	const where = "run or project, scope, person, expires"
-	const what = "sites, allow, read, write, apps, plugins, secrets (lists), shell, toolchains, "
+	const what = "sites, allow, read, write, apps, plugins, secrets, ports, git (lists), shell, toolchains, "
 	Register(s, Operation{Name: "grant.add", Summary: "Grant access", Args: what + "profile, destructive, pass_through, public, only, globs, max_files, max_bytes, " + where, Members: true},
 		func(ctx context.Context, who api.Person, args GrantArgs) (Plan, error) {
 			return s.planAccess(ctx, who, args, false)
@@ -69,7 +69,7 @@ func restricts(g policy.Grant) bool { return g.Deny || g.Capability == policy.Li
 // HostsOwn reports whether a capability reaches what belongs to the host's
 // owner: files, logins and installed services. Only an admin can grant those.
 func HostsOwn(c policy.Capability) bool {
-	return c == policy.Folder || c == policy.Secret || c == policy.Profile || c == policy.Plugin || c == policy.Toolchains
+	return c == policy.Folder || c == policy.Secret || c == policy.Profile || c == policy.Plugin || c == policy.Toolchains || c == policy.Git
 }
 
 func (s *Service) planAccess(ctx context.Context, who api.Person, args GrantArgs, deny bool) (Plan, error) {

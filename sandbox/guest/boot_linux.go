@@ -33,6 +33,8 @@ func Main(args []string) error {
 			return report(os.NewFile(3, "host"), confine(slices.Contains(args, "nested")))
 		case "serve":
 			return serve()
+		case "ssh":
+			return ssh(args[1:])
 		case "tend":
 			return tend()
 		}

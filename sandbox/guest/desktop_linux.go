@@ -3,7 +3,6 @@ package guest
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +18,7 @@ func (s *server) setup(stream *wire.Stream, r wire.Request) error {
 	s.mu.Lock()
 	s.env, s.limits, s.renames = r.Env, r.Limits, r.Renames
 	s.mu.Unlock()
-	proxy, err := net.Listen("tcp", wire.ProxyAddr)
+	proxy, err := s.listenTCP(wire.ProxyAddr)
 	if err != nil {
 		return err
 	}

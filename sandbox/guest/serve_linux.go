@@ -18,7 +18,8 @@ import (
 )
 
 type server struct {
-	session *wire.Session
+	session   *wire.Session
+	forwarded sync.Map // of the TCP addresses on which it listens for the host
 
 	mu       sync.Mutex // guards the rest
 	env      []string
@@ -69,6 +70,10 @@ func (s *server) handle(stream *wire.Stream) {
 		s.attach(stream, r)
 	case wire.Dial:
 		err = dial(stream, r.Path)
+	case wire.Ports:
+		err = s.ports(stream)
+	case wire.DialPort:
+		err = s.dialPort(stream, r.Port)
 	case wire.Listen:
 		err = s.listen(stream, r.Path)
 	case wire.Write:
@@ -101,14 +106,17 @@ func dial(stream *wire.Stream, path string) error {
 	return nil
 }
 
-func (s *server) listen(stream *wire.Stream, path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+func (s *server) listen(stream *wire.Stream, path string) (err error) {
+	var l net.Listener
+	if !filepath.IsAbs(path) {
+		l, err = s.listenTCP(path)
+	} else if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		l, err = net.Listen("unix", path)
 	}
-	l, err := net.Listen("unix", path)
 	if err != nil {
 		return err
 	}
+	defer s.forwarded.Delete(path)
 	defer l.Close()
 	go s.forward(l, path)
 	_ = wire.Send(stream, wire.Reply{})

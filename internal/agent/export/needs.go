@@ -95,6 +95,7 @@ func (n *needs) access(info gate.Info) tool.Access {
 	mounted := a.Shell || len(a.Apps) > 0 // what those do in a folder is not decided file by file
 	if mounted {
 		a.Toolchains, a.Env, a.Home = info.Access.Toolchains, info.Access.Env, info.Access.Home
+		a.Ports, a.Git = info.Access.Ports, info.Access.Git
 	}
 	for _, folder := range n.folders {
 		read, written := mounted, mounted && !slices.Equal(folder.Actions, []string{"read"})

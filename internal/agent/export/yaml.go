@@ -126,7 +126,7 @@ func (f *file) grants(w *writer) *yaml.Node {
 		items []string
 	}{
 		{"sites", a.Sites}, {"allow", a.Allow}, {"read", a.Read}, {"write", a.Write},
-		{"apps", a.Apps}, {"plugins", a.Plugins}, {"secrets", a.Secrets}, {"env", a.Env},
+		{"apps", a.Apps}, {"plugins", a.Plugins}, {"secrets", a.Secrets}, {"ports", a.Ports}, {"git", a.Git}, {"env", a.Env},
 	} {
 		var items []string
 		for _, item := range list.items {

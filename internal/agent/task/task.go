@@ -78,6 +78,8 @@ type grants struct {
 	Plugins     []string `yaml:"plugins,omitempty" alias:"plugin"`
 	Secrets     []string `yaml:"secrets,omitempty" alias:"secret"`
 	Shell       bool     `yaml:"shell,omitempty"`
+	Ports       []string `yaml:"ports,omitempty" alias:"port"`
+	Git         []string `yaml:"git,omitempty"`
 	Toolchains  bool     `yaml:"toolchains,omitempty"`
 	Path        []string `yaml:"-"`
 	Env         []string `yaml:"env,omitempty"`
@@ -139,6 +141,7 @@ func Merge(all ...tool.Access) tool.Access {
 			Read: append(a.Read, b.Read...), Write: append(a.Write, b.Write...),
 			Apps: append(a.Apps, b.Apps...), Plugins: append(a.Plugins, b.Plugins...), Secrets: append(a.Secrets, b.Secrets...),
 			Shell: a.Shell || b.Shell, Toolchains: a.Toolchains || b.Toolchains,
+			Ports: append(a.Ports, b.Ports...), Git: append(a.Git, b.Git...),
 			Path: append(a.Path, b.Path...), Env: append(a.Env, b.Env...), Home: cmp.Or(b.Home, a.Home),
 			Project: cmp.Or(b.Project, a.Project), Profile: cmp.Or(b.Profile, a.Profile),
 			Policy: cmp.Or(b.Policy, a.Policy), Destructive: cmp.Or(b.Destructive, a.Destructive),
@@ -156,7 +159,7 @@ func Merge(all ...tool.Access) tool.Access {
 }
 
 func lists(a *tool.Access) []*[]string {
-	return []*[]string{&a.Sites, &a.Allow, &a.Read, &a.Write, &a.Apps, &a.Plugins, &a.Secrets, &a.Env}
+	return []*[]string{&a.Sites, &a.Allow, &a.Read, &a.Write, &a.Apps, &a.Plugins, &a.Secrets, &a.Ports, &a.Git, &a.Env}
 }
 
 // Describe returns a line for each thing that access grants, in plain words.
@@ -182,6 +185,8 @@ func Describe(access tool.Access) []string {
 	if access.Toolchains {
 		lines = append(lines, "read the toolchains on your PATH")
 	}
+	add("ask to connect, where Belay cannot see inside, to", access.Ports...)
+	add("fetch with your SSH key from", access.Git...)
 	add("set the variable", access.Env...)
 	add("read and write the saved home", access.Home)
 	add("use the rules of the project", access.Project)

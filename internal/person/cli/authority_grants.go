@@ -55,7 +55,7 @@ func addGrantCommand() *cobra.Command {
 				a.MaxBytes, err = byteCount(size)
 			}
 			a.Run, a.Sites, a.Allow, a.Read, a.Write, a.Secrets = strings.Join(args, ""), g.Sites, g.Allow, g.Read, g.Write, g.Secrets
-			if deny {
+			if a.Ports, a.Git = g.Ports, g.Git; deny {
 				return "grant.prohibit", a, err
 			}
 			return "grant.add", a, err

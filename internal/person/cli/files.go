@@ -19,6 +19,7 @@ func fileCommands() []*cobra.Command {
 		changesCommand(),
 		applyCommand(),
 		homeCommand(),
+		serversCommand(),
 		{
 			Use: "discard RUN", Short: "Drop a run's staged changes", Args: cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {

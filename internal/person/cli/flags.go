@@ -22,6 +22,8 @@ func grantFlags(cmd *cobra.Command) func() (tool.Access, error) {
 	f.StringArrayVar(&a.Read, "read", nil, "allow reading the folder `DIR`")
 	f.StringArrayVar(&a.Write, "write", nil, "allow staged writes in the folder `DIR`")
 	f.StringArrayVar(&a.Secrets, "secret", nil, "allow using the secret `NAME`")
+	f.StringArrayVar(&a.Ports, "port", nil, "let sandboxes reach `HOST:PORT` over plain TCP, which Belay cannot see inside; the first connection asks")
+	f.StringArrayVar(&a.Git, "git", nil, "allow fetching `REPOSITORY` over SSH with your key: git@host:owner/name, 'host/owner/*'")
 	return func() (tool.Access, error) {
 		access := a
 		var err error
@@ -57,6 +59,7 @@ func runFlags(cmd *cobra.Command) func(name, door string) (client.StartRequest, 
 		r := req
 		g, err := grants()
 		r.Access.Sites, r.Access.Allow, r.Access.Read, r.Access.Write, r.Access.Secrets = g.Sites, g.Allow, g.Read, g.Write, g.Secrets
+		r.Access.Ports, r.Access.Git = g.Ports, g.Git
 		r.Door, r.Wait, r.Leased = door, wait.String(), true
 		r.Access.Path, r.Access.Env = filepath.SplitList(os.Getenv("PATH")), nil
 		for _, variable := range req.Access.Env {

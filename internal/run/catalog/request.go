@@ -16,7 +16,7 @@ func requestTools() []Tool {
 	return []Tool{
 		define(asking, "request", "Ask the person for access to target, a takeover, an answer (target: the question), or a settings change (no changes: list them).",
 			object(props{
-				"kind":   oneOf("site", "allow", "read", "write", "app", "shell", "toolchains", "plugin", "secret", "destructive", "takeover", "question", "change"),
+				"kind":   oneOf("site", "allow", "read", "write", "app", "shell", "toolchains", "port", "plugin", "secret", "destructive", "takeover", "question", "change"),
 				"target": text(""), "reason": text(""), "changes": listOf(object(nil)),
 			}, "kind"), "kind", "target"),
 	}

@@ -30,7 +30,7 @@ type Launcher struct {
 	// Proxy is set by the host before any sandbox is made.
 	Proxy Proxy
 	// OnBind, if set, is called once a sandbox belongs to a run, before it has a way out.
-	OnBind func(*run.Run, *sandbox.Box)
+	OnBind func(*run.Run, tool.Surface, *sandbox.Box)
 	// Furnishers add to the spec of each sandbox that is a [Workplace].
 	Furnishers []func(context.Context, *run.Run, *sandbox.Spec) error
 
@@ -123,7 +123,7 @@ func (l *Launcher) Bind(r *run.Run, surface tool.Surface, box *sandbox.Box) {
 		slog.Error("record sandbox", "error", err)
 	}
 	if l.OnBind != nil {
-		l.OnBind(r, box)
+		l.OnBind(r, surface, box)
 	}
 	go l.Proxy.Serve(box.Egress(), r.Gate, surface)
 }

@@ -90,7 +90,7 @@ func access(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 	target := []string{a.Target}
 	wanted := map[string]tool.Access{
 		"site": {Sites: target}, "allow": {Allow: target}, "read": {Read: target}, "write": {Write: target}, "app": {Apps: target},
-		"plugin": {Plugins: target}, "secret": {Secrets: target}, "shell": {Shell: true}, "destructive": {Destructive: "ask"},
+		"plugin": {Plugins: target}, "secret": {Secrets: target}, "shell": {Shell: true}, "port": {Ports: target}, "destructive": {Destructive: "ask"},
 	}[a.Kind]
 	if a.Target == "" && a.Kind != "shell" && a.Kind != "destructive" {
 		return tool.Reply{}, tool.Fail("bad_arguments", "a request for %s needs a target. Say which.", a.Kind)
@@ -100,6 +100,9 @@ func access(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 		return tool.Reply{}, err
 	}
 	grant := grants[0]
+	if grant.Capability == policy.Port { // so that its first connection does not ask again
+		grants = append(grants, policy.Grant{Capability: policy.External, Resource: grant.Resource, Actions: []string{policy.TCP}})
+	}
 	what := gate.DescribeGrant(grant)
 	held, err := s.Run.Gate.Grants(ctx, grant.Capability)
 	if err != nil {
@@ -140,6 +143,8 @@ func consequence(g policy.Grant) string {
 		return "Every change that matches, up to R3, is then sent without being shown to you, whatever the run has read."
 	case policy.Folder:
 		return "The agent can read everything in it but secret files. Changes, if granted, are staged until you apply them."
+	case policy.Port:
+		return policy.Unseen
 	case policy.Secret:
 		return "The agent can sign in with it on its own site, without seeing it."
 	case policy.Destructive:

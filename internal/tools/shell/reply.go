@@ -66,6 +66,9 @@ func (s *Service) refusals(step *run.Step) (lines string) {
 	for _, refusal := range s.Refusals(step.Run.Gate) {
 		lines += "[the proxy refused a request] " + refusal.Error() + "\n"
 	}
+	for _, note := range s.Notes(step.Run) {
+		lines += "[" + note + "]\n"
+	}
 	return lines
 }
 

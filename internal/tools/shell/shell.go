@@ -44,6 +44,8 @@ type Service struct {
 	Env func(ctx context.Context, r *gate.Run, names ...string) ([]string, error)
 	// Refusals drains what the proxy has refused the run.
 	Refusals func(r *gate.Run) []error
+	// Notes drains what the run should know of its granted ports.
+	Notes func(r *run.Run) []string
 	// Keep stores an artifact.
 	Keep   func(ctx context.Context, mediaType string, content []byte) (id string, err error)
 	Redact func(string) string

@@ -40,6 +40,9 @@ func (*Engine) Run(context.Context, Container) (*Task, error) { return nil, errP
 // Attach fails.
 func (*Task) Attach(keeper.Request) error { return errPlatform }
 
+// AddHost fails.
+func (*Task) AddHost(string) error { return errPlatform }
+
 // Stop does nothing.
 func (*Task) Stop() {}
 

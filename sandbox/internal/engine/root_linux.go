@@ -95,3 +95,13 @@ func mkdirAll(path string) error {
 	}
 	return os.Chmod(path, 0o755)
 }
+
+// AddHost adds a line to the container's /etc/hosts.
+func (t *Task) AddHost(line string) error {
+	f, err := os.OpenFile(t.engine.Path(t.dir+"/root/etc/hosts"), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(line)
+	return errors.Join(err, f.Close())
+}

@@ -48,6 +48,7 @@ func (t *Task) spec(c Container) *specs.Spec {
 				{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
 			},
 			RootfsPropagation: "rprivate",
+			Sysctl:            map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}, // its ports are its own
 			MaskedPaths: []string{
 				"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys", "/proc/kmsg",
 				"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi", "/proc/timer_list", "/proc/timer_stats",

@@ -28,6 +28,7 @@ const (
 	VNC         = RunDir + "/vnc"
 	SessionBus  = RunDir + "/bus"
 	A11yBus     = RunDir + "/a11y"
+	SSHSocket   = RunDir + "/ssh"
 	ProxyAddr   = "127.0.0.1:3128"
 	UID         = 1000
 )
@@ -47,9 +48,12 @@ const (
 	Exec   Op = "exec"   // the stream goes on with Control and Event messages
 	Attach Op = "attach" // the stream becomes a Channel of process ID; no reply
 	Dial   Op = "dial"   // the stream becomes a connection to Path
-	Listen Op = "listen" // connections to Path come back as Incoming, until the stream closes
+	Listen Op = "listen" // connections to Path, a socket or an IP address and port, come back as Incoming, until the stream closes
 	Write  Op = "write"  // the rest of the stream goes into Path; a second reply ends it
 	Open   Op = "open"   // Reply.Size bytes of Path follow
+
+	Ports    Op = "ports"     // the reply lists those on which the sandbox's programs listen
+	DialPort Op = "dial_port" // the stream becomes a connection to one of them
 )
 
 // Channel is one of a process's byte streams.
@@ -68,6 +72,7 @@ type Request struct {
 	Path    string  `json:"path,omitempty"`
 	ID      int     `json:"id,omitempty"`
 	Channel Channel `json:"channel,omitempty"`
+	Port    int     `json:"port,omitempty"`
 
 	Env    []string `json:"env,omitempty"`
 	Width  int      `json:"width,omitempty"`
@@ -95,6 +100,7 @@ type Reply struct {
 	NotExist bool   `json:"not_exist,omitempty"`
 	ID       int    `json:"id,omitempty"`
 	Size     int64  `json:"size,omitempty"`
+	Ports    []int  `json:"ports,omitempty"`
 }
 
 // Control steers a running process.
@@ -114,6 +120,19 @@ type Event struct {
 // Incoming opens a stream to the host: a connection made inside the sandbox.
 type Incoming struct {
 	Listener string `json:"listener"` // ProxyAddr, or the Path of a Listen
+}
+
+// SSHCall opens a connection to SSHSocket. Git's input follows it.
+type SSHCall struct {
+	Args     []string `json:"args"`
+	Protocol string   `json:"protocol,omitempty"`
+}
+
+// SSHOutput is a part of the answer to an [SSHCall]. The last has Exit.
+type SSHOutput struct {
+	Stdout []byte `json:"stdout,omitempty"`
+	Stderr []byte `json:"stderr,omitempty"`
+	Exit   *int   `json:"exit,omitempty"`
 }
 
 // Send writes one message.
