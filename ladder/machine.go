@@ -21,7 +21,9 @@ const (
 	Approval State = "approval" // the person is asked
 	Takeover State = "takeover" // the person is asked to do it
 	Acted    State = "acted"    // it was handed to a rung
-	Verified State = "verified" // its effect was read back
+	Verified State = "verified" // the expected effect was read back
+	Changed  State = "changed"  // it had an effect, and none was expected
+	Done     State = "done"     // it ran to its end, and there was nothing to read back
 	Escalate State = "escalate" // it had no effect, or none that can be seen
 	Complete State = "complete" // the goal's expectation holds
 	Stopped  State = "stopped"
@@ -34,9 +36,10 @@ var next = map[State][]State{
 	Captured: {Planned},
 	Planned:  {Acted, Approval, Takeover},
 	Approval: {Planned, Acted},
-	Acted:    {Verified, Escalate, Approval},
+	Acted:    {Verified, Changed, Done, Escalate, Approval},
 	Escalate: {Planned},
 	Verified: {Planned, Complete},
+	Changed:  {Planned},
 	Takeover: {Captured},
 }
 
@@ -85,7 +88,7 @@ func (m *Machine) walk(ctx context.Context, to State, why string) error {
 
 // toward returns the next state on the way from at to goal.
 func toward(at, goal State) State {
-	if goal == Stopped || slices.Contains(next[at], goal) || at == Complete || at == Acted && goal != Complete {
+	if goal == Stopped || slices.Contains(next[at], goal) || len(next[at]) == 0 || at == Acted && goal != Complete {
 		return goal // step refuses it if it is illegal
 	}
 	return next[at][0]
@@ -141,10 +144,14 @@ func (m *Machine) Conclude(ctx context.Context, reply tool.Reply) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case slices.Contains([]State{Scoped, Verified, Escalate, Complete}, m.state):
+	case slices.Contains([]State{Scoped, Verified, Changed, Escalate, Complete}, m.state):
 		return nil
-	case reply.Outcome.Worked():
-		return m.walk(ctx, Verified, string(reply.Outcome))
+	case reply.Outcome == tool.Verified:
+		return m.walk(ctx, Verified, "")
+	case reply.Outcome == tool.Changed:
+		return m.walk(ctx, Changed, "")
+	case reply.Outcome == tool.OK:
+		return m.walk(ctx, Done, "")
 	case reply.Outcome == tool.Unverified:
 		return m.walk(ctx, Escalate, reply.Reason)
 	}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/belay-host/belay/ledger/event"
+	"github.com/belay-host/belay/tool"
 )
 
 // ways lead from Scoped to each state.
@@ -19,6 +21,8 @@ var ways = map[State][]State{
 	Acted:    {Captured, Planned, Acted},
 	Escalate: {Captured, Planned, Acted, Escalate},
 	Verified: {Captured, Planned, Acted, Verified},
+	Changed:  {Captured, Planned, Acted, Changed},
+	Done:     {Captured, Planned, Acted, Done},
 	Complete: {Captured, Planned, Acted, Verified, Complete},
 	Stopped:  {Stopped},
 }
@@ -28,7 +32,7 @@ func TestEveryEdgeAndNoOther(t *testing.T) {
 		{Scoped, Captured}, {Captured, Planned},
 		{Planned, Acted}, {Planned, Approval}, {Planned, Takeover},
 		{Approval, Planned}, {Approval, Acted},
-		{Acted, Verified}, {Acted, Escalate}, {Acted, Approval},
+		{Acted, Verified}, {Acted, Changed}, {Acted, Done}, {Changed, Planned}, {Acted, Escalate}, {Acted, Approval},
 		{Escalate, Planned}, {Verified, Planned}, {Verified, Complete}, {Takeover, Captured},
 	}
 	for from, way := range ways {
@@ -61,5 +65,21 @@ func TestUnrecordedMoveIsNotTaken(t *testing.T) {
 	m := NewMachine(func(context.Context, event.Transition) error { return full })
 	if err := m.To(t.Context(), Captured, ""); !errors.Is(err, full) || m.state != Scoped {
 		t.Fatalf("error %v, state %s", err, m.state)
+	}
+}
+
+func TestOnlyAVerifiedReplyEndsAsVerified(t *testing.T) {
+	for outcome, want := range map[tool.Outcome]State{
+		tool.Verified: Verified, tool.Changed: Changed, tool.OK: Done, tool.Unverified: Escalate, tool.Denied: Stopped, tool.Error: Stopped,
+	} {
+		var said string
+		m := NewMachine(func(_ context.Context, tr event.Transition) error {
+			said += tr.To + tr.Why
+			return nil
+		})
+		err := errors.Join(m.To(t.Context(), Planned, ""), m.Conclude(t.Context(), tool.Reply{Outcome: outcome}))
+		if err != nil || m.state != want || strings.Contains(said, "verified") != (want == Verified) {
+			t.Errorf("%s: error %v, state %s, recorded %s", outcome, err, m.state, said)
+		}
 	}
 }

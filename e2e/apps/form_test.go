@@ -26,6 +26,7 @@ type form struct {
 	rung tool.Rung       // the best that it offers
 	log  func() []string // what the form itself saw happen
 	seen []string
+	dir  string // that holds an app
 }
 
 func openForm(t *testing.T, toolkit string, flags ...string) *form {
@@ -50,6 +51,7 @@ func openForm(t *testing.T, toolkit string, flags ...string) *form {
 		f.rung = tool.Pixel
 	}
 	dir := f.host.Folder("form", files)
+	f.dir = dir
 	f.Agent = f.host.Agent(append([]string{"--app", "python3", "--write", dir}, flags...)...)
 	f.Do("open", "target", "python3", "file", toolkit+".py").Worked().Has("rung=" + string(f.rung))
 	f.log = func() (events []string) {

@@ -120,7 +120,7 @@ func TestParkedCallActsOnceWhenApproved(t *testing.T) {
 			t.Fatalf("got %s after %d acts", reply, r.acted.Load())
 		}
 	}
-	want := []ladder.State{ladder.Captured, ladder.Planned, ladder.Approval, ladder.Planned, ladder.Acted, ladder.Verified}
+	want := []ladder.State{ladder.Captured, ladder.Planned, ladder.Approval, ladder.Planned, ladder.Acted, ladder.Changed}
 	if got := r.states(); !slices.Equal(got, want) {
 		t.Fatalf("went through %v, want %v", got, want)
 	}

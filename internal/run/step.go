@@ -16,7 +16,6 @@ import (
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
-	"github.com/belay-host/belay/vault"
 )
 
 // Step is one call, from its arrival to its reply.
@@ -168,24 +167,6 @@ func (s *Step) handle(ctx context.Context) (reply tool.Reply, err error) {
 	return handler(ctx, s)
 }
 
-// withheld returns args without what may be a password: whether typed text is
-// one is known only once its field is found, and the `plan` event has it then.
-// Keys too few to spell one are kept, because an export replays them from here.
-func withheld(name string, args map[string]any) map[string]any {
-	kept := make(map[string]any, len(args))
-	for key, value := range args {
-		switch text, _ := value.(string); {
-		case name == "press" && key == "key" && Characters(text) >= vault.MinLength:
-			kept[key] = vault.Mask
-		case name == "batch" && key == "steps":
-		case name == "type" && key == "text":
-		default:
-			kept[key] = value
-		}
-	}
-	return kept
-}
-
 func (s *Step) announce(ctx context.Context, t catalog.Tool) error {
 	data := event.Call{Tool: t.Name, Args: withheld(t.Name, s.Call.Args)}
 	if s.root != s {
@@ -206,7 +187,7 @@ func (s *Step) answer(ctx context.Context, reply tool.Reply, started time.Time) 
 	}
 	err := s.Record(ctx, event.Reply{
 		Tool: fmt.Sprintf("%.40s", s.Call.Tool), Outcome: reply.Outcome, Rung: reply.Rung, Reason: reply.Reason,
-		Text: text, MS: time.Since(started).Milliseconds(),
+		Text: gate.MaskCards(text), MS: time.Since(started).Milliseconds(),
 	})
 	if err != nil && reply.Outcome.Worked() {
 		unrecorded := tool.ReplyTo(err)

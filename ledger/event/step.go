@@ -4,8 +4,8 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// Call is what the agent asked for. Typed text is left to the [Plan], since
-// only the field that it goes into tells whether it is a password.
+// Call is what the agent asked for. Typed text and characters pressed are left
+// to the [Plan], since only their field tells whether they are a password.
 type Call struct {
 	Args   map[string]any `json:"args"`
 	Tool   string         `json:"tool"`
@@ -14,12 +14,15 @@ type Call struct {
 
 // Plan is what a step is about to do on a screen.
 type Plan struct {
+	Key    string  `json:"key,omitempty"`
 	Masked bool    `json:"masked,omitempty"` // the text went into a secret field
 	Target string  `json:"target,omitempty"`
 	Text   *string `json:"text,omitempty"`
 	To     string  `json:"to,omitempty"`
 	Tool   string  `json:"tool"`
 	URL    string  `json:"url,omitempty"`
+	// Withheld says that the text or keys are left out, as a card number or a password may be among them.
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // Transition is a step's move from one state of the ladder to the next.

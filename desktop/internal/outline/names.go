@@ -13,6 +13,7 @@ import (
 )
 
 var (
+	cardField   = regexp.MustCompile(`(?i)\b((card|cc).?(number|num|no)|cv[vc]2?|csc|security code)\b`)
 	markup      = regexp.MustCompile(`</?[a-zA-Z][^<>]*>`)
 	accelerator = regexp.MustCompile(`\s(((Shift|Ctrl|Alt|Super)\+)+\S+|F[0-9]+)$`)
 	shortcut    = regexp.MustCompile(` (\[.*\]|\((Ctrl|Alt|Shift|F[0-9]).*\))$`)
@@ -125,6 +126,10 @@ func nameByNeighbour(nodes []*screen.Node) []*screen.Node {
 		}
 		if n.Role == "textbox" {
 			if soundsSecret(n.Name + " " + n.Hint) {
+				conceal(n)
+			}
+			if cardField.MatchString(n.Name + " " + n.Hint) {
+				n.States |= screen.Payment
 				conceal(n)
 			}
 			if soundsOneTime(n.Name + " " + n.Hint) {

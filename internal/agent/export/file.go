@@ -25,6 +25,7 @@ type file struct {
 	remarks []string
 	sites   []variable
 	typed   []variable
+	asked   []variable // with no value, since the ledger has none
 	steps   []*step
 	finish  *step
 }
@@ -61,6 +62,9 @@ func (f *file) add(s *step) {
 	}
 	if s.Tool == "type" && s.plan.Text != nil {
 		s.Args["text"] = *s.plan.Text
+	}
+	if s.plan.Key != "" {
+		s.Args["key"] = s.plan.Key
 	}
 	if given, ok := s.Args["args"]; ok && s.Tool == "call" {
 		s.Args["args"] = f.arguments("", given)
@@ -125,6 +129,11 @@ func (f *file) templates(s *step) {
 	case s.plan.Masked:
 		s.Args["secret"], f.access.Secrets = "password", add(f.access.Secrets, "password")
 		s.remark = "A password was typed here, and not recorded. Store it: belay secret set password --site HOST"
+	case s.plan.Withheld:
+		argument := map[string]string{"type": "text", "press": "key"}[s.Tool]
+		v := variable{name: f.unique("private_" + argument)}
+		s.Args[argument], f.asked = v.String(), append(f.asked, v)
+		s.remark = "This may be a card number or a password, and was not recorded. Give it with --var " + v.name + "=..."
 	case s.Tool == "type" && s.plan.Text != nil && *s.plan.Text != "":
 		s.Args["text"] = f.variable(field.Name, *s.plan.Text).String()
 	}
@@ -215,7 +224,7 @@ func (f *file) variable(field, value string) variable {
 
 func (f *file) unique(base string) string {
 	name := base
-	for n := 2; slices.ContainsFunc(slices.Concat(f.sites, f.typed), func(v variable) bool { return yamlfile.Fold(v.name) == yamlfile.Fold(name) }); n++ {
+	for n := 2; slices.ContainsFunc(slices.Concat(f.sites, f.typed, f.asked), func(v variable) bool { return yamlfile.Fold(v.name) == yamlfile.Fold(name) }); n++ {
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	return name

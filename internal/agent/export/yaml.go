@@ -94,10 +94,13 @@ func (f *file) encode() ([]byte, error) {
 	w, top := &writer{}, mapping()
 	setup, steps := f.split()
 	w.set(top, "name", cmp.Or(f.info.Name, "Replay of "+f.info.ID))
-	if all := slices.Concat(f.sites, f.typed); len(all) > 0 {
+	if all := slices.Concat(f.sites, f.typed); len(all)+len(f.asked) > 0 {
 		vars := mapping()
 		for _, v := range all {
 			w.set(vars, v.name, v.value)
+		}
+		for _, v := range f.asked {
+			w.set(vars, v.name, nil)
 		}
 		w.set(top, "vars", vars)
 	}

@@ -51,7 +51,11 @@ func (s *Service) input(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	if args.Text != nil {
 		in.move.Text = *args.Text
 	}
-	return in.do(ctx, in)
+	reply, err := in.do(ctx, in)
+	if tool.Reason(err) == "bad_key" && in.move.Secret && !errors.Is(err, errPrivateKeys) { // it would quote them
+		err = tool.Fail("bad_key", "that is no key. Write one like Enter, Escape, ArrowDown, F2, a or Control+s; for text, use type.")
+	}
+	return reply, err
 }
 
 func (in *input) Plan(ctx context.Context) error { return in.aim(ctx, in.move, in.args) }
@@ -84,9 +88,13 @@ func (in *input) unchanged(ctx context.Context, plan func(context.Context) error
 		return err
 	}
 	if err = plan(ctx); err == nil && (m.String() != was || m.aim.URL != wasAt.URL || m.aim.Dialog != wasAt.Dialog) {
-		return tool.Fail("approval_stale", "the screen changed while the person was asked to %s, so it was not done. Take a snapshot.", was)
+		return stale(was)
 	}
 	return err
+}
+
+func stale(what string) error {
+	return tool.Fail("approval_stale", "the screen changed while the person was asked to %s, so it was not done. Take a snapshot.", what)
 }
 
 func (in *input) Routes(context.Context) (routes []ladder.Route, idempotent bool) {
@@ -151,40 +159,11 @@ func (in *input) Verify(ctx context.Context) (tool.Reply, error) {
 	switch {
 	case in.args.Submit && in.failure == nil:
 		enter := &move{Action: screen.Action{Verb: "press", Key: "Enter"}}
-		return in.do(ctx, submit{&input{attempt: in.attempt, move: enter}, in.move})
+		return in.do(ctx, submit{&input{attempt: in.attempt, move: enter}, in.move, in.before})
 	case in.move.Verb == "scroll" && in.effect != "":
 		return in.verify(ctx, in.whole)
 	}
 	return in.verify(ctx, in.diff)
-}
-
-// submit presses Enter in the field that was typed into.
-type submit struct {
-	*input
-	typed *move
-}
-
-// Capture starts afresh: the typed value is no proof that Enter did anything.
-func (s submit) Capture(ctx context.Context) (err error) {
-	if err = s.step.Machine.To(ctx, ladder.Verified, "the value was read back"); err == nil {
-		s.before, err = s.capture(ctx)
-	}
-	s.implied, s.effect = "", ""
-	return err
-}
-
-func (s submit) Plan(ctx context.Context) (err error) {
-	if s.typed.Node != nil {
-		s.move.Node = s.before.Find(s.typed.Node.Ref)
-	}
-	s.move.aim, err = s.pane.Aim(ctx, s.move.Action)
-	return err
-}
-
-// Commit adds no plan: the step has the one of its text.
-func (s submit) Commit(context.Context) error {
-	s.step.Run.Gate.Input(s.pane.name, s.step.ID, s.move.label())
-	return nil
 }
 
 // wrongValue is what a field held after it was set to something else.

@@ -58,7 +58,10 @@ func (m *move) pressed() string {
 }
 
 func (m *move) String() string {
-	what := strings.TrimSpace(m.Verb + " " + m.Key)
+	what := m.Verb
+	if m.Key != "" && !m.Secret {
+		what += " " + m.Key
+	}
 	switch {
 	case m.aim.Node != nil:
 		return what + " " + m.aim.Node.Describe()
@@ -78,9 +81,15 @@ func (m *move) record(s *screen.Screen) event.Plan {
 		plan.To = s.Locator(m.To)
 	}
 	switch {
+	case m.Verb == "press" && m.Secret:
+		plan.Withheld = true
+	case m.Verb == "press" && screen.Spells(m.Key): // the call has any other
+		plan.Key = m.Key
 	case m.Verb != "type" || m.stored:
-	case m.Secret:
+	case m.Secret && !m.aim.Node.States.Has(screen.Payment):
 		plan.Masked = true
+	case m.Secret || gate.MaskCards(m.Text) != m.Text:
+		plan.Withheld = true
 	default:
 		plan.Text = &m.Text
 	}
@@ -105,15 +114,13 @@ func (a *attempt) aim(ctx context.Context, m *move, args inputArgs) (err error) 
 	if err != nil {
 		return err
 	}
-	if m.aim, err = a.pane.Aim(ctx, m.Action); err != nil {
+	m.aim, err = a.pane.Aim(ctx, m.Action)
+	if err = cmp.Or(a.guardKeys(m), err); err != nil {
 		return err
 	}
 	m.aim.URL = cmp.Or(m.aim.URL, a.before.URL)
 	if m.aim.Node == nil && m.Verb != "press" {
 		m.aim.Node = m.Node
-	}
-	if m.Verb == "press" && run.Characters(m.Key) > 0 && a.inPassword(m) {
-		return tool.Fail("bad_key", "keys are recorded, so characters are not pressed in a password field. Use type, with a secret or with text.")
 	}
 	a.target = m.Node
 	a.step.Run.Show(func(l *run.Live) { l.Target = strings.TrimPrefix(m.String(), m.Verb+" ") })
@@ -128,25 +135,6 @@ func (a *attempt) locate(m *move, args inputArgs) (err error) {
 		m.Node, m.Point, err = a.desk.locate(a.before, args.Target)
 	}
 	return err
-}
-
-// inPassword reports whether a move's keys start in a password field. Its aim
-// alone does not say: keys that end in Enter are aimed at the form's button.
-func (a *attempt) inPassword(m *move) bool {
-	if m.aim.Node != nil && m.aim.Node.States.Has(screen.Secret) {
-		return true
-	}
-	if m.Node != nil {
-		return m.Node.States.Has(screen.Secret)
-	}
-	if a.before.Root != nil {
-		for n := range a.before.Root.All() {
-			if n.States.Has(screen.Secret) && n.States.Has(screen.Focused) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // modal refuses a move that a dialog is in the way of. A key or a point would
@@ -225,9 +213,7 @@ func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err er
 			return err
 		}
 	case args.Text != nil:
-		if m.Secret = f.Password; m.Secret {
-			a.Secrets.Conceal(a.step.Run, m.Text)
-		}
+		a.conceal(m)
 		return nil
 	case !unprovided():
 		return tool.Fail("bad_arguments", `type needs text, or the name of a secret. To empty the field, give the text "".`)
