@@ -124,6 +124,12 @@ func TestRowsOutliveTheHost(t *testing.T) {
 	if has(t, string(results), "3,unknown,run_", "4,done,run_"); len(site.Writes()) != 3 {
 		t.Errorf("the writes are %v", site.Writes())
 	}
+
+	args[3] = write(t, h, "r (copy).csv", "note\na\nb\nc\nd\n")
+	has(t, fails(t, h, args...), "3 of these rows", "--resume", "--restart")
+	if has(t, fails(t, h, append(args, "--resume")...), "3 of 4 rows are done, 2 of them from before"); len(site.Writes()) != 4 {
+		t.Errorf("with the rows in a new file, the writes are %v", site.Writes())
+	}
 }
 
 func TestAReplaySurvivesHarmlessChangesOnly(t *testing.T) {

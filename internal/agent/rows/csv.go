@@ -41,7 +41,8 @@ type record struct {
 var (
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=(.)"?[,;\t]*\n`)
 	fence         = regexp.MustCompile("(?s)^\\s*```\\w*\\n(.*)```\\s*$") // around text from a chat
-	keptAsText    = regexp.MustCompile(`^="([^"]*)"$`)                    // how a spreadsheet is told to keep 007
+	lost          = regexp.MustCompile(`^(\d([.,]\d{1,5})?E\+[1-9]\d|#{4,}|#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|N/A)|Err:5\d\d)$`)
+	keptAsText    = regexp.MustCompile(`^="([^"]*)"$`) // how a spreadsheet is told to keep 007
 )
 
 // Parse reads CSV as spreadsheets save it: in any common encoding, separated by
@@ -181,6 +182,9 @@ func (l *layout) sheet(name string, vars []string) (*Sheet, error) {
 		for v, i := range columns {
 			if row.Values[v] = ""; i < len(r.cells) {
 				row.Values[v] = r.cells[i]
+			}
+			if lost.MatchString(row.Values[v]) {
+				return nil, yamlfile.Errorf(name, yamlfile.Line(r.line), "has %q for %s, which a spreadsheet writes when it has lost the value. Correct the cell, or format its column as text, and save it again.", row.Values[v], v)
 			}
 		}
 		s.Rows = append(s.Rows, row)

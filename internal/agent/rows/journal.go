@@ -15,6 +15,9 @@ import (
 
 // Journal remembers, through a crash, how far each row got.
 type Journal struct {
+	// Task tells the task and its values from others, whatever file its rows are in.
+	Task string
+
 	lock    *flock.Flock
 	file    *os.File
 	entries map[string]entry
@@ -23,6 +26,7 @@ type Journal struct {
 // entry is a line of the journal. The last for a row counts.
 type entry struct {
 	Row    string `json:"row"`
+	Task   string `json:"task,omitempty"`
 	Status Status `json:"status"`
 	Run    string `json:"run,omitempty"`
 	After  int64  `json:"after,omitempty"`  // the run's writes past this ledger entry are the row's
@@ -75,6 +79,7 @@ func (j *Journal) Reset() error {
 
 // put is durable on return.
 func (j *Journal) put(e entry) error {
+	e.Task = j.Task
 	if err := json.NewEncoder(j.file).Encode(e); err != nil {
 		return err
 	}

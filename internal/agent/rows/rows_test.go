@@ -65,6 +65,8 @@ func TestADoubtfulFileRunsNothing(t *testing.T) {
 	for csv, want := range map[string]string{
 		"a,b\n1,2":                                      "has no header",
 		"title,body\n":                                  "has 0 rows",
+		"title\n4.11111E+15":                            `f.csv:2: has "4.11111E+15" for title, which a spreadsheet writes`,
+		"title\n#REF!":                                  "has lost the value",
 		"title,Title\n1,2":                              `f.csv:1: two columns`,
 		"title,bodi\n1,2":                               `f.csv:1: no variable is named "bodi". Did you mean "body"?`,
 		"title,body\n1,2\n3,4,5":                        "f.csv:3: has 3 values",

@@ -216,3 +216,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueStaysTextInACommandOrAQuery(t *testing.T) {
+	for _, c := range [][3]string{
+		{`shell: echo ${x}`, "a; rm b", "${x|shell}"}, {`shell: echo '${x}'`, "O'Brien", "${x|shell}"}, {`shell: echo "${x}"`, "$5", "${x|shell}"},
+		{`open: https://a.example/?q=${x}`, "R&D", "${x|url}"},
+		{`shell: echo ${x}`, "a.example:80/é", ""}, {`shell: echo "${x}"`, "O'Brien; b", ""}, {`shell: ls ${x|raw}`, "-l *", ""},
+		{`shell: ${x}`, "ls | wc", ""}, {`shell: [echo, '${x}']`, "a; b", ""}, {`open: https://a.example/?${x}`, "a=1&b=2", ""},
+	} {
+		_, err := bind("vars: {x: }\nsteps:\n- "+c[0], map[string]string{"x": c[1]})
+		if (err == nil) != (c[2] == "") || !strings.Contains(fmt.Sprint(err), c[2]) {
+			t.Errorf("%s with %q: got %v", c[0], c[1], err)
+		}
+	}
+}

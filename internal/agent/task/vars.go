@@ -63,14 +63,14 @@ func expand(text string, lookup func(name, filter string, at int) (string, error
 
 func applyFilter(filter, value string) (string, error) {
 	switch yamlfile.Fold(filter) {
-	case "":
+	case "", "raw":
 		return value, nil
 	case "url":
 		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), nil
 	case "shell":
 		return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'", nil
 	}
-	return "", fmt.Errorf("no filter is named %.60q. Use url or shell", filter)
+	return "", fmt.Errorf("no filter is named %.60q. Use url, shell or raw", filter)
 }
 
 // scalar converts text to the type that schema asks for.
@@ -127,12 +127,15 @@ func (t *Task) binder(given map[string]string) (binder, error) {
 	return b, nil
 }
 
-// text fills in template. Inside the quoted name of a target, a value is
-// escaped so that it stays part of the name.
-func (b binder) text(template string, target bool) (string, error) {
+// text fills in the template of the argument arg. Inside the quoted name of a
+// target, a value is escaped so that it stays part of the name.
+func (b binder) text(template, arg string) (string, error) {
 	return expand(template, func(name, filter string, at int) (string, error) {
 		value, err := applyFilter(filter, b[yamlfile.Fold(name)])
-		if target && strings.Contains(template[:at], `"`) && strings.Contains(template[at:], `"`) {
+		if filter == "" {
+			err = misfit(arg, template[:at], name, value)
+		}
+		if (arg == "target" || arg == "to") && strings.Contains(template[:at], `"`) && strings.Contains(template[at:], `"`) {
 			quoted := strconv.Quote(value)
 			value = quoted[1 : len(quoted)-1]
 		}
@@ -147,7 +150,7 @@ func (b binder) value(name string, value any, schema *tool.Schema) (any, error) 
 	var err error
 	switch value := value.(type) {
 	case string:
-		text, err := b.text(value, name == "target" || name == "to")
+		text, err := b.text(value, name)
 		if err != nil {
 			return nil, err
 		}
@@ -181,7 +184,7 @@ func (b binder) steps(file string, steps ...Step) ([]Step, error) {
 			return nil, yamlfile.Errorf(file, yamlfile.Line(step.Line), "%v", err)
 		}
 		steps[i].Call.Args, _ = args.(map[string]any)
-		steps[i].Name, _ = b.text(step.Name, false) // Parse checked the references
+		steps[i].Name, _ = b.text(step.Name, "") // Parse checked the references
 	}
 	return steps, nil
 }
@@ -194,7 +197,7 @@ func (b binder) access(file string, a tool.Access) (_ tool.Access, relative stri
 		return beside(file, path)
 	}
 	fill := func(template string) string {
-		text, _ := b.text(template, false) // Parse checked the references
+		text, _ := b.text(template, "") // Parse checked the references
 		return text
 	}
 	for _, list := range lists(&a) {

@@ -174,7 +174,7 @@ func (r *taskRun) each(t *task.Task, vars map[string]string, o *eachOptions) err
 	if err := r.connect(batch.Access); err != nil {
 		return err
 	}
-	journal, err := r.journal(t.File, vars, o)
+	journal, err := r.journal(t.File, vars, batch, o)
 	if err != nil {
 		return err
 	}
@@ -183,7 +183,7 @@ func (r *taskRun) each(t *task.Task, vars map[string]string, o *eachOptions) err
 }
 
 // journal opens the record of this task with this file and these values.
-func (r *taskRun) journal(file string, vars map[string]string, o *eachOptions) (*rows.Journal, error) {
+func (r *taskRun) journal(file string, vars map[string]string, batch *rows.Batch, o *eachOptions) (*rows.Journal, error) {
 	paths, err := absolute([]string{file, o.file})
 	if err != nil {
 		return nil, err
@@ -199,12 +199,19 @@ func (r *taskRun) journal(file string, vars map[string]string, o *eachOptions) (
 		return nil, err
 	}
 	journal, err := rows.OpenJournal(filepath.Join(dirs.State, "rows", fmt.Sprintf("%x.jsonl", key[:12])))
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	journal.Task = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q %t", paths[0], vars, r.request.DryRun)))
+	switch begun := journal.BegunElsewhere(batch); {
 	case o.restart || r.request.DryRun:
 		err = journal.Reset()
-	case o.resume && journal.Empty():
+	case !journal.Empty():
+	case begun > 0 && o.resume:
+		err = journal.Adopt(batch)
+	case begun > 0:
+		err = tool.Fail("rows_begun", "this task has already begun %d of these rows, from another file. Pass --resume to go on from there, or --restart to run them again.", begun)
+	case o.resume:
 		err = tool.Fail("nothing_to_resume", "no row of %s was begun with this task and these --var values. Leave out --resume to start.", o.file)
 	}
 	if err != nil {
