@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -30,6 +31,7 @@ type Browser struct {
 	tabs   *tabs
 	camera *camera
 	hands  *hands
+	last   atomic.Pointer[func()]
 }
 
 var _ interface {
@@ -93,6 +95,9 @@ func (b *Browser) Done() <-chan struct{} { return b.tabs.conn.Done() }
 
 // Close ends the browser and its sandbox.
 func (b *Browser) Close() error {
+	if last := b.last.Load(); last != nil {
+		(*last)()
+	}
 	_ = b.tabs.conn.Close() // it may have ended by itself
 	return b.box.Close()
 }

@@ -3,6 +3,7 @@ package browser
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -39,10 +40,21 @@ type Cookie struct {
 	SameSite string  `json:"sameSite,omitempty"`
 }
 
-// Origin is one origin's local storage.
+// Origin is one origin's storage.
 type Origin struct {
-	Origin       string `json:"origin"`
-	LocalStorage []Item `json:"localStorage"`
+	Origin       string     `json:"origin"`
+	LocalStorage []Item     `json:"localStorage"`
+	IndexedDB    []Database `json:"indexedDB,omitempty"`
+}
+
+// Empty reports whether the origin stores nothing.
+func (o Origin) Empty() bool { return len(o.LocalStorage)+len(o.IndexedDB) == 0 }
+
+// Database is one database of IndexedDB. Only the page's script looks into its stores.
+type Database struct {
+	Name    string  `json:"name"`
+	Version float64 `json:"version"`
+	Stores  any     `json:"stores"`
 }
 
 // Item is one entry of local storage.
@@ -51,7 +63,7 @@ type Item struct {
 	Value string `json:"value"`
 }
 
-// Load gives the browser cookies and local storage. It sends no request.
+// Load gives the browser cookies and storage. It sends no request.
 func (b *Browser) Load(ctx context.Context, s State) error {
 	var stored []*devtools.Reply[cdp.Empty]
 	for _, c := range s.Cookies {
@@ -68,11 +80,16 @@ func (b *Browser) Load(ctx context.Context, s State) error {
 	}
 	return b.visit(ctx, s.Origins, func(doc *document, o *Origin) error {
 		_, err := ask[struct{}](ctx, doc, "restore", o.LocalStorage)
+		for _, db := range o.IndexedDB {
+			if _, err := ask[struct{}](ctx, doc, "writeDatabase", db); err != nil {
+				b.tabs.record("profile", "the browser refused the database "+db.Name)
+			}
+		}
 		return err
 	})
 }
 
-// Save returns the browser's cookies, and the local storage of the origins
+// Save returns the browser's cookies, and the storage of the origins
 // that it has shown and whose host is wanted. It sends no request.
 func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (State, error) {
 	var s State
@@ -91,10 +108,16 @@ func (b *Browser) Save(ctx context.Context, wanted func(host string) bool) (Stat
 		}
 	}
 	return s, b.visit(ctx, s.Origins, func(doc *document, o *Origin) (err error) {
-		o.LocalStorage, err = ask[[]Item](ctx, doc, "stored")
-		return err
+		if o.LocalStorage, err = ask[[]Item](ctx, doc, "stored"); err != nil {
+			return err
+		}
+		databases, err := ask[[]string](ctx, doc, "readDatabases")
+		return cmp.Or(err, json.Unmarshal([]byte("["+strings.Join(databases, ",")+"]"), &o.IndexedDB))
 	})
 }
+
+// BeforeClose sets what Close calls while the browser can still be read.
+func (b *Browser) BeforeClose(last func()) { b.last.Store(&last) }
 
 // Knows reports whether the browser may be signed in at an address: it has
 // cookies for its host, or shows a page of its origin that has local storage.
@@ -155,4 +178,16 @@ func answerBlank(s devtools.Session, params jsonv2.Value) {
 			ResponseHeaders: []*fetch.HeaderEntry{{Name: "Content-Type", Value: "text/html"}, {Name: "Cache-Control", Value: "no-store"}},
 		})
 	})
+}
+
+// howToSignIn says what to do about HTTP authentication, whose prompt is no part of the page.
+func howToSignIn(challenge string) string {
+	switch {
+	case challenge == "":
+		return ""
+	case strings.Contains(strings.ToLower(challenge), "basic"):
+		return " The site wants HTTP authentication. Request a secret of the kind basic for it, which Belay then sends by itself, and open it again;" +
+			" if you have one, the site refused it. Or request a takeover."
+	}
+	return " The site wants a kind of HTTP authentication that only the person can answer: request a takeover."
 }

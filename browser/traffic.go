@@ -159,6 +159,9 @@ func (t *tab) answered(r *request, e *networkEvent) {
 		t.tabs.record("request", r.String()+" answered "+strconv.Itoa(r.status))
 	}
 	text := fmt.Sprintf("%s answered %d.", t.tabs.quoted(r.String()), r.status)
+	if r.status == 401 && isPage {
+		text += howToSignIn(e.header("WWW-Authenticate"))
+	}
 	switch {
 	case r.status >= 400 && (isPage || caused && r.kind != "Script" && r.kind != "Stylesheet"):
 		t.tabs.notify(screen.Notice{Kind: "request_failed", Text: text, Failure: r.writes() && (t.isOwn(r) || e.header(refusalHeader) == "") || isPage && r.status >= 500})

@@ -89,6 +89,12 @@ func (l *links) standing(address string, budget int) (free, evaluated bool) {
 	return state == followed || state == shown && l.followed < budget, l.evaluated
 }
 
+// Evaluated reports whether a script of the agent's has run in the browser.
+func (l *links) Evaluated() bool {
+	_, evaluated := l.standing("", 0)
+	return evaluated
+}
+
 // forget starts afresh, when the pages that were read are gone.
 func (l *links) forget() {
 	l.mu.Lock()

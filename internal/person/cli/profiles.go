@@ -1,17 +1,22 @@
 package cli
 
 import (
+	"cmp"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay-host/belay/internal/run/browsers"
 	"github.com/belay-host/belay/internal/settings/profile"
+	"github.com/belay-host/belay/internal/settings/profile/own"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -23,13 +28,13 @@ func profileCommands() []*cobra.Command {
 			req.Run = id
 			return nil
 		}),
-		profileSaveCommand("import NAME FILE", "Import a cookies.txt or a Playwright storage state (- is standard input)", readProfileFile),
+		profileImportCommand(),
 		listing[profile.Info]{
 			use: "list", short: "List profiles, without their cookies", path: "/api/profiles",
 			empty:  "No profiles. Make one with `belay profile keep` or `belay profile import`.",
-			header: "NAME\tDOMAINS\tCOOKIES\tSTORAGE\tFROM\tSAVED",
+			header: "NAME\tDOMAINS\tCOOKIES\tSTORAGE\tFROM\tUPDATED",
 			row: func(p profile.Info) []string {
-				return []string{p.Name, p.Domains.String(), strconv.Itoa(p.Cookies), strconv.Itoa(p.Origins), p.Source, p.Saved.Local().Format(time.DateTime)}
+				return []string{p.Name, p.Domains.String(), strconv.Itoa(p.Cookies), strconv.Itoa(p.Origins), p.Source, cmp.Or(p.Refreshed, p.Saved).Local().Format(time.DateTime)}
 			},
 		}.command(),
 		&cobra.Command{
@@ -52,7 +57,7 @@ func profileSaveCommand(use, short string, from func(cmd *cobra.Command, source 
 	var req browsers.ProfileRequest
 	cmd.Flags().StringSliceVar(&req.Domains, "domain", nil, "a `DOMAIN` whose cookies and storage it holds (default: those of the profile that it replaces)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := from(cmd, args[1], &req); err != nil {
+		if err := from(cmd, strings.Join(args[1:], ""), &req); err != nil {
 			return err
 		}
 		var saved profile.Info
@@ -64,6 +69,52 @@ func profileSaveCommand(use, short string, from func(cmd *cobra.Command, source 
 		return nil
 	}
 	return cmd
+}
+
+func profileImportCommand() *cobra.Command {
+	var from, which string
+	cmd := profileSaveCommand("import NAME [FILE]", "Take a site's login from your own browser, or from a cookies.txt or Playwright storage state (- is standard input)",
+		func(cmd *cobra.Command, file string, req *browsers.ProfileRequest) error {
+			switch {
+			case (file == "") == (from == ""), from == "" && which != "":
+				return tool.Fail("bad_arguments", "give either a file, or a browser with --from chrome, chromium or firefox.")
+			case from == "":
+				return readProfileFile(cmd, file, req)
+			}
+			return readOwnBrowser(cmd, from, which, req)
+		})
+	cmd.Args = cobra.RangeArgs(1, 2)
+	cmd.Flags().StringVar(&from, "from", "", "your `BROWSER`: chrome, chromium or firefox")
+	cmd.Flags().StringVar(&which, "browser-profile", "", "the name or path of that browser's profile `FOLDER` (default: the one used last)")
+	return cmd
+}
+
+// readOwnBrowser reads here, so that the host is given only what belongs to the domains.
+func readOwnBrowser(cmd *cobra.Command, from, which string, req *browsers.ProfileRequest) error {
+	if len(req.Domains) == 0 {
+		var all []profile.Info
+		if err := call(cmd, http.MethodGet, "/api/profiles", nil, &all); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(all, func(p profile.Info) bool { return p.Name == cmd.Flags().Arg(0) }); i >= 0 {
+			req.Domains = all[i].Domains
+		}
+	}
+	domains, err := profile.ParseDomains(req.Domains)
+	if err != nil {
+		return err
+	}
+	login, err := own.Read(cmd.Context(), from, which, domains)
+	if err != nil {
+		return err
+	}
+	say(cmd, "Read %s.", login.Folder)
+	if login.IndexedDB {
+		say(cmd, "The site also has IndexedDB there, which is left out. If a run is not signed in, sign in during it and use `belay profile keep`.")
+	}
+	req.FileName = from
+	req.File, err = json.Marshal(login.State)
+	return err
 }
 
 func readProfileFile(cmd *cobra.Command, name string, req *browsers.ProfileRequest) (err error) {

@@ -33,7 +33,8 @@ type Config struct {
 // Service starts browsers.
 type Service struct {
 	Config
-	pool *pool
+	pool    *pool
+	keepers sync.Map // of *keeper
 
 	mu       sync.Mutex // guards browsers
 	browsers map[*run.Run]instance
@@ -91,7 +92,7 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 	if err := s.Launcher.Admit(ctx, r); err != nil {
 		return nil, err
 	}
-	name, state, err := s.login(ctx, r)
+	saved, state, err := s.login(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 	if err != nil {
 		return nil, err
 	}
-	in.profile = name
+	in.profile = saved.Name
 	s.mu.Lock()
 	s.browsers[r] = in
 	s.mu.Unlock()
@@ -110,7 +111,7 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 		s.pool.refill(afterRun)
 	})
 	s.Launcher.Bind(r, tool.BrowserSurface, in.box)
-	if err := in.Load(ctx, state); err != nil {
+	if err := s.load(ctx, r, in, saved, state); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in.Browser, nil

@@ -40,26 +40,27 @@ func (s *Service) granted(ctx context.Context, r *run.Run) (info profile.Info, o
 }
 
 // login returns the state that a run's browser starts with. It marks the run first.
-func (s *Service) login(ctx context.Context, r *run.Run) (name string, state browser.State, err error) {
+func (s *Service) login(ctx context.Context, r *run.Run) (info profile.Info, state browser.State, err error) {
 	info, ok, err := s.granted(ctx, r)
 	if !ok {
-		return "", state, err
+		return profile.Info{}, state, err
 	}
 	if err := r.Gate.Check(ctx, gate.Action{
 		Action:  policy.Action{Capability: policy.Profile, Verb: "use", Target: info.Name, Risk: tool.R1},
 		Surface: tool.BrowserSurface, Summary: "use the saved login " + info.Name,
 	}); err != nil {
-		return "", state, err
+		return info, state, err
 	}
+	s.catchUp(ctx, info.Name)
 	if state, err = s.Profiles.Open(ctx, info.Name, time.Now()); err != nil {
-		return "", state, err
+		return info, state, err
 	}
 	for _, domain := range info.Domains {
 		if err := r.Gate.Mark(ctx, policy.Private, "https://"+domain+"/"); err != nil {
-			return "", state, err
+			return info, state, err
 		}
 	}
-	return info.Name, state, nil
+	return info, state, nil
 }
 
 // SignedIn reports whether the run's browser has, or would start with, a login for an address.

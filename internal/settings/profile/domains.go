@@ -78,8 +78,9 @@ func (d Domains) Filter(s browser.State, now time.Time) browser.State {
 		}
 	}
 	for _, o := range s.Origins {
-		if u, err := url.Parse(o.Origin); err == nil && (u.Scheme == "http" || u.Scheme == "https") && d.Cover(u.Hostname()) && len(o.LocalStorage) > 0 {
-			kept.Origins = append(kept.Origins, browser.Origin{Origin: u.Scheme + "://" + u.Host, LocalStorage: o.LocalStorage})
+		if u, err := url.Parse(o.Origin); err == nil && (u.Scheme == "http" || u.Scheme == "https") && d.Cover(u.Hostname()) && !o.Empty() {
+			o.Origin = u.Scheme + "://" + u.Host
+			kept.Origins = append(kept.Origins, o)
 		}
 	}
 	return kept
@@ -92,7 +93,7 @@ func domainsOf(s browser.State) Domains {
 		hosts = append(hosts, strings.TrimPrefix(c.Domain, "."))
 	}
 	for _, o := range s.Origins {
-		if u, err := url.Parse(o.Origin); err == nil && len(o.LocalStorage) > 0 {
+		if u, err := url.Parse(o.Origin); err == nil && !o.Empty() {
 			hosts = append(hosts, u.Hostname())
 		}
 	}

@@ -1,6 +1,6 @@
 // Package profile keeps browser logins that the person has chosen to keep.
 //
-// A profile has a list of domains, and holds the cookies and local storage of
+// A profile has a list of domains, and holds the cookies and storage of
 // those alone: the rest is dropped before anything is stored. It is encrypted
 // under a key in the keychain. Nothing but its list and its counts can be read
 // back, except into the browser of a run that was granted it.
@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/belay-host/belay/browser"
@@ -28,9 +29,11 @@ type Info struct {
 	Person  string    `json:"person"`
 	Domains Domains   `json:"domains"`
 	Cookies int       `json:"cookies"`
-	Origins int       `json:"origins"` // that have local storage
+	Origins int       `json:"origins"` // that have storage
 	Source  string    `json:"source"`  // a run's id, or "import"
 	Saved   time.Time `json:"saved_at"`
+	// Refreshed is when a site last changed it, in a run.
+	Refreshed time.Time `json:"refreshed_at,omitzero"`
 }
 
 type row struct {
@@ -45,8 +48,9 @@ type Keys interface {
 
 // Store holds the profiles.
 type Store struct {
-	rows *store.Table[row]
-	keys Keys
+	rows     *store.Table[row]
+	keys     Keys
+	changing sync.Mutex // held to write a row
 }
 
 // NewStore returns the profiles in a database.
@@ -63,9 +67,16 @@ func (s *Store) Save(ctx context.Context, info Info, state browser.State) (Info,
 		return info, tool.Fail("bad_name", "%.70q is no name for a profile. Use up to 64 letters, digits, dots, dashes and underscores.", info.Name)
 	}
 	kept := info.Domains.Filter(state, info.Saved)
-	if info.Cookies, info.Origins = len(kept.Cookies), len(kept.Origins); info.Cookies+info.Origins == 0 {
+	if len(kept.Cookies)+len(kept.Origins) == 0 {
 		return info, tool.Fail("nothing_to_keep", "there are no unexpired cookies and no storage for %s. There are for: %s.", info.Domains, domainsOf(state))
 	}
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	return s.seal(ctx, info, kept)
+}
+
+func (s *Store) seal(ctx context.Context, info Info, kept browser.State) (Info, error) {
+	info.Cookies, info.Origins = len(kept.Cookies), len(kept.Origins)
 	plain, err := json.Marshal(kept)
 	if err != nil {
 		return info, err
@@ -143,5 +154,7 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	if _, err := s.row(ctx, name); err != nil {
 		return err
 	}
+	s.changing.Lock()
+	defer s.changing.Unlock()
 	return s.rows.Delete(ctx, name)
 }

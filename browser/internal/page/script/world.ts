@@ -3,6 +3,7 @@
 
 import { frameSpace, Guard, locate, Refusal, type Spot, through, type Verdict } from "./aim";
 import { Builder, standIn } from "./build";
+import { readDatabases, writeDatabase } from "./databases";
 import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
 import { complained, isDisabled, isField, isWorthMasking, State } from "./facts";
 import { choose, type Entry, fieldOf, noSuchOption, paste, pick, prepare, readBack, readChoice } from "./fields";
@@ -378,6 +379,9 @@ class Page {
   restore(items: { name: string; value: string }[] | null): void {
     for (const { name, value } of items ?? []) localStorage.setItem(name, value);
   }
+
+  readonly readDatabases = readDatabases;
+  readonly writeDatabase = writeDatabase;
 
   idOf(el: Element): number {
     return this.mirror.itemOf(el).id;
