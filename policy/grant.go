@@ -52,6 +52,12 @@ type Constraints struct {
 	Public      bool   `json:"public,omitempty"`       // reading it does not mark a run private
 	Alias       string `json:"alias,omitempty"`        // a folder's path as typed, when that is a link
 
+	// With Reads: the requests that the person saw, and whether they said that a
+	// site's pages may send their own. Whoever reads requests enforces these, by
+	// passing on only a grant that fits.
+	Requests     []Pattern `json:"requests,omitempty"`
+	Housekeeping bool      `json:"housekeeping,omitempty"`
+
 	// What may be staged in a [Folder], with Bytes. Whoever stages enforces these.
 	Globs []string `json:"globs,omitempty"`
 	Files int      `json:"files,omitempty"`

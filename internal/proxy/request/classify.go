@@ -58,8 +58,8 @@ func Classify(r *Request, rules []Rule) Class {
 		c.Why = "it carries a CSRF token, which only a change needs"
 	case safe && r.body.Size() == 0:
 		return Class{Read: true}
-	case r.Method == http.MethodOptions && r.body.Size() == 0 && r.Header.Get("Access-Control-Request-Method") != "":
-		return Class{Read: true, Why: "CORS preflight"}
+	case r.Method == http.MethodOptions && r.body.Size() == 0:
+		return Class{Read: true, Why: "it only asks what the server allows"}
 	case r.gitReads():
 		return Class{Read: true, Why: "git fetch"}
 	}

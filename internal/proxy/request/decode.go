@@ -24,7 +24,7 @@ func (r *Request) add(name, value string, format Format) error {
 	if len(name) > maxName {
 		return fmt.Errorf("a field's name is over %d bytes long", maxName)
 	}
-	r.Fields = append(r.Fields, Field{name, value, format})
+	r.Fields = append(r.Fields, Field{Name: name, Value: value, Format: format})
 	return nil
 }
 
@@ -109,6 +109,8 @@ func (r *Request) decodeBody() error {
 		return r.addPairs(string(data), Form)
 	case utf8.Valid(data) && !bytes.Contains(data, []byte{0}):
 		return r.add("body", string(data), File)
+	case r.Method == WebSocket && r.addFramed(data):
+		return nil
 	}
 	return r.addFile("body", kind, bytes.NewReader(data))
 }
@@ -189,5 +191,8 @@ func (r *Request) addFile(field, name string, content io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("its body is broken: %w", err)
 	}
-	return r.add(field, strings.TrimSpace(fmt.Sprintf("%s (%d bytes, sha256 %x)", name, size, h.Sum(nil))), File)
+	if err = r.add(field, strings.TrimSpace(fmt.Sprintf("%s (%d bytes, sha256 %x)", name, size, h.Sum(nil))), File); err == nil {
+		r.Fields[len(r.Fields)-1].Binary = true
+	}
+	return err
 }

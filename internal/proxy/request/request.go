@@ -43,6 +43,7 @@ const (
 type Field struct {
 	Name, Value string
 	Format      Format
+	Binary      bool // Value only describes what is sent
 }
 
 // Request is a request with its whole body at hand.
@@ -53,6 +54,8 @@ type Request struct {
 	Fields []Field
 	// Unreadable says why the fields are not all of what the server may read.
 	Unreadable string
+	// Hidden names the fields that the sending page filled in itself, where that is known.
+	Hidden []string
 
 	body *io.SectionReader
 }
@@ -63,7 +66,10 @@ func Parse(method string, u *url.URL, header http.Header, body *io.SectionReader
 		body = Bytes(nil)
 	}
 	r := &Request{Method: method, URL: u, Header: header, body: body}
-	err := r.addPairs(u.RawQuery, Query)
+	var err error
+	if method != WebSocket { // a message's query was its connection's
+		err = r.addPairs(u.RawQuery, Query)
+	}
 	if err == nil && body.Size() > 0 {
 		err = r.decodeBody()
 	}

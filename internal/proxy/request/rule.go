@@ -32,6 +32,13 @@ type Rule struct {
 	Reads  bool      `yaml:"reads" json:"reads,omitempty"`
 	Risk   tool.Risk `yaml:"risk" json:"risk,omitempty"`     // the least it can be
 	Amount string    `yaml:"amount" json:"amount,omitempty"` // the field that holds money spent
+
+	// An answer to a card has these, and its path is no glob. See [policy.Pattern].
+	Housekeeping bool                `yaml:"housekeeping" json:"housekeeping,omitempty"`
+	Values       map[string][]string `yaml:"values" json:"values,omitzero"`
+	Vary         []string            `yaml:"vary" json:"vary,omitempty"`
+	Search       []string            `yaml:"search" json:"search,omitempty"`
+	SQL          []string            `yaml:"sql" json:"sql,omitempty"`
 }
 
 //go:embed rules/*.yaml
@@ -78,6 +85,8 @@ func (rule *Rule) Check() (err error) {
 	switch {
 	case rule.Method != "" && !slices.Contains(methods, rule.Method):
 		return fmt.Errorf("the method %.20q is not known: give one, such as %s", rule.Method, cmp.Or(yamlfile.Suggest(rule.Method, methods), "POST"))
+	case rule.IsAnswer():
+		return rule.checkAnswer()
 	case !strings.HasPrefix(rule.Path, "/") || !doublestar.ValidatePattern(rule.Path):
 		return errors.New("give it a path such as /search or /api/*/preview")
 	case slices.ContainsFunc(rule.Actions, func(a string) bool {
@@ -105,7 +114,7 @@ func (rule Rule) isFor(host string) bool {
 }
 
 func (rule Rule) matches(r *Request, method string) bool {
-	if !strings.EqualFold(rule.Method, method) && (rule.Method != "" || method != "POST") {
+	if rule.IsAnswer() || !strings.EqualFold(rule.Method, method) && (rule.Method != "" || method != "POST") {
 		return false
 	}
 	path := r.path()

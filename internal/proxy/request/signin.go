@@ -23,6 +23,11 @@ func (r *Request) Intent() string {
 	return strings.Join(slices.Concat([]string{r.Method, r.path()}, r.Actions(), ops), " ")
 }
 
+var signInLabel = regexp.MustCompile(`(?i)\b(log|sign)[- ]?[io]n\b|anmelden|connexion|iniciar sesi`)
+
+// SignsIn reports whether the words on a button or in a title speak of signing in.
+func SignsIn(words string) bool { return signInLabel.MatchString(words) }
+
 // LooksLikeSignIn reports whether r does nothing but sign in with the named
 // field. It errs towards no, since a sign-in goes ahead on its secret's grant.
 func (r *Request) LooksLikeSignIn(field string) bool {
@@ -42,6 +47,6 @@ func (r *Request) LooksLikeSignIn(field string) bool {
 		return true
 	}
 	return !slices.ContainsFunc(r.Fields, func(f Field) bool {
-		return f.Name != field && f.Value != "" && !IsToken(f.Name) && !signInField.MatchString(leaf(f.Name))
+		return f.Name != field && f.Value != "" && !IsToken(f.Name) && !signInField.MatchString(leaf(f.Name)) && !slices.Contains(r.Hidden, f.Name)
 	})
 }
