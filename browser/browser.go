@@ -90,6 +90,9 @@ func Start(ctx context.Context, box *sandbox.Box, o Options) (*Browser, error) {
 // UseRefs makes the browser take its refs from a run's. Call it before the first capture.
 func (b *Browser) UseRefs(refs *screen.Refs) { b.tabs.update(func() { b.tabs.refs = refs }) }
 
+// Tracer returns what follows the browser's requests back to their causes.
+func (b *Browser) Tracer() screen.Tracer { return b.tabs.tracer }
+
 // Done is closed when the browser has ended.
 func (b *Browser) Done() <-chan struct{} { return b.tabs.conn.Done() }
 

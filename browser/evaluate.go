@@ -63,6 +63,7 @@ func (doc *document) learnSecrets(ctx context.Context) error {
 func (it item) run(ctx context.Context, script string) (string, error) {
 	doc := it.doc
 	world := locked(it.doc.tabs, func() runtime.ExecutionContextDescription { return doc.frame.world })
+	doc.tabs.tracer.Script(world.Origin)
 	evaluate := func(source string) (runtime.EvaluateResult, error) {
 		return command(ctx, doc, runtime.Evaluate, runtime.EvaluateParams{
 			Expression: source, UniqueContextID: world.UniqueID, ObjectGroup: scriptGroup,

@@ -43,6 +43,7 @@ func (ts *tabs) onEvent(s devtools.Session, method string, params jsonv2.Value) 
 	if strings.HasSuffix(method, "ExtraInfo") { // cookies and raw headers, of which nothing is kept
 		return
 	}
+	ts.tracer.OnEvent(s, method, params)
 	ts.update(func() {
 		from := ts.sessions[s]
 		switch domain, _, _ := strings.Cut(method, "."); {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay-host/belay/browser/internal/devtools"
 	"github.com/belay-host/belay/browser/internal/page"
+	"github.com/belay-host/belay/browser/internal/trace"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
 )
@@ -31,6 +32,7 @@ type tabs struct {
 	journal
 	conn     *devtools.Conn
 	root     devtools.Session
+	tracer   *trace.Tracer
 	patience time.Duration // with a page that does not answer
 
 	refs      *screen.Refs
@@ -48,6 +50,7 @@ type tabs struct {
 
 func newTabs(conn *devtools.Conn, box *sandbox.Box) *tabs {
 	ts := &tabs{conn: conn, root: conn.Session(""), patience: answerPatience, refs: new(screen.Refs), sessions: map[devtools.Session]*session{}, origins: map[string]bool{}}
+	ts.tracer = trace.New(worldName)
 	ts.wake, ts.downloads = make(chan struct{}), downloads{tabs: ts, box: box, byID: map[string]*download{}}
 	return ts
 }
@@ -98,6 +101,7 @@ func (ts *tabs) attached(parent *session, e *target.EventAttachedToTarget) {
 	devtools.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: page.World, WorldName: worldName, RunImmediately: new(true)})
 	devtools.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: page.Hook, RunImmediately: new(true)})
 	devtools.Start(s, emulation.SetLocaleOverride, emulation.SetLocaleOverrideParams{Locale: languages()[0]})
+	ts.tracer.Attach(s, id)
 	// Workers and worklets start paused whatever the filter says, so they must be attached to be let go.
 	devtools.Start(s, target.SetAutoAttach, attachTo(""))
 }
@@ -122,6 +126,7 @@ func (ts *tabs) addTab(s devtools.Session, info *target.Info) *tab {
 func (ts *tabs) detached(s devtools.Session) {
 	gone := ts.sessions[s]
 	s.Abandon()
+	ts.tracer.Detach(s)
 	if gone == nil {
 		return
 	}
@@ -136,6 +141,7 @@ func (ts *tabs) detached(s devtools.Session) {
 		if part.tab == t {
 			delete(ts.sessions, other)
 			other.Abandon()
+			ts.tracer.Detach(other)
 		}
 	}
 	ts.all = slices.DeleteFunc(ts.all, func(other *tab) bool { return other == t })

@@ -35,6 +35,7 @@ type request struct {
 	act               *action // the one that waits for it, if any
 	during            *action // the one under way when it started, if any
 	polled            bool    // the page asks for its address by itself too
+	itself            bool    // it is a write that no input led to
 	left              int     // bytes still to come, if known
 	status            int
 }
@@ -131,6 +132,7 @@ func (t *tab) requested(e *networkEvent) {
 		return
 	}
 	const pollAfter = 2
+	r.itself = r.writes() && r.kind != "Document" && t.tabs.tracer.Itself(r.method, r.url)
 	address := r.String()
 	if t.tabs.act == nil {
 		if tr.polls == nil || len(tr.polls) > maxRequests {
@@ -141,7 +143,7 @@ func (t *tab) requested(e *networkEvent) {
 	}
 	// Some apps poll and save at one address, so the first writes to it are waited for.
 	key := r.url
-	if r.during, r.polled = t.tabs.act, r.kind != "Document" && tr.polls[address] >= pollAfter; r.polled {
+	if r.during, r.polled = t.tabs.act, r.itself || r.kind != "Document" && tr.polls[address] >= pollAfter; r.polled {
 		key = address
 	}
 	t.tabs.act.asked[key]++
@@ -154,7 +156,7 @@ func (t *tab) requested(e *networkEvent) {
 func (t *tab) answered(r *request, e *networkEvent) {
 	r.status = e.Response.Status
 	isPage := r.kind == "Document" && r.frame == t.main.id && t == t.tabs.current
-	caused := t.tabs.act != nil && (r.act == t.tabs.act || r.during == t.tabs.act && r.writes()) && t.tabs.act.verb != "open"
+	caused := t.tabs.act != nil && !r.itself && (r.act == t.tabs.act || r.during == t.tabs.act && r.writes()) && t.tabs.act.verb != "open"
 	if r.status >= 400 {
 		t.tabs.record("request", r.String()+" answered "+strconv.Itoa(r.status))
 	}
@@ -196,7 +198,7 @@ func (t *tab) failed(r *request, e *networkEvent) {
 		return
 	}
 	t.tabs.record("request", r.String()+" failed: "+e.Error)
-	if r.kind == "Document" && f == t.main || r.act != nil && r.act.verb != "open" && r.writes() && t.isOwn(r) {
+	if r.kind == "Document" && f == t.main || r.act != nil && !r.itself && r.act.verb != "open" && r.writes() && t.isOwn(r) {
 		t.tabs.notify(screen.Notice{Kind: "request_failed", Failure: true, Text: fmt.Sprintf("%s failed: %s.", t.tabs.quoted(r.String()), t.tabs.quoted(e.Error))})
 	}
 }

@@ -3,28 +3,11 @@
 // whether a timer belongs to the agent's action or was ticking anyway.
 
 import { Cause, Listens, on, Signal, send } from "./signal";
-
-type Callable = (...args: never[]) => unknown;
+import { type Callable, wrap } from "./wrap";
 
 const carrier = document.createComment("");
 const now = performance.now.bind(performance);
 const later = queueMicrotask.bind(window);
-
-/** Wraps a function in place. A proxy still prints as native code. */
-function wrap(
-  owner: object,
-  name: string,
-  around: (call: () => unknown, self: unknown, args: unknown[]) => unknown,
-): void {
-  const found = Object.getOwnPropertyDescriptor(owner, name);
-  const slot = found?.set ? "set" : "value";
-  const native = found?.[slot] as Callable | undefined;
-  if (!native) return;
-  const proxy = new Proxy(native, {
-    apply: (target, self, args: unknown[]) => around(() => Reflect.apply(target, self, args), self, args),
-  });
-  Object.defineProperty(owner, name, { ...found, [slot]: proxy });
-}
 
 const announced = new WeakSet<ShadowRoot>();
 

@@ -1,0 +1,70 @@
+// Runs in an isolated world. It passes on to the host what trace.ts reports,
+// and adds what a page cannot forge: that real input came, and what its form's
+// fields are.
+
+import { inputs, type Report, Word } from "./causes";
+import { on, send } from "./signal";
+
+declare const belayReport: (json: string) => void;
+
+const maxControls = 400;
+const guarded = /password|cc-number|cc-csc|cc-exp|one-time-code/;
+
+type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
+
+function labelOf(el: Control): string {
+  const own = [...(el.labels?.[0]?.childNodes ?? [])].filter((node) => !node.contains(el));
+  const text = el.ariaLabel || own.map((node) => node.textContent).join("") || el.getAttribute("placeholder");
+  return (text ?? "").replace(/\s+/g, " ").trim().slice(0, 80);
+}
+
+function controls(): object[] {
+  const isSecret = (el: Control): boolean => el.type === "password" || guarded.test(el.autocomplete);
+  return [...document.querySelectorAll<Control>("input,textarea,select")]
+    .filter((el, i) => (el.name !== "" && i < maxControls) || isSecret(el))
+    .map((el) => ({
+      name: el.name,
+      label: labelOf(el),
+      hidden: el.type === "hidden",
+      secret: isSecret(el),
+      value: isSecret(el) ? el.value : "",
+    }));
+}
+
+function install(): void {
+  let carrier: Comment | undefined;
+  let [hand, person, touched] = [0, false, -1];
+  const report = (what: object): void => belayReport(JSON.stringify(what));
+  const onInput = (event: Event): void => {
+    if (!event.isTrusted || touched === hand) return;
+    touched = hand;
+    report({ kind: "touched", cause: hand });
+  };
+  const listen = (): void => {
+    for (const type of inputs) addEventListener(type, onInput, { capture: true, passive: true });
+  };
+  const onSent = (): void => {
+    const [cause, method, address, size, navigation] = JSON.parse(carrier?.data ?? "") as Report;
+    const url = URL.parse(address, document.baseURI);
+    const reads = method === "GET" || method === "HEAD";
+    if (!url || (reads && !url.search && !person)) return; // the proxy will not ask
+    const fields = reads || method === "WEBSOCKET" ? [] : controls();
+    report({ kind: "sent", cause, method, url: url.href, size, navigation, controls: fields });
+  };
+  on(document, Word.hello, (event) => {
+    if (carrier) return;
+    carrier = event.relatedTarget as Comment;
+    on(carrier, Word.sent, onSent);
+    on(carrier, Word.stored, () => report({ kind: "stored", text: carrier?.data.toWellFormed() }));
+  });
+  listen();
+  Object.defineProperty(globalThis, "belayHand", {
+    value: (n: number, isPerson: boolean): void => {
+      [hand, person] = [n, isPerson];
+      listen(); // document.open removes listeners
+      if (carrier) send(carrier, Word.hand, person ? n : -n);
+    },
+  });
+}
+
+if (!Object.hasOwn(globalThis, "belayHand")) install();
