@@ -5,15 +5,11 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
-
-// stepLife bounds a grant for one step, in case no next step comes to end it.
-const stepLife = 2 * time.Minute
 
 //go:fix inline
 type Answer = event.Answer
@@ -26,18 +22,24 @@ func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) er
 	if err != nil {
 		return err
 	}
-	if answer.Reads {
+	if answer.Reads || answer.Housekeeping {
 		answer.Scope = cmp.Or(answer.Scope, policy.Project)
+	} else if answer.FullControl {
+		answer.Scope = cmp.Or(answer.Scope, policy.Run)
 	}
 	answer.Scope = policy.Scope(strings.ToLower(string(cmp.Or(answer.Scope, h.card.RequestedScope))))
 	if err := checkAnswer(h.card, answer); err != nil {
 		return err
 	}
 	h.edit(func(card *Approval) { card.Scope, card.Answer = answer.Scope, g.config.Redact(answer.Text) })
+	h.kept = answer.Reads || answer.Housekeeping
 	if err := h.close(ctx, Actor(person), Approved, ""); err != nil {
 		return err
 	}
-	if h.action.Capability == policy.Takeover {
+	if group := h.members[0].action.Group; group != "" && !h.kept {
+		h.run.consents.agreed[group] = Approval{ID: h.id, Risk: h.card.Risk}
+	}
+	if h.card.Capability == policy.Takeover {
 		return h.run.setControl(ctx, Actor(person), TakenOver)
 	}
 	_, err = g.addGrants(ctx, Actor(person), h.remember(answer))
@@ -52,6 +54,9 @@ func (g *Gate) Deny(ctx context.Context, person, id string, stop bool) error {
 	if err != nil {
 		return err
 	}
+	if h.card.OfferHousekeeping {
+		h.run.consents.declined[h.members[0].action.Group] = true
+	}
 	if err := h.close(ctx, Actor(person), Denied, ""); err != nil || !stop {
 		return err
 	}
@@ -63,13 +68,10 @@ func (c *cards) answerable(ctx context.Context, person, id string) (h *hold, err
 	if h = c.hold(id); h == nil {
 		card, err = c.stored(ctx, id)
 	} else {
-		select {
-		case <-h.gone:
+		if h.deserted() {
 			err = h.close(ctx, "host", Stale, "its sender gave up")
-		default:
-			if !c.j.config.Now().Before(h.card.ExpiresAt) {
-				err = h.close(ctx, "host", Expired, "")
-			}
+		} else if !c.j.config.Now().Before(h.card.ExpiresAt) {
+			err = h.close(ctx, "host", Expired, "")
 		}
 		card = h.card
 	}
@@ -93,52 +95,21 @@ func checkAnswer(a Approval, answer Answer) error {
 	case !slices.Contains(a.Scopes, answer.Scope):
 		return tool.Fail("bad_scope", "%s cannot be given the scope %s. It takes: %s.", a.ID, answer.Scope, joinScopes(a.Scopes))
 	case answer.Reads && !a.OfferReads:
-		return tool.Fail("not_a_read", "%s cannot be remembered as a read: only a held request of class R3 can.", a.ID)
+		return tool.Fail("not_a_read", "%s cannot be remembered as a read: only a held request of class R3 can, and not one with a file, a password, single keys or a body that Belay cannot read.", a.ID)
+	case answer.Housekeeping && (!a.OfferHousekeeping || answer.Reads):
+		return tool.Fail("not_housekeeping", "%s cannot be answered as housekeeping, which is only for what a site's page sends by itself, and does not go with --reads.", a.ID)
+	case answer.FullControl && (!a.OfferControl || answer.Scope != policy.Run):
+		return tool.Fail("no_full_control", "%s cannot give full control, which is for one run, and for a site whose messages Belay cannot read.", a.ID)
+	case len(answer.Vary) > 0 && !answer.Reads:
+		return tool.Fail("bad_field", "--vary goes with --reads.")
+	case slices.ContainsFunc(answer.Vary, func(name string) bool { return !slices.Contains(a.MayVary, name) }):
+		return tool.Fail("bad_field", "In %s, the fields that may vary are: %s.", a.ID, cmp.Or(strings.Join(a.MayVary, ", "), "none"))
+	case answer.Digest != "" && answer.Digest != a.Digest:
+		return tool.Fail("approval_changed", "%s is not the card that was answered. Read it again.", a.ID)
 	case a.Confirm != "" && strings.TrimSpace(answer.Confirm) != a.Confirm:
 		return tool.Fail("confirmation_needed", "%s is %s, so it needs a typed confirmation: %s", a.ID, a.Risk, a.Confirm)
 	case a.Capability == policy.Question && strings.TrimSpace(answer.Text) == "":
 		return tool.Fail("answer_needed", "%s is a question. Give the answer with --text, or deny it.", a.ID)
 	}
 	return nil
-}
-
-// remember returns the grants that a yes makes.
-func (h *hold) remember(answer Answer) []policy.Grant {
-	a, scope := h.action, answer.Scope
-	grant := policy.Grant{Capability: a.Capability, Resource: a.Target}
-	switch {
-	case a.Grant != nil:
-	case a.Capability == policy.Question || h.card.Risk >= tool.R4 || h.card.Reason == "pass_through":
-		return nil
-	case a.Writes():
-		if scope == policy.Once {
-			return nil
-		}
-		grant.Capability, grant.Actions = policy.External, []string{a.Verb}
-		grant.Constraints = policy.Constraints{Shape: a.Shape, Reads: answer.Reads, Exact: true}
-		if a.Shape != "" && a.Site() != "" {
-			grant.Resource, grant.Constraints.Exact = a.Site(), false
-		}
-	case a.Capability == policy.Site:
-		grant.Resource = a.Site()
-	case a.Capability == policy.Folder:
-		if grant.Actions = []string{"read"}; a.Verb != "read" {
-			grant.Actions = append(grant.Actions, "create", "modify", "delete")
-		}
-	}
-	grants := slices.Clone(a.Grant)
-	if grants == nil {
-		grants = []policy.Grant{grant}
-	}
-	for i := range grants {
-		// One use of a site or a folder is several decisions, so "once" lasts the step.
-		if grants[i].Scope, grants[i].Approval = scope, h.card.ID; scope == policy.Once && a.Grant == nil {
-			grants[i].Scope = policy.Step
-		}
-		if grants[i].Scope == policy.Step {
-			grants[i].Expires = h.run.gate.config.Now().Add(stepLife)
-		}
-		h.run.bind(&grants[i])
-	}
-	return grants
 }

@@ -109,8 +109,13 @@ func TestRememberedTargetIsNoPattern(t *testing.T) {
 func TestThisOnlyReadsSurvivesTheTrifectaAndLeavesNoIntent(t *testing.T) {
 	w := newWorld(t)
 	access := tool.Access{Sites: []string{"a.example"}}
-	w.approved(w.begin(access), post("a.example/search", "x"), "external_write", gate.Answer{Reads: true})
-	if permit := w.passes(w.begin(access, policy.Outside, policy.Private), post("a.example/search", "y")); !permit.Reads || permit.ID != "" {
+	search, seen := post("a.example/search", "x"), policy.Pattern{Method: "POST", Path: "/search"}
+	search.Reads = &gate.Pin{Tick: func([]string) policy.Pattern { return seen }}
+	w.approved(w.begin(access), search, "external_write", gate.Answer{Reads: true})
+	search.Digest = "another search"
+	w.asks(w.begin(access), search, "external_write") // nothing says that it fits
+	search.OwnRisk, search.Fits = tool.R3, func(answers []policy.Grant) string { return answers[0].ID }
+	if permit := w.passes(w.begin(access, policy.Outside, policy.Private), search); !permit.Reads || permit.ID != "" {
 		t.Errorf("permit: %+v", permit)
 	}
 }

@@ -15,6 +15,7 @@ import (
 // Action is a [policy.Action] with what a person needs to judge it.
 type Action struct {
 	policy.Action
+	Consent
 	Surface      tool.Surface
 	Step         string
 	Summary      string
@@ -39,7 +40,8 @@ type Field = event.Field
 type ruling struct {
 	policy.Decision
 	covered *Permit
-	refusal error // why, when the gate and not the policy denies
+	rides   string // the approval of an earlier card that speaks of it
+	refusal error  // why, when the gate and not the policy denies
 }
 
 func (a *Action) fillDigest() {
@@ -113,17 +115,21 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 		}
 		if !a.Held && a.Capability != policy.Observe && a.Step != "" && !r.steps[a.Step] {
 			r.update(func() { r.step, r.steps[a.Step] = a.Step, true })
+			r.consents.finished = false
 		}
 	}
 	d := r.rule(a, yes != nil)
 	if d.Decision.Decision == policy.Ask && !mayAsk {
 		d.deny(tool.Deny(d.Reason, "%s is not granted to this run. Ask for it with `request`.", describe(a)))
 	}
+	if err := r.unwanted(a); err != nil && d.Decision.Decision == policy.Ask {
+		d.deny(err)
+	}
 	if d.Decision.Decision == policy.Allow && a.Held && a.Writes() && !d.Reads && r.suspends(a, yes != nil) {
 		changed := r.changed
 		return nil, func(ctx context.Context) (*Approval, error) { return yes, r.awaitChange(ctx, changed) }, nil
 	}
-	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads}
+	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads, Cause: a.Cause, Follows: d.rides}
 	facts.Risk = d.Risk
 	if yes != nil {
 		facts.Approval = yes.ID
@@ -151,10 +157,16 @@ func (r *Run) rule(a Action, approved bool) ruling {
 	declared, confined, covered := r.terms(a)
 	free, evaluated := r.links.standing(a.Target, r.policy.FreeLinks)
 	d := ruling{covered: covered}
+	grants, fits := answered(r.inForce(), a)
+	if fits {
+		a.Risk = a.OwnRisk
+	} else if !approved {
+		d.rides = r.ride(a)
+	}
 	s := policy.Situation{
-		Marks: r.marks.set, Grants: r.inForce(), PrivateSite: r.marks.privateSite(), Evaluated: evaluated,
+		Marks: r.marks.set, Grants: grants, PrivateSite: r.marks.privateSite(), Evaluated: evaluated,
 		FreeLink: a.Capability == policy.Site && free,
-		Approved: approved || d.covered != nil,
+		Approved: approved || d.covered != nil || d.rides != "",
 	}
 	if confined = confined && (a.Held || a.Site() != "" || a.Capability == policy.Secret); confined {
 		s.Grants = append(slices.DeleteFunc(s.Grants, func(g policy.Grant) bool { return !g.Deny && g.Capability != policy.Destructive }), declared...)
@@ -195,7 +207,7 @@ func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 	case earlier.Fate == InFlight && (a.Secret != "" || a.Verb == "CONNECT"): // two sign-ins or connections do no harm
 	case earlier.Fate == InFlight && earlier.Digest == a.Digest:
 		d.deny(tool.Deny("in_flight", "The same write is being sent already (%s). Check its result before trying again.", earlier.ID))
-	case approved:
+	case approved, earlier.Fate == InFlight && a.Group != "" && a.Step != "" && earlier.Step == a.Step && earlier.Run == r.id: // one action may send several alike
 	case earlier.Fate == InFlight:
 		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "in_flight", d.Pre, ""
 	default:

@@ -70,7 +70,7 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 	id := NewID("run")
 	r := &Run{
 		gate: g, id: id, policy: rules, done: make(chan struct{}), changed: make(chan struct{}),
-		steps: map[string]bool{},
+		consents: newConsents(), steps: map[string]bool{},
 		info: Info{
 			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,
 			Agent: spec.Agent, Client: spec.Client, Access: spec.Access, Policy: rules.Name, DryRun: spec.DryRun,

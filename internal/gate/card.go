@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -24,47 +25,68 @@ func joinScopes(scopes []policy.Scope) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(scopes), "[]"), " ", ", ")
 }
 
-// card freezes an action into what the person is shown.
-func (r *Run) card(a Action, d policy.Decision) Approval {
+// card freezes the actions of one group into what the person is shown. The first speaks for them.
+func (r *Run) card(id string, members []*member) Approval {
 	now, redact := r.gate.config.Now(), r.gate.config.Redact
+	a, d := members[0].action, members[0].decision
 	c := Approval{
-		ID: NewID("apr"), RunID: r.id, Project: r.info.Project, Person: r.info.Person, RunName: r.info.Name,
-		Risk: d.Risk, Capability: a.Capability, Verb: a.Verb, Target: clip(redact(a.Target), maxFieldBytes), Site: a.Site(),
+		ID: id, RunID: r.id, Project: r.info.Project, Person: r.info.Person, RunName: r.info.Name,
+		Risk: d.Risk, Capability: a.Capability, Verb: a.Verb, Site: a.Site(), Cause: a.Cause,
 		Summary: clip(redact(summarise(a)), 2000), Status: Pending, Reason: d.Reason, Why: r.why(a, d),
-		Step: a.Step, Surface: a.Surface, Shape: redact(a.Shape), Digest: a.Digest, Held: a.Held, Navigation: a.Navigation,
+		Step: a.Step, Surface: a.Surface, Shape: redact(a.Shape), Digest: a.Digest, Held: a.Held,
 		CreatedAt: now, ExpiresAt: now.Add(r.gate.config.Expiry), RequestedScope: policy.Once, Scopes: allScopes(),
-		PreviewArtifacts: []string{}, Fields: []Field{}, Causes: r.causesBehind(d.Reason),
+		PreviewArtifacts: []string{}, Causes: r.causesBehind(d.Reason), Account: event.Account{Page: redact(a.Story.Page), Folded: true},
 	}
-	for _, text := range a.Consequences {
-		c.Consequences = append(c.Consequences, redact(text))
+	for _, m := range members {
+		r.list(&c, m.action)
+	}
+	c.Target, c.Fields, c.Also = c.Also[0].Target, c.Also[0].Fields, c.Also[1:]
+	if a.Held && !a.Opaque && len(c.Also) == 0 && len(c.Fields) <= 2 {
+		c.Folded = false // so few are read at a glance
 	}
 	if len(c.Consequences) == 0 {
 		c.Consequences = []string{consequence(a.Action)}
 	}
-	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
-		c.Fields = append(c.Fields, Field{Name: clip(redact(f.Name), 200), Value: clip(redact(r.Concealed(f)), maxFieldBytes)})
-		if len(f.Value) > maxFieldBytes {
-			c.Consequences = append(c.Consequences, fmt.Sprintf("A field is cut short here: all %d bytes of it are sent.", len(f.Value)))
-		}
-	}
-	if more := len(a.Fields) - maxFields; more > 0 {
-		c.Consequences = append(c.Consequences, fmt.Sprintf("%d more fields are sent than are shown here.", more))
-	}
 	if d.Risk >= tool.R4 {
 		c.Confirm = confirmation(a.Action)
 	}
-	switch {
-	case a.Grant != nil:
-		c.RequestedScope, c.Scopes = policy.Run, c.Scopes[2:]
-	case d.Risk >= tool.R4, slices.Contains([]string{"question", "takeover", "pass_through", "unknown_fate", "in_flight", "consequential"}, d.Reason):
-		c.Scopes = c.Scopes[:1]
-	case a.Writes():
-		c.OfferReads = a.Shape != "" && a.Site() != ""
-	case d.Grant == "":
-		c.RequestedScope = policy.Run // a first use: once would ask again at the next click
-	}
-	c.Alternatives = alternatives(c)
+	r.offer(&c, members)
 	return c
+}
+
+// list adds an action to a card, and says nothing twice.
+func (r *Run) list(c *Approval, a Action) {
+	redact := r.gate.config.Redact
+	say := func(lines *[]string, more ...string) {
+		for _, text := range more {
+			if text = redact(text); !slices.Contains(*lines, text) {
+				*lines = append(*lines, text)
+			}
+		}
+	}
+	value := func(name, text string) string {
+		if len(text) > maxFieldBytes {
+			say(&c.Consequences, fmt.Sprintf("A field is cut short here: all %d bytes of it are sent.", len(text)))
+		}
+		return clip(redact(r.Concealed(Field{Name: name, Value: text})), maxFieldBytes)
+	}
+	say(&c.Consequences, a.Consequences...)
+	say(&c.Context, a.Story.Context...)
+	c.Navigation, c.Folded = c.Navigation || a.Navigation, c.Folded && a.Story.Folded
+	for _, e := range a.Story.Changes {
+		e = event.Edit{Label: clip(redact(e.Label), 200), Old: value(e.Label, clip(e.Old, maxFieldBytes/2)), New: value(e.Label, e.New)}
+		if !slices.Contains(c.Changes, e) {
+			c.Changes = append(c.Changes, e)
+		}
+	}
+	sent := event.Request{Verb: a.Verb, Target: clip(redact(a.Target), maxFieldBytes), Digest: a.Digest, Fields: []Field{}}
+	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
+		sent.Fields = append(sent.Fields, Field{Name: clip(redact(f.Name), 200), Value: value(f.Name, f.Value)})
+	}
+	if more := len(a.Fields) - maxFields; more > 0 {
+		say(&c.Consequences, fmt.Sprintf("%d more fields are sent than are shown here.", more))
+	}
+	c.Also = append(c.Also, sent)
 }
 
 // confirmation returns what the person types to approve R4 and R5: the thing
@@ -75,20 +97,6 @@ func confirmation(a policy.Action) string {
 		return "confirm"
 	}
 	return word
-}
-
-func alternatives(c Approval) []string {
-	var list []string
-	if len(c.Scopes) > 1 {
-		list = append(list, "Always allow this: approve it for the run, the project or everywhere.")
-	}
-	if c.OfferReads {
-		list = append(list, "This only reads: requests of this shape then pass as reads.")
-	}
-	if c.Surface != "" && c.Capability != policy.Takeover {
-		list = append(list, "Take over and do it yourself.")
-	}
-	return append(list, "Deny this step.", "Deny it and stop the run.")
 }
 
 // causesBehind returns the causes of the marks that the named gate looks at.
@@ -112,7 +120,10 @@ func (r *Run) why(a Action, d policy.Decision) string {
 	case "not_granted":
 		return "Nothing grants this to the run yet."
 	case "external_write":
-		return "It changes something outside Belay, and no rule names it."
+		if a.Cause == event.ByPage {
+			return "Belay cannot tell whether it changes something."
+		}
+		return "It may change something outside Belay, and no rule names it."
 	case "consequential":
 		return "It changes your own files or settings."
 	case "sensitive":

@@ -27,6 +27,13 @@ func (r *Run) Control() Control {
 	return r.info.Control
 }
 
+// ControlChanged returns a channel that is closed at the next change of control.
+func (r *Run) ControlChanged() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.changed
+}
+
 // SetControl pauses the run, hands it to the person, or gives it back.
 func (r *Run) SetControl(ctx context.Context, actor string, control Control) error {
 	r.gate.turn.Lock()
@@ -47,7 +54,7 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 	r.gate.notify(Notice{Run: r.id, Control: true})
 	for _, h := range r.gate.holds(r) {
 		// Taking over is the answer to a request for that.
-		if control == TakenOver && h.action.Capability == policy.Takeover && actor == Actor(r.info.Person) {
+		if control == TakenOver && h.card.Capability == policy.Takeover && actor == Actor(r.info.Person) {
 			if err := h.close(ctx, actor, Approved, ""); err != nil {
 				return err
 			}

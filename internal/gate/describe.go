@@ -2,6 +2,8 @@ package gate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/policy"
@@ -15,6 +17,8 @@ func DescribeGrant(g policy.Grant) string {
 	case policy.External:
 		if text = strings.Join(g.Actions, ",") + " " + g.Resource; c.Shape != "" {
 			text = c.Shape
+		} else if slices.Equal(g.Actions, fullControl) {
+			text = "full control of " + g.Resource
 		}
 	case policy.Folder:
 		if text = "read " + g.Resource; len(g.Actions) == 4 {
@@ -37,6 +41,12 @@ func DescribeGrant(g policy.Grant) string {
 	switch text = strings.TrimSpace(text); {
 	case g.Deny:
 		return "never " + text
+	case c.Housekeeping:
+		return "housekeeping: the pages of " + g.Resource + " send their own requests"
+	case len(c.Requests) > 0:
+		return "only reads: " + describePatterns(g)
+	case c.Reads && !strings.HasSuffix(c.Shape, " {}"):
+		return "only reads, but too wide to count, so it asks once more: " + text
 	case c.Reads:
 		return "only reads: " + text
 	case c.PassThrough:
@@ -45,6 +55,21 @@ func DescribeGrant(g policy.Grant) string {
 		return text + ", as public"
 	}
 	return text
+}
+
+func describePatterns(g policy.Grant) string {
+	var all []string
+	for _, p := range g.Constraints.Requests {
+		var words []string
+		for _, name := range slices.Concat(p.Vary, p.Search, p.SQL) {
+			words = append(words, name+"=…")
+		}
+		for _, name := range slices.Sorted(maps.Keys(p.Values)) {
+			words = append(words, name+"="+strings.Join(p.Values[name], ","))
+		}
+		all = append(all, strings.TrimSpace(p.Method+" "+g.Resource+p.Path+" "+clip(strings.Join(words, " "), 100)))
+	}
+	return strings.Join(all, "; ")
 }
 
 // DescribeScope says how far a grant reaches.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,18 +10,50 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-// maxHolds is how many approvals one run may have pending.
-const maxHolds = 50
-
-// hold is a pending approval and the action that waits on it.
+// hold is a pending approval and the actions that wait on it.
 type hold struct {
-	id      string
-	run     *Run
-	action  Action
-	card    Approval
-	gone    <-chan struct{} // the sender gave up
-	closed  chan struct{}
-	changed chan struct{} // grants were added, so the answer may be known now
+	id       string
+	run      *Run
+	members  []*member // the riskiest first, once the card is open
+	card     Approval
+	withheld bool // its values are not stored
+	closed   chan struct{}
+	changed  chan struct{} // grants were added, so the answer may be known now
+
+	// These are set before closed is.
+	again bool  // it needs no answer, so its actions are to be decided afresh
+	kept  bool  // the answer was that they change nothing
+	err   error // why it could not be opened
+}
+
+// member is one action on a card.
+type member struct {
+	action   Action
+	decision policy.Decision
+	gone     <-chan struct{} // its sender gave up
+}
+
+func (m *member) left() bool {
+	select {
+	case <-m.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+func (h *hold) has(digest string) bool {
+	return slices.ContainsFunc(h.members, func(m *member) bool { return m.action.Digest == digest })
+}
+
+// deserted reports whether nobody waits for the answer. That about housekeeping is wanted all the same.
+func (h *hold) deserted() bool {
+	return !h.card.OfferHousekeeping && !slices.ContainsFunc(h.members, func(m *member) bool { return !m.left() })
+}
+
+// moot reports whether a rule now answers for one of the actions.
+func (h *hold) moot() bool {
+	return slices.ContainsFunc(h.members, func(m *member) bool { return h.run.rule(m.action, false).Decision.Decision != policy.Ask })
 }
 
 // waiter blocks until there is reason to decide again. It returns the approval
@@ -54,38 +87,6 @@ func (h *hold) poke() {
 	}
 }
 
-// ask opens a card for the action, or queues it behind one of the same shape.
-func (c *cards) ask(ctx context.Context, r *Run, a Action, d policy.Decision) (waiter, error) {
-	a.fillDigest()
-	open := c.holds(r)
-	for _, h := range open {
-		if h.action.Digest == a.Digest || a.Shape != "" && h.action.Shape == a.Shape && h.card.Risk == d.Risk {
-			shared := h.edit(func(card *Approval) { card.Repeats++ })
-			shared.Step, shared.Surface, shared.Held, shared.Navigation = a.Step, a.Surface, a.Held, a.Navigation
-			c.j.notify(Notice{Run: r.id, Approval: &shared})
-			return func(ctx context.Context) (*Approval, error) { return nil, h.follow(ctx, a) }, nil
-		}
-	}
-	if len(open) >= maxHolds {
-		return nil, tool.Deny("too_many_approvals", "%d approvals are pending in this run already. Wait for the person to answer them.", len(open))
-	}
-	card := r.card(a, d)
-	h := &hold{id: card.ID, run: r, action: a, card: card, gone: ctx.Done(), closed: make(chan struct{}), changed: make(chan struct{}, 1)}
-	if err := c.saveApproval(ctx, "host", card); err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	c.pending = append(c.pending, h)
-	c.mu.Unlock()
-	c.j.notify(Notice{Run: r.id, Approval: &card})
-	r.update(func() {
-		if r.info.Prompts++; r.preview != nil && r.info.Control != TakenOver {
-			go h.addPreview(context.WithoutCancel(ctx), r.preview)
-		}
-	})
-	return h.wait, nil
-}
-
 func (h *hold) addPreview(ctx context.Context, preview func(context.Context) string) {
 	shot, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -99,67 +100,89 @@ func (h *hold) addPreview(ctx context.Context, preview func(context.Context) str
 	}
 }
 
-func (h *hold) wait(ctx context.Context) (*Approval, error) {
+// watch closes the card when its time is up, or a new rule answers it.
+func (h *hold) watch(ctx context.Context) {
 	g := h.run.gate
 	expiry := time.NewTimer(g.config.Expiry)
 	defer expiry.Stop()
-	for open := true; open; {
-		var status, detail string
+	for {
+		status, detail := Stale, "a new rule answers it"
 		select {
 		case <-h.closed:
+			return
 		case <-h.changed:
 		case <-expiry.C:
-			status = Expired
-		case <-ctx.Done():
-			status, detail = Stale, "its sender gave up"
+			status, detail = Expired, ""
 		}
 		g.turn.Lock()
-		settled := status == "" && h.card.Status == Pending && h.run.rule(h.action, false).Decision.Decision != policy.Ask
-		if settled {
-			status, detail = Stale, "a new rule answers it"
+		if h.card.Status == Pending && (status == Expired || h.moot()) {
+			h.again = status == Stale
+			_ = h.close(ctx, "host", status, detail) // it is closed even if that cannot be recorded
 		}
-		var err error
-		if status != "" {
-			err = h.close(ctx, "host", status, detail)
-		}
-		open = h.card.Status == Pending
 		g.unlock()
-		if err != nil || settled {
-			return nil, err
-		}
 	}
-	if h.card.Status != Approved {
-		return nil, h.refusal()
-	}
-	if !h.action.Held {
-		if err := h.run.awaitControl(ctx, Agent); err != nil {
-			return nil, err
-		}
-	}
-	return &h.card, nil
 }
 
-// follow waits behind another request's card. A yes releases only the request
-// that was shown; a no refuses them all.
-func (h *hold) follow(ctx context.Context, a Action) error {
-	select {
-	case <-h.closed:
-	case <-ctx.Done():
-		return tool.Deny("approval_stale", "The request was withdrawn before the person answered, and was not sent.")
+// waiter returns the wait of an action that is on the card.
+func (h *hold) waiter(m *member) waiter {
+	return func(ctx context.Context) (*Approval, error) {
+		select {
+		case <-h.closed:
+		case <-ctx.Done():
+			if closed, err := h.leave(ctx); err != nil || !closed {
+				return nil, cmp.Or(err, errWithdrawn())
+			}
+		}
+		switch {
+		case h.again || h.err != nil:
+			return nil, h.err
+		case h.card.Status != Approved:
+			return nil, h.refusal(m.action)
+		case !m.action.Held:
+			if err := h.run.awaitControl(ctx, Agent); err != nil {
+				return nil, err
+			}
+		}
+		return &h.card, nil
 	}
-	switch {
-	case h.card.Status == Stale:
-		return nil
-	case h.card.Status != Approved:
-		return h.refusal()
-	case a.Digest == h.action.Digest && (a.Writes() || a.Grant != nil || a.Capability == policy.Question || a.Capability == policy.Takeover):
-		return tool.Deny("duplicate_request", "This repeats what the person approved as %s, which goes ahead once. Check its result.", h.card.ID)
-	}
-	return nil
 }
 
-func (h *hold) refusal() error {
-	switch what := describe(h.action); h.card.Status {
+// leave closes the card if its last sender has given up, and reports whether it is closed.
+func (h *hold) leave(ctx context.Context) (closed bool, err error) {
+	h.run.gate.turn.Lock()
+	defer h.run.gate.unlock()
+	if h.deserted() {
+		err = h.close(ctx, "host", Stale, "its sender gave up")
+	}
+	return h.card.Status != Pending && h.card.Status != "", err
+}
+
+func errWithdrawn() error {
+	return tool.Deny("approval_stale", "The request was withdrawn before the person answered, and was not sent.")
+}
+
+// follower returns the wait of an action behind the card. A yes releases only
+// the requests that were shown; a no refuses them all.
+func (h *hold) follower(a Action) waiter {
+	return func(ctx context.Context) (*Approval, error) {
+		select {
+		case <-h.closed:
+		case <-ctx.Done():
+			return nil, errWithdrawn()
+		}
+		switch {
+		case h.again || h.err != nil || h.kept || h.card.Status == Stale:
+		case h.card.Status != Approved:
+			return nil, h.refusal(a)
+		case h.has(a.Digest) && (a.Writes() || a.Grant != nil || a.Capability == policy.Question || a.Capability == policy.Takeover):
+			return nil, tool.Deny("duplicate_request", "This repeats what the person approved as %s, which goes ahead once. Check its result.", h.id)
+		}
+		return nil, nil
+	}
+}
+
+func (h *hold) refusal(a Action) error {
+	switch what := describe(a); h.card.Status {
 	case Denied:
 		return tool.Deny("denied_by_person", "The person refused %s, and it was not done. Do not try it another way; say what you needed it for.", what)
 	case Expired:
@@ -176,7 +199,7 @@ func (h *hold) close(ctx context.Context, actor, status, detail string) error {
 		return nil
 	}
 	card.Status, card.Detail = status, detail
-	err := c.saveApproval(ctx, actor, card)
+	err := h.save(ctx, actor, card)
 	if err != nil && status == Approved {
 		card.Status, card.Detail = Stale, "the answer could not be recorded"
 	}

@@ -27,9 +27,9 @@ func Replay() func(ledger.Event) error {
 type replayed struct {
 	policy   *policy.Policy
 	marks    []policy.Mark
-	approved map[string]string // unused approvals, with their digests
-	allowed  map[string]int    // digests of allowed writes with no intent yet
-	writes   map[string]bool   // intents
+	approved map[string][]string // approvals, with the digests of the requests that have yet to use them
+	allowed  map[string]int      // digests of allowed writes with no intent yet
+	writes   map[string]bool     // intents
 }
 
 func replay(runs map[string]*replayed, e ledger.Event) error {
@@ -40,7 +40,7 @@ func replay(runs map[string]*replayed, e ledger.Event) error {
 		if d.Rules == nil {
 			return fmt.Errorf("it names no policy")
 		}
-		runs[e.Run] = &replayed{d.Rules, d.Marks, map[string]string{}, map[string]int{}, map[string]bool{}}
+		runs[e.Run] = &replayed{d.Rules, d.Marks, map[string][]string{}, map[string]int{}, map[string]bool{}}
 	case event.RunEnd:
 		delete(runs, e.Run)
 	case event.Decision:
@@ -54,7 +54,10 @@ func replay(runs map[string]*replayed, e ledger.Event) error {
 		if r == nil || e.Actor != Actor(d.Person) {
 			return fmt.Errorf("%s was not approved by the person of a live run", d.ID)
 		}
-		r.approved[d.ID] = d.Digest
+		r.approved[d.ID] = []string{d.Digest}
+		for _, other := range d.Also {
+			r.approved[d.ID] = append(r.approved[d.ID], other.Digest)
+		}
 	case event.Write:
 		if d.Fate != InFlight {
 			return nil
@@ -92,12 +95,13 @@ func (r *replayed) step(e event.Decision) error {
 	if e.Decision != policy.Allow {
 		return nil
 	}
-	if e.Approved && !r.writes[e.Data.CoveredBy] {
-		digest, ok := r.approved[e.Data.Approval]
-		if !ok || e.Data.Digest != "" && digest != e.Data.Digest {
+	if _, follows := r.approved[e.Data.Follows]; e.Approved && !follows && !r.writes[e.Data.CoveredBy] {
+		unused := r.approved[e.Data.Approval]
+		i := slices.IndexFunc(unused, func(digest string) bool { return e.Data.Digest == "" || digest == e.Data.Digest })
+		if i < 0 {
 			return fmt.Errorf("it rests on the approval %q, which was not given for it or was used before", e.Data.Approval)
 		}
-		delete(r.approved, e.Data.Approval)
+		r.approved[e.Data.Approval] = slices.Delete(unused, i, i+1)
 	}
 	if e.Data.Writes() && !e.Data.Reads && e.Data.CoveredBy == "" {
 		if !e.Approved && e.Data.Grant == "" {

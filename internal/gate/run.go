@@ -25,15 +25,15 @@ type Info = event.Run
 
 // Run is the authority of one live run.
 type Run struct {
-	gate   *Gate
-	id     string
-	policy *policy.Policy
-	done   chan struct{}
-	marks  marks
-	steps  map[string]bool // those that have acted; used only with the turn
+	gate     *Gate
+	id       string
+	policy   *policy.Policy
+	done     chan struct{}
+	marks    marks
+	steps    map[string]bool // those that have acted; used only with the turn
+	consents consents
 	links
 	covers
-	inputs
 	concealed
 
 	mu      sync.Mutex    // guards the fields below

@@ -27,7 +27,7 @@ func (h *host) composeFiles(ctx context.Context) error {
 	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })
 	h.screens.Files = h.files
 	h.shell = &shell.Service{
-		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Refusals: h.proxy.Refusals, Keep: h.ledger.Put, Redact: h.redactor.Redact,
+		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Causes: h.proxy.Causes, Keep: h.ledger.Put, Redact: h.redactor.Redact,
 	}
 	h.shell.Register(h.runs)
 	saved := homes.New(homes.Config{Dir: filepath.Join(h.dirs.State, "homes"), Store: h.store, Gate: h.gate, Ledger: h.ledger})

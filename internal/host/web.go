@@ -14,7 +14,7 @@ type webParts struct {
 
 func (h *host) composeWeb(ctx context.Context) error {
 	h.web = browsers.New(ctx, browsers.Config{
-		Runs: h.runs, Launcher: h.launcher, KeyHash: h.proxy.KeyHash(),
+		Runs: h.runs, Launcher: h.launcher, KeyHash: h.proxy.KeyHash(), Causes: h.proxy.Causes,
 		Profiles: profile.NewStore(h.store, h.vault), Ledger: h.ledger,
 	})
 	h.web.Routes(h.api)

@@ -44,7 +44,7 @@ func auditURL(u *url.URL) string {
 // record writes the audit event. The decision was recorded before anything was
 // sent, so a failure here refuses nothing.
 func (e *exchange) record(err error) {
-	if e.manual {
+	if e.unseen && e.class.Read {
 		return
 	}
 	a := e.audit
@@ -52,6 +52,9 @@ func (e *exchange) record(err error) {
 		a.Refused = tool.ReplyTo(err).Reason
 	}
 	entry := ledger.Event{Run: e.run.ID(), Project: e.traffic.project, Step: a.step, Actor: "agent"}
+	if e.theirs {
+		entry.Actor = gate.Actor(e.run.Info().Person)
+	}
 	if _, err := e.proxy.config.Ledger.Record(context.Background(), entry, a.Egress); err != nil {
 		slog.Warn("record egress", "run", entry.Run, "error", err)
 	}
@@ -83,12 +86,12 @@ type meter struct {
 }
 
 func (m *meter) count(total *atomic.Int64, n int) error {
-	if total.Add(int64(n)); n == 0 || m.e.manual {
+	if total.Add(int64(n)); n == 0 || m.e.unseen {
 		return nil
 	}
 	err := m.e.run.Count(m.e.traffic.ctx, m.url, 0, int64(n))
 	if err != nil && m.e.in.RequestURI != "" {
-		m.e.traffic.refused(err)
+		m.e.refused(err)
 	}
 	return err
 }

@@ -2,40 +2,55 @@ package proxy
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"math"
 	"net/netip"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
-	"github.com/belay-host/belay/vault"
 )
 
-// inputReach is how long after an input a write is put down to it, and takes its label's risk.
-const inputReach = 15 * time.Second
-
 // decide puts the request to the gate, and blocks while the person is asked.
-func (e *exchange) decide(ctx context.Context) error {
-	e.audit.Class, e.audit.Why = "read", e.class.Why
+func (e *exchange) decide(ctx context.Context) (err error) {
+	if e.audit.Class, e.audit.Why = "read", e.class.Why; !e.class.Read {
+		e.trace(ctx)
+		e.audit.Class = "write"
+	}
+	if e.cause != nil {
+		defer func() { e.cause.Decided(err == nil && e.permit != nil && !e.permit.Reads, e.class.Shape) }()
+	}
 	switch {
-	case e.manual:
-		return e.refuseProhibited()
+	case e.theirs:
+		return e.letPass(ctx)
+	case e.class.Read && e.unseen:
+		return nil // it is known to be allowed
 	case e.class.Read:
 		return e.ask(ctx, e.visit(false))
 	}
-	e.audit.Class, e.audit.Shape = "write", e.class.Shape
-	if e.req.IsPush() {
+	if e.audit.Shape = e.class.Shape; e.req.IsPush() {
 		e.weighPush(ctx)
 	}
 	a := e.write()
-	e.audit.Risk, e.audit.step = a.Risk, a.Step
-	var err error
-	e.permit, err = e.run.Authorize(ctx, a)
+	if e.cause.Explain(&a); e.answeredByRule(a) {
+		e.class, e.audit.Class, e.audit.Why = request.Class{Read: true}, "read", "an answer in "+SettingsFile
+		return e.ask(ctx, e.visit(false))
+	}
+	if a.Routine && e.in.ProtoMajor < 2 && a.Verb != request.WebSocket && !e.run.Allows(ctx, a) {
+		leave, ok := e.traffic.waiting.enter(e.in.URL.Host, a.Shape)
+		if !ok {
+			return tool.Deny("already_waiting", "The page's earlier requests of this kind are still waiting for the person.")
+		}
+		defer leave()
+	}
+	e.audit.Risk = a.Risk
+	if e.permit, err = e.run.Authorize(ctx, a); err == nil && e.permit.Reads {
+		e.audit.Class, e.audit.Why, e.audit.Risk = "read", "the person said that it changes nothing", 0
+	}
 	return err
 }
 
@@ -53,8 +68,8 @@ func (e *exchange) visit(private bool) gate.Action {
 	if private {
 		a.Consequences = []string{u.Hostname() + " is on this machine or its private network."}
 	}
-	if input, ok := e.run.LastInput(e.surface); ok && a.Verb == "read" && time.Since(input.At) < inputReach {
-		a.Step = input.Step
+	if a.Verb == "read" && !e.takenOver() {
+		a.Step = e.causes.Step()
 	}
 	return a
 }
@@ -81,7 +96,13 @@ func literal(u *url.URL) bool {
 	return err == nil || request.IsLoopback(u.Hostname())
 }
 
-// write returns the request as a change, with all that its card shows.
+// privateLiteral reports whether u's host shows by itself that it is private.
+func privateLiteral(u *url.URL) bool {
+	addr, err := netip.ParseAddr(u.Hostname())
+	return literal(u) && (err != nil || isPrivate(addr))
+}
+
+// write returns the request as a change.
 func (e *exchange) write() gate.Action {
 	c, req := e.class, e.req
 	a := gate.Action{
@@ -90,13 +111,12 @@ func (e *exchange) write() gate.Action {
 			Shape: c.Shape, Amount: c.Amount, Bytes: req.Body().Size(), Secret: e.swap.SignIn,
 		},
 		Surface: e.surface, Held: true, Navigation: e.browser() && isDocument(e.in.Header) && c.Verb != request.WebSocket,
-		Summary: fmt.Sprintf("Send %s %s", c.Verb, req.Target()), Fields: cardOf(req.Fields),
-		Consequences: []string{fmt.Sprintf("%s receives this request once. Belay cannot take it back.", req.URL.Host)},
+		Summary:      fmt.Sprintf("Send %s %s", c.Verb, req.Target()),
+		Consequences: []string{fmt.Sprintf("%s receives this once. Belay cannot take it back.", req.URL.Host)},
 	}
 	a.Digest, a.Likeness = e.identify()
-	if literal(req.URL) {
-		addr, err := netip.ParseAddr(req.URL.Hostname())
-		a.Private = err != nil || isPrivate(addr)
+	if a.Private = privateLiteral(req.URL); c.Verb == request.WebSocket {
+		a.Digest, a.Likeness = rand.Text(), "" // the same key may well be pressed twice
 	}
 	if c.Why != "" {
 		a.Consequences = append(a.Consequences, "It counts as a change because "+c.Why+".")
@@ -107,27 +127,5 @@ func (e *exchange) write() gate.Action {
 		a.Consequences = append(a.Consequences, fmt.Sprintf("It spends %.2f.", c.Amount))
 	}
 	a.Consequences = slices.Concat(a.Consequences, c.Warnings, e.swap.Warnings)
-	if input, ok := e.run.LastInput(e.surface); ok && time.Since(input.At) < inputReach {
-		if a.Step = input.Step; input.Label != "" {
-			a.Summary += fmt.Sprintf(", after %q", input.Label)
-		}
-		// A sign-in's labels speak of passwords and second factors, and change neither.
-		if risk := policy.RiskOfWords(input.Label); risk > a.Risk && (a.Secret == "" || risk == tool.R5) {
-			a.Risk = risk
-			a.Consequences = append(a.Consequences, fmt.Sprintf("The label %q makes it %s.", input.Label, risk))
-		}
-	}
 	return a
-}
-
-// cardOf returns fields as the person sees them.
-func cardOf(fields []request.Field) []gate.Field {
-	card := make([]gate.Field, len(fields))
-	for i, f := range fields {
-		if f.Value != "" && (request.IsToken(f.Name) || request.IsPassword(f.Name) && (f.Format != request.Query || f.Name != "p")) {
-			f.Value = vault.Mask
-		}
-		card[i] = gate.Field{Name: f.Name, Value: f.Value}
-	}
-	return card
 }

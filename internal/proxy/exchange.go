@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
@@ -20,6 +22,7 @@ type door struct {
 	run     *gate.Run
 	traffic *traffic
 	surface tool.Surface
+	causes  *cause.Record
 	carrier bool
 }
 
@@ -32,9 +35,12 @@ type exchange struct {
 	in     *http.Request // a copy, with its address in canonical form
 	req    *request.Request
 	class  request.Class
-	swap   *Swap        // never nil
-	permit *gate.Permit // of a write
-	manual bool         // the person's own, in a takeover
+	swap   *Swap                            // never nil
+	permit *gate.Permit                     // of a write
+	cause  *cause.Cause                     // of a write
+	onward func(method string, to *url.URL) // hands the cause on to a redirect
+	theirs bool                             // the person caused it, in a takeover
+	unseen bool                             // it is theirs, or may tell what they are doing
 	audit  audit
 
 	gitSecrets *vault.Redactor // what was put in for git, if anything
@@ -43,7 +49,7 @@ type exchange struct {
 // begin returns an exchange that is a plain read until more is known.
 func (d *door) begin(r *http.Request) *exchange {
 	return &exchange{
-		door: d, in: r, manual: d.byHand(), class: request.Class{Read: true}, swap: &Swap{},
+		door: d, in: r, class: request.Class{Read: true}, swap: &Swap{},
 		audit: audit{Egress: event.Egress{Surface: d.surface, Method: r.Method}, started: time.Now()},
 	}
 }
@@ -72,6 +78,7 @@ func (d *door) exchange(r *http.Request, upgrade bool) (*exchange, *http.Respons
 func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	ctx := e.in.Context()
 	if err := e.admit(upgrade); err != nil {
+		e.untraced()
 		return nil, err
 	}
 	body, release, err := e.proxy.spool(e.in)
@@ -83,8 +90,14 @@ func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	if !e.carrier {
 		e.class = request.Classify(e.req, e.rules())
 	}
+	if e.trace(ctx); e.cause != nil {
+		defer e.cause.Decided(false, "") // if it never gets as far as the gate
+	}
 	if err := e.plan(ctx); err != nil {
 		return nil, err
+	}
+	if e.class.Read {
+		e.untraced()
 	}
 	if e.converses(ctx) {
 		e.class = request.Class{Read: true, Why: modelCall}
@@ -166,7 +179,7 @@ func (e *exchange) prepare(ctx context.Context) (destination, error) {
 	if err != nil {
 		return to, err
 	}
-	if !e.manual {
+	if !e.unseen {
 		if err := e.run.Count(ctx, e.in.URL.String(), 1, e.req.Body().Size()); err != nil {
 			return to, err
 		}
@@ -189,7 +202,7 @@ func (e *exchange) reach(ctx context.Context) (destination, error) {
 	}
 	switch a := e.visit(true); {
 	case e.run.Allows(ctx, a):
-	case e.manual:
+	case e.theirs:
 		err = e.refuseProbe()
 	case e.permit == nil || !literal(e.in.URL):
 		err = e.ask(ctx, a)

@@ -7,19 +7,16 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
-
-const maxRefusals = 8
 
 // Config is what a [Proxy] is built from.
 type Config struct {
@@ -78,12 +75,12 @@ type Proxy struct {
 type traffic struct {
 	ctx           context.Context // ends with the run
 	project       string
-	opened        atomic.Pointer[time.Time] // when the browser last went to an address with no page sending it
-	conversations sync.Map                  // of conversation
-	gitLogins     sync.Map                  // of gitLogin, by placeholder
+	waiting       waiting
+	conversations sync.Map // of conversation
+	gitLogins     sync.Map // of gitLogin, by placeholder
 
-	mu       sync.Mutex // guards refusals
-	refusals []error
+	mu      sync.Mutex // guards records
+	records map[tool.Surface]*cause.Record
 }
 
 // New returns a proxy with a new CA.
@@ -117,27 +114,8 @@ func (p *Proxy) Carrier(r *gate.Run, surface tool.Surface) http.RoundTripper {
 	return d
 }
 
-// Refusals returns, and forgets, why a sandbox's documents, writes and programs'
-// requests were refused or failed.
-func (p *Proxy) Refusals(r *gate.Run) []error {
-	t := p.trafficOf(r)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	refusals := t.refusals
-	t.refusals = nil
-	return refusals
-}
-
-func (t *traffic) refused(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !slices.ContainsFunc(t.refusals, func(known error) bool { return known.Error() == err.Error() }) {
-		t.refusals = append(t.refusals[max(0, len(t.refusals)-maxRefusals+1):], err)
-	}
-}
-
 func (p *Proxy) door(r *gate.Run, surface tool.Surface) *door {
-	return &door{proxy: p, run: r, traffic: p.trafficOf(r), surface: surface}
+	return &door{proxy: p, run: r, traffic: p.trafficOf(r), surface: surface, causes: p.Causes(r, surface)}
 }
 
 func (p *Proxy) trafficOf(r *gate.Run) *traffic {
@@ -148,10 +126,10 @@ func (p *Proxy) trafficOf(r *gate.Run) *traffic {
 		return t
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	t := &traffic{ctx: ctx, project: project}
+	t := &traffic{ctx: ctx, project: project, records: map[tool.Surface]*cause.Record{}}
 	p.runs[r] = t
 	go func() {
-		<-r.Done()
+		t.follow(r)
 		cancel()
 		p.mu.Lock()
 		defer p.mu.Unlock()

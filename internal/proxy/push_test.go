@@ -38,7 +38,7 @@ func TestGitPushIsDestructiveOnlyIfHistoryIsLost(t *testing.T) {
 	destructive := func(args string) {
 		t.Helper()
 		err := try(args)
-		if refusals := h.Proxy.Refusals(b.Run); err == nil || len(refusals) != 1 || tool.Reason(refusals[0]) != "destructive" {
+		if refusals := b.Refusals(); err == nil || len(refusals) != 1 || tool.Reason(refusals[0]) != "destructive" {
 			t.Fatalf("git %s: %v, refusals %v", args, err, refusals)
 		}
 	}

@@ -135,7 +135,7 @@ func TestNoiseIsDroppedWithNoLookupOrPrompt(t *testing.T) {
 		want(t, b.Do("POST", address, "a=1"), 403, "dropped")
 	}
 	want(t, b.Do("POST", "https://unlisted.test/", "a=1", "Sec-Fetch-Site", "none", "Sec-Fetch-Mode", "no-cors"), 403, "dropped")
-	if got := h.Events("egress"); len(h.Lookups())+len(h.Proxy.Refusals(b.Run))+b.Run.Info().Prompts > 0 || strings.Count(got, `"tracker"`) != 2 {
+	if got := h.Events("egress"); len(h.Lookups())+len(b.Refusals())+b.Run.Info().Prompts > 0 || strings.Count(got, `"tracker"`) != 2 {
 		t.Fatalf("lookups %v, audit %s", h.Lookups(), got)
 	}
 }
@@ -162,7 +162,7 @@ func TestLimitsCutTraffic(t *testing.T) {
 
 	small := h.Box("shell", sites(site.Host))
 	grant(t, h, small, policy.Grant{Capability: policy.Limit, Resource: "*", Constraints: policy.Constraints{Bytes: 100_000}})
-	if got := small.Do("GET", site.URL, ""); got.Err == nil || len(got.Body) > 100_000 || len(h.Proxy.Refusals(small.Run)) != 1 {
+	if got := small.Do("GET", site.URL, ""); got.Err == nil || len(got.Body) > 100_000 || len(small.Refusals()) != 1 {
 		t.Fatalf("got %d bytes, %v", len(got.Body), got.Err)
 	}
 }
@@ -192,13 +192,15 @@ func TestPassThroughShowsTheRealCertificate(t *testing.T) {
 	want(t, wait(), 200, "")
 }
 
-func TestThePersonsOwnRequestsAreNeitherHeldNorRecorded(t *testing.T) {
+func TestThePersonsWritesAreNotHeldAndLeaveNoValues(t *testing.T) {
 	h := proxytest.New(t)
 	site := h.Site(nil)
 	b := h.Box("browser", tool.Access{})
-	must(t, b.Run.SetControl(t.Context(), "person:test", gate.TakenOver))
+	b.TakeOver()
 	want(t, b.Do("POST", site.URL+"/my-login", "password=hunter22", document...), 200, "")
-	if all := h.Events(); strings.Contains(all, "my-login") || !slices.Contains(b.Run.Info().Marks, policy.Private) {
+	want(t, b.Do("GET", site.URL+"/my-inbox", "", document...), 200, "")
+	proxytest.Until(t, "the write is recorded", func() bool { return strings.Contains(h.Events("egress"), "/my-login") })
+	if all := h.Events(); strings.Contains(all, "my-inbox") || strings.Contains(all, "hunter22") || !slices.Contains(b.Run.Info().Marks, policy.Private) {
 		t.Fatalf("marks %v, ledger:\n%s", b.Run.Info().Marks, all)
 	}
 }
@@ -208,7 +210,7 @@ func TestATakeoverLetsNoPageProbeOrPassAProhibition(t *testing.T) {
 	site, router := h.Site(nil), h.Site(nil)
 	b := h.Box("browser", sites(site.Host))
 	grant(t, h, b, policy.Grant{Capability: policy.External, Actions: []string{"POST"}, Resource: site.Host + "/pay", Deny: true})
-	must(t, b.Run.SetControl(t.Context(), "person:test", gate.TakenOver))
+	b.TakeOver()
 	want(t, b.Do("POST", site.URL+"/note", "a=1"), 200, "")
 	want(t, b.Do("POST", site.URL+"/pay", "a=1"), 403, "prohibited")
 	want(t, b.Do("POST", router.URL+"/reset", "a=1", "Origin", site.URL), 403, "not_granted")

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -96,7 +95,7 @@ func (e *exchange) receive(resp *http.Response) error {
 	}
 	u := e.in.URL
 	source := u.Scheme + "://" + u.Host + u.EscapedPath()
-	if e.manual {
+	if e.unseen {
 		source = u.Scheme + "://" + u.Host
 	}
 	if e.class.Why != modelCall { // a model's answer is the agent's own thought
@@ -105,9 +104,6 @@ func (e *exchange) receive(resp *http.Response) error {
 		}
 	}
 	e.recognise(resp)
-	if h := e.in.Header; e.browser() && isDocument(h) && h.Get("Referer") == "" && cmp.Or(h.Get("Sec-Fetch-Site"), "none") == "none" && e.class.Read {
-		e.traffic.opened.Store(&e.audit.started)
-	}
 	if e.signsIn(resp) {
 		if err := e.run.Mark(ctx, policy.Private, source); err != nil {
 			return err
@@ -125,7 +121,15 @@ func (e *exchange) receive(resp *http.Response) error {
 		removeHopHeaders(resp.Header)
 	}
 	resp.Header.Del("Alt-Svc") // there is no way out over UDP
-	if next, err := resp.Location(); err == nil && !e.manual && (!e.browser() || isDocument(e.in.Header)) {
+	next, err := resp.Location()
+	switch status := resp.StatusCode; {
+	case err != nil || e.onward == nil:
+	case status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect:
+		e.onward(e.in.Method, next)
+	case status == http.StatusMovedPermanently || status == http.StatusFound || status == http.StatusSeeOther:
+		e.onward(http.MethodGet, next)
+	}
+	if err == nil && !e.unseen && (!e.browser() || isDocument(e.in.Header)) {
 		// An open redirect leads wherever the agent wrote, which is no link that it was shown.
 		if asked, err := url.PathUnescape(u.RequestURI()); err == nil && !strings.Contains(strings.ToLower(asked), strings.ToLower(next.Hostname())) {
 			e.run.Shown(next.String())

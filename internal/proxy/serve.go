@@ -118,12 +118,12 @@ func (e *exchange) refuse(w http.ResponseWriter, err error) {
 	reply := tool.ReplyTo(err)
 	navigation := e.browser() && isNavigation(e.in.Header)
 	wanted := !e.browser() || !e.class.Read || isDocument(e.in.Header) || reply.Reason == "limit_reached"
-	if wanted && !e.manual && reply.Reason != dropped && e.in.Context().Err() == nil {
-		e.traffic.refused(err)
+	if wanted && reply.Reason != dropped && e.in.Context().Err() == nil {
+		e.refused(err)
 	}
 	status := http.StatusForbidden
 	switch {
-	case reply.Reason == "fate_unknown", reply.Outcome == tool.Error && (!navigation || e.manual):
+	case reply.Reason == "fate_unknown", reply.Outcome == tool.Error && (!navigation || e.unseen):
 		status = http.StatusBadGateway
 	case navigation:
 		status = http.StatusNoContent

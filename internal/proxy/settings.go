@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/policy"
 )
 
 // SettingsFile is the name of the file of [Settings], in the config folder.
@@ -26,6 +27,8 @@ type Settings struct {
 	CAFiles []string       `yaml:"ca_files" json:"ca_files,omitempty"` // trusted beside the system's
 	Drop    []string       `yaml:"drop" json:"drop,omitempty"`         // more trackers
 	Rules   []request.Rule `yaml:"rules" json:"rules,omitempty"`
+	// ShippedRules, if false, leaves out the rules that Belay has for well-known apps.
+	ShippedRules *bool `yaml:"shipped_rules" json:"shipped_rules,omitempty"`
 
 	roots *x509.CertPool // nil for the system's alone
 }
@@ -100,10 +103,11 @@ func (s Settings) upstream() func(*url.URL) (*url.URL, error) {
 
 // setup is what one version of the settings file comes to.
 type setup struct {
-	file  fs.FileInfo // nil when there is none
-	err   error       // a file that cannot be read stops all traffic
-	rules []request.Rule
-	drop  []string
+	file    fs.FileInfo // nil when there is none
+	err     error       // a file that cannot be read stops all traffic
+	rules   []request.Rule
+	answers []policy.Grant // those of the rules that are answers to cards
+	drop    []string
 	*dialer
 }
 
@@ -116,7 +120,16 @@ func (p *Proxy) current() (*setup, error) {
 		return old, nil
 	}
 	s, err := ReadSettings(p.config.Settings)
-	next := &setup{file, err, slices.Concat(s.Rules, p.shipped), s.Drop, newDialer(s)}
+	next := &setup{file: file, err: err, rules: s.Rules, drop: s.Drop, dialer: newDialer(s)}
+	if s.ShippedRules == nil || *s.ShippedRules {
+		next.rules = slices.Concat(s.Rules, p.shipped)
+	}
+	for _, rule := range s.Rules {
+		if g := rule.Grant(); rule.IsAnswer() {
+			g.ID = rule.Name
+			next.answers = append(next.answers, g)
+		}
+	}
 	if old = p.setup.Swap(next); old != nil {
 		old.close()
 	}

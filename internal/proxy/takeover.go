@@ -2,25 +2,32 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/tool"
 )
 
-// In a takeover no request is held or recorded. A page's scripts run on, though,
-// and a page can bring a takeover about, so what the person cannot have meant is refused.
+// In a takeover, what the person causes is not held. Their reads leave no record,
+// and their writes only a method and an address. The rest is decided as ever.
 
-// byHand reports whether the person is working this surface.
-func (d *door) byHand() bool {
-	return d.surface.IsScreen() && d.run.Control() == gate.TakenOver
-}
+// takenOver reports whether the person has this surface.
+func (d *door) takenOver() bool { return d.surface.IsScreen() && d.run.Control() == gate.TakenOver }
 
-func (e *exchange) refuseProhibited() error {
+// letPass decides a request of the person's, which only their own prohibitions stop.
+func (e *exchange) letPass(ctx context.Context) error {
 	if e.run.Prohibits(e.visit(false)) || !e.class.Read && e.run.Prohibits(e.write()) {
-		return tool.Deny("prohibited", "A prohibition covers this request to %s. Revoke it with belay grants to go on.", e.in.URL.Host)
+		return errProhibited(e.in.URL)
+	}
+	if e.req != nil && e.navigates() && !e.run.Allows(ctx, e.visit(false)) {
+		e.causes.Went(e.in.URL)
 	}
 	return nil
+}
+
+func errProhibited(u *url.URL) error {
+	return tool.Deny("prohibited", "A prohibition covers this request to %s. Revoke it with belay grants to go on.", u.Host)
 }
 
 // refuseProbe judges a request to a private address that no grant names. The

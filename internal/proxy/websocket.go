@@ -5,31 +5,12 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"net/url"
-	"regexp"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
-
-	"github.com/belay-host/belay/internal/gate"
-	"github.com/belay-host/belay/internal/proxy/request"
 )
 
-const (
-	maxMessage  = 16 << 20
-	queuedLimit = 16 // messages read ahead while one is held
-)
-
-// heartbeat matches the keep-alives of the usual libraries, which carry nothing.
-var heartbeat = regexp.MustCompile(`(?i)^\s*("?p[io]ng"?|\{\}|\{\s*"(type|op|event|action)"\s*:\s*("(p[io]ng|heartbeat|keepalive)"|6)\s*\}\x1e?)?\s*$`)
-
-// enginePacket matches those of Engine.IO, which under any other protocol may be an answer or a bid.
-var enginePacket = regexp.MustCompile(`^([235]|2probe)$`)
-
-func isHeartbeat(u *url.URL, data []byte) bool {
-	return heartbeat.Match(data) || u.Query().Has("EIO") && enginePacket.Match(data)
-}
+const maxMessage = 16 << 20
 
 // handshake is the transport of one WebSocket's opening request.
 type handshake struct {
@@ -114,93 +95,4 @@ func (e *exchange) download(ctx context.Context, far, near *websocket.Conn) erro
 			return err
 		}
 	}
-}
-
-type message struct {
-	kind    websocket.MessageType
-	data    []byte
-	steered bool // the agent may have caused it
-}
-
-// upload sends the sandbox's messages on, in order. It reads ahead, so that a
-// held message goes stale when its sender leaves.
-func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error {
-	var fresh time.Time // input before this was to some earlier page
-	if opened := e.traffic.opened.Load(); opened != nil {
-		fresh = *opened
-	}
-	sender, gone := context.WithCancelCause(ctx)
-	defer gone(nil)
-	messages := make(chan message, queuedLimit)
-	go func() {
-		defer close(messages)
-		for {
-			kind, data, err := near.Read(ctx)
-			if closed, ok := errors.AsType[websocket.CloseError](err); ok {
-				err = websocket.CloseError{Code: closed.Code} // its reason is text that nobody approved
-			}
-			if err != nil {
-				gone(err)
-				return
-			}
-			select {
-			case messages <- message{kind: kind, data: data}:
-			case <-sender.Done():
-				return
-			}
-		}
-	}()
-	for m := range messages {
-		input, _ := e.run.LastInput(e.surface)
-		m.steered = !e.browser() || input.At.After(fresh)
-		if err := e.sendMessage(sender, ctx, far, m); err != nil {
-			if sender.Err() != nil {
-				break
-			}
-			e.traffic.refused(err)
-			return websocket.CloseError{Code: websocket.StatusPolicyViolation, Reason: "refused by Belay"}
-		}
-	}
-	return context.Cause(sender)
-}
-
-// sendMessage decides and sends one message. What a page sends before the agent
-// has touched it is the page's own talk with its server; after that it is a write.
-func (e *exchange) sendMessage(sender, socket context.Context, far *websocket.Conn, m message) error {
-	one := e.begin(e.in)
-	one.audit.Method, one.audit.Host, one.audit.URL = request.WebSocket, e.in.URL.Host, auditURL(e.in.URL)
-	if secrets := e.proxy.config.Secrets; secrets != nil {
-		if err := secrets.CheckMessage(e.run, e.in.URL, m.data); err != nil {
-			one.record(err)
-			return err
-		}
-	}
-	if err := e.markMessage(socket, m.data); err != nil {
-		return err
-	}
-	if m.steered && !isHeartbeat(e.in.URL, m.data) {
-		u := *e.in.URL
-		u.RawQuery = ""
-		one.req = request.Parse(request.WebSocket, &u, http.Header{"Cookie": e.in.Header["Cookie"]}, request.Bytes(m.data))
-		one.class = request.Classify(one.req, e.rules())
-	}
-	if one.class.Read {
-		if visit := one.visit(false); !one.manual && !e.run.Allows(socket, visit) && e.permit == nil {
-			if err := one.ask(sender, visit); err != nil {
-				return err
-			}
-		}
-		return far.Write(socket, m.kind, m.data)
-	}
-	err := one.decide(sender)
-	if err == nil {
-		one.audit.Sent = int64(len(m.data))
-		if err = far.Write(socket, m.kind, m.data); err != nil {
-			err = one.settle(gate.Unknown, err)
-		} else if one.permit != nil {
-			err = one.permit.Settle(context.WithoutCancel(socket), gate.Done, "sent")
-		}
-	}
-	one.record(err)
-	return err
 }

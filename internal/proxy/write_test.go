@@ -44,7 +44,7 @@ func TestDenialKeepsAPageAndFailsAScript(t *testing.T) {
 		wait := b.Start(t.Context(), "POST", site.URL, "a=1", header...)
 		h.Deny()
 		want(t, wait(), status, "denied_by_person")
-		if got := h.Proxy.Refusals(b.Run); len(got) != 1 || len(site.Requests()) > 0 {
+		if got := b.Refusals(); len(got) != 1 || len(site.Requests()) > 0 {
 			t.Fatalf("refusals %v, requests %v", got, site.Requests())
 		}
 	}
@@ -78,15 +78,15 @@ func TestTransportSaysWhatWasNeverSent(t *testing.T) {
 	}
 }
 
-func TestAnswersAreRememberedByShape(t *testing.T) {
+func TestOnlyReadsPinsWords(t *testing.T) {
 	h := proxytest.New(t)
 	site := h.Site(nil)
 	b := h.Box("browser", sites(site.Host))
 	wait := b.Start(t.Context(), "POST", site.URL+"/items/12/ajax", "call=find&q=a")
 	h.Approve(gate.Answer{Reads: true})
 	want(t, wait(), 200, "")
-	want(t, h.Box("browser", sites(site.Host)).Do("POST", site.URL+"/items/7/ajax", "q=b&call=find"), 200, "")
-	for _, body := range []string{"call=save&q=a", "call=find&q=a&text=b", "call=find&call=save&q=a"} {
+	want(t, h.Box("browser", sites(site.Host)).Do("POST", site.URL+"/items/7/ajax", "q=a&call=find"), 200, "")
+	for _, body := range []string{"call=find&q=b", "call=save&q=a", "call=find&q=a&text=b", "call=find&call=save&q=a"} {
 		wait := b.Start(t.Context(), "POST", site.URL+"/items/12/ajax", body)
 		h.Deny()
 		want(t, wait(), 403, "denied_by_person")
@@ -118,7 +118,7 @@ func TestLabelsAndRulesRaiseRisk(t *testing.T) {
 	want(t, b.Do("POST", site.URL+"/orders", "total=20"), 403, "limit_reached")
 	want(t, b.Do("POST", site.URL+"/orders", "total=lots"), 403, "limit_reached")
 	want(t, b.Do("POST", site.URL+"/rows", "id=1"), 200, "")
-	b.Run.Input("browser", "s1", `button "Delete row"`)
+	b.Press(`button "Delete row"`)
 	want(t, b.Do("POST", site.URL+"/rows", "id=1"), 403, "destructive")
 }
 
@@ -195,7 +195,7 @@ func TestWebSocketMessagesAreWritesAfterInput(t *testing.T) {
 		return err
 	}
 	must(t, echo(`{"subscribe":"room"}`, func() {}))
-	b.Run.Input("browser", "s1", `button "Go"`)
+	b.Press(`button "Go"`)
 	must(t, echo(`{"type":"ping"}`, func() {}))
 	must(t, echo(`{"type":"say","text":"hi"}`, func() {
 		if card := h.Approve(gate.Answer{}); card.Verb != "WEBSOCKET" || card.Fields[1].Value != "hi" {

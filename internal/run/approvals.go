@@ -3,23 +3,24 @@ package run
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/tool"
 )
 
-// offScreen is what a step waits on unless it says otherwise: requests of the
-// shell, plugins and the host, but not what a page sends by itself meanwhile.
-func offScreen(a gate.Approval) bool {
-	return !a.Surface.IsScreen()
-}
+// ShowPatience is how long a `pending` reply waits for [Step.Show].
+const ShowPatience = 2 * time.Second
 
-// Watch chooses which requests, of those that the proxy holds from now on, this
-// step has caused and waits for.
-func (s *Step) Watch(caused func(gate.Approval) bool) {
-	s.Run.calls.with(func() { s.watch = caused })
-}
+// Attend says that the step works on a screen, which a held navigation stops whoever caused it.
+func (s *Step) Attend(surface tool.Surface) { s.Run.calls.with(func() { s.surface = surface }) }
+
+// WillShow keeps a `pending` reply back until the step next calls [Step.AwaitHolds], so that it can say what has changed.
+func (s *Step) WillShow() { s.Run.calls.with(func() { s.showing = true }) }
+
+// Show sets what a `pending` reply says has changed on the screen.
+func (s *Step) Show(text string) { s.Run.calls.with(func() { s.root.shown = text }) }
 
 // Held returns a context that ends as soon as the step waits on the person.
 func (s *Step) Held(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -46,6 +47,7 @@ func (s *Step) Asked() (count int) {
 // It reports whether they were asked anything since it was last called, and
 // returns the refusal if a request was not approved.
 func (s *Step) AwaitHolds(ctx context.Context) (waited bool, err error) {
+	s.Run.calls.with(func() { s.Run.calls.showed(s) })
 	if err := s.Run.calls.until(ctx, s.free); err != nil {
 		return true, err
 	}
@@ -60,11 +62,19 @@ func (s *Step) AwaitHolds(ctx context.Context) (waited bool, err error) {
 	return waited, nil
 }
 
+// sends returns a card's summary, with the request that it holds if that does not name it.
+func sends(a gate.Approval) string {
+	if request := a.Verb + " " + a.Target; a.Held && a.Cause != "" && !strings.Contains(a.Summary, request) {
+		return a.Summary + ": " + request
+	}
+	return a.Summary
+}
+
 func notApproved(a gate.Approval) error {
 	if a.Status == gate.Denied {
-		return tool.Deny("denied_by_person", "the person denied %s, and it was not sent. Do not try another way.", a.Summary)
+		return tool.Deny("denied_by_person", "the person denied %s, and it was not sent. Do not try another way.", sends(a))
 	}
-	return tool.Deny("approval_"+a.Status, "the approval for %s is %s, and it was not sent. Ask again if it is still wanted.", a.Summary, a.Status)
+	return tool.Deny("approval_"+a.Status, "the approval for %s is %s, and it was not sent. Ask again if it is still wanted.", sends(a), a.Status)
 }
 
 // Open returns the run's approvals that are waiting for the person, oldest first.

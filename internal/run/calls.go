@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/tool"
@@ -27,7 +28,8 @@ type calls struct {
 
 // waiting is the part of a step that [calls] guards.
 type waiting struct {
-	watch   func(gate.Approval) bool
+	surface tool.Surface    // the screen that it works on, if any
+	showing bool            // it is yet to say what has changed there
 	pending []gate.Approval // open approvals that it waits on
 	refused *gate.Approval  // a request of its that was not approved
 	waited  bool            // on a held request, since AwaitHolds last looked
@@ -40,6 +42,7 @@ type waiting struct {
 	done     bool
 	reply    tool.Reply
 	progress string
+	shown    string
 	cancel   context.CancelFunc
 }
 
@@ -124,7 +127,7 @@ func (c *calls) parkedTwin(call tool.Call) (twin *Step, parked int) {
 // blocking returns an approval that root, or a step within it, waits on. c.mu is held.
 func (c *calls) blocking(root *Step) (gate.Approval, bool) {
 	for _, s := range slices.Backward(c.active) {
-		if s.root == root && len(s.pending) > 0 {
+		if s.root == root && len(s.pending) > 0 && !s.showing {
 			return s.pending[0], true
 		}
 	}
@@ -161,21 +164,42 @@ func (c *calls) opened(ctx context.Context, a gate.Approval) error {
 	s.pending, s.waited = append(s.pending, a), s.waited || a.Held
 	s.asked++
 	c.asked[a.ID] = s.root
-	if s.root.parked {
-		c.yield(s.root)
+	if s.showing && a.Held {
+		time.AfterFunc(ShowPatience, func() {
+			c.with(func() {
+				if slices.ContainsFunc(s.pending, same) {
+					c.showed(s)
+				}
+			})
+		})
+	} else {
+		c.showed(s)
 	}
 	c.mu.Unlock()
 	return s.Machine.Ask(ctx, a.Held, a.ID)
 }
 
-// cause returns the step that an approval keeps waiting, if any. c.mu is held.
+// showed lets a step that waits on the person count as waiting. c.mu is held.
+func (c *calls) showed(s *Step) {
+	if s.showing = false; len(s.pending) == 0 {
+		return
+	}
+	if s.root.parked {
+		c.yield(s.root)
+	}
+	c.wake()
+}
+
+// cause returns the step that an approval keeps waiting, if any: the one behind
+// it. A screen's request keeps no other waiting, unless it stops that screen.
+// A program's keeps waiting whichever step is at work. c.mu is held.
 func (c *calls) cause(a gate.Approval) *Step {
 	var found *Step
 	for _, s := range slices.Backward(c.active) {
 		switch {
-		case !a.Held && a.Step == s.ID:
+		case a.Step == s.ID && (!a.Held || a.Surface.IsScreen()):
 			return s
-		case !a.Held && a.Step != "", !s.watch(a):
+		case !a.Held && a.Step != "", a.Surface.IsScreen() && (!a.Navigation || a.Surface != s.surface):
 		case found == nil, s.root.hasTurn && !found.root.hasTurn:
 			found = s
 		}

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -78,7 +79,7 @@ func (s *Step) await(ctx context.Context, deadline time.Time) tool.Reply {
 			s.parked = true
 			r.calls.yield(s)
 			reply = pending(approval)
-			reply.Body = s.progress
+			reply.Body = strings.TrimSpace(s.progress + "\n" + s.shown)
 			r.calls.mu.Unlock()
 			return s.answer(ctx, reply, started)
 		}
@@ -111,7 +112,7 @@ func pending(a gate.Approval) tool.Reply {
 func Pending(a gate.Approval) error {
 	return &tool.Refusal{
 		Outcome: tool.Pending, Approval: a.ID, Reason: a.Reason,
-		Message: fmt.Sprintf("%s (%s) is waiting for the person. Do not repeat it: call wait with this approval.", a.Summary, a.Risk),
+		Message: fmt.Sprintf("%s (%s) is waiting for the person. Do not repeat it: call wait with this approval.", sends(a), a.Risk),
 	}
 }
 

@@ -34,7 +34,7 @@ type Step struct {
 const maxDepth = 4
 
 func (r *Run) newStep(call tool.Call, parent *Step) *Step {
-	s := &Step{Run: r, Call: call, waiting: waiting{watch: offScreen}}
+	s := &Step{Run: r, Call: call}
 	s.root, s.Machine = s, ladder.NewMachine(s.enter)
 	if parent != nil {
 		s.root, s.depth = parent.root, parent.depth+1
@@ -53,6 +53,9 @@ func (s *Step) enter(ctx context.Context, t event.Transition) error {
 		s.Run.complete.Store(state == ladder.Complete)
 	}
 	s.Run.Show(func(l *Live) { l.State = state })
+	if state == ladder.Complete {
+		return s.Run.Gate.Finish(ctx)
+	}
 	return nil
 }
 

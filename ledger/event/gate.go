@@ -21,6 +21,8 @@ type Facts struct {
 	Grant     string       `json:"grant,omitempty"`
 	Approval  string       `json:"approval,omitempty"`
 	CoveredBy string       `json:"covered_by,omitempty"` // the write whose approval covers this one
+	Follows   string       `json:"follows,omitempty"`    // the approval that spoke of this request without holding it
+	Cause     Who          `json:"cause,omitempty"`
 	Reads     bool         `json:"reads,omitempty"`
 	Mark      policy.Mark  `json:"mark,omitempty"`
 	Source    string       `json:"source,omitempty"`
@@ -54,6 +56,14 @@ type Approval struct {
 	Confirm    string         `json:"confirm,omitempty"`       // what the person must type, for R4 and R5
 	Repeats    int            `json:"repeats"`                 // requests of the same shape that waited behind it
 
+	// The rest of this group is for what a page or app sends.
+	Cause Who `json:"cause,omitempty" enum:"agent,person,page"`
+	Account
+	Also              []Request `json:"also,omitempty"`               // the other requests that it holds
+	OfferHousekeeping bool      `json:"offer_housekeeping,omitempty"` // "the site's pages may send their own requests" is a possible answer
+	OfferControl      bool      `json:"offer_control,omitempty"`      // and "full control of the site"
+	MayVary           []string  `json:"may_vary,omitempty"`           // the fields that "this only reads" can leave free
+
 	Project    string       `json:"project"`
 	Person     string       `json:"person"`
 	RunName    string       `json:"run_name,omitempty"`
@@ -71,6 +81,39 @@ type Approval struct {
 	Detail string       `json:"detail,omitempty"` // why it went stale
 }
 
+// Who is the cause of a request.
+type Who string
+
+// The causes.
+const (
+	ByAgent  Who = "agent"
+	ByPerson Who = "person"
+	ByPage   Who = "page"
+)
+
+// Account is an action in the words of its page.
+type Account struct {
+	Page    string   `json:"page,omitempty"`    // its title
+	Context []string `json:"context,omitempty"` // what stood beside the control, or was asked
+	Changes []Edit   `json:"changes,omitempty"`
+	Folded  bool     `json:"folded,omitempty"` // it says enough, so the raw fields need not be in sight
+}
+
+// Edit is a control that the agent set.
+type Edit struct {
+	Label string `json:"label"`
+	Old   string `json:"old,omitempty"`
+	New   string `json:"new"`
+}
+
+// Request is one of several that a card holds.
+type Request struct {
+	Verb   string  `json:"verb"`
+	Target string  `json:"target"`
+	Digest string  `json:"digest"`
+	Fields []Field `json:"fields" nullable:"false"`
+}
+
 // Field is one decoded part of what an action sends.
 type Field struct {
 	Name  string `json:"name"`
@@ -83,6 +126,11 @@ type Answer struct {
 	Confirm string       `json:"confirm,omitempty"` // the approval's Confirm, typed
 	Reads   bool         `json:"reads,omitempty"`   // "this only reads"; its scope defaults to project
 	Text    string       `json:"text,omitempty"`    // the answer to a question
+
+	Vary         []string `json:"vary,omitempty"`         // with Reads, the fields that may hold anything
+	Housekeeping bool     `json:"housekeeping,omitempty"` // the site's pages may send their own requests; its scope defaults to project
+	FullControl  bool     `json:"full_control,omitempty"` // the run may do anything on the site, up to R3
+	Digest       string   `json:"digest,omitempty"`       // if set, that of the card that was read
 }
 
 // Grant is a change to a stored grant.

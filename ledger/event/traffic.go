@@ -14,6 +14,7 @@ type Egress struct {
 	Host     string       `json:"host"`
 	URL      string       `json:"url"`
 	Class    string       `json:"class,omitempty"` // read, write, tunnel, tracker or background
+	Cause    Who          `json:"cause,omitempty"` // of a write
 	Why      string       `json:"why,omitempty"`
 	Shape    string       `json:"shape,omitempty"`
 	Risk     tool.Risk    `json:"risk,omitempty"`

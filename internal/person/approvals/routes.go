@@ -69,6 +69,8 @@ func Routes(server *api.Server, g *gate.Gate) {
 		})
 	api.Handle(server, op(post, "/api/approvals/{id}/approve", "approve", "Approve"), s.approve)
 	api.Handle(server, op(post, "/api/approvals/{id}/deny", "deny", "Deny, and perhaps stop the run"), s.deny)
+	api.Handle(server, op(get, "/api/answers", "export-answers", "Your answers about a site, as rules"), s.exportAnswers)
+	api.Handle(server, op(post, "/api/answers", "import-answers", "Take rules as your answers in a project"), s.importAnswers)
 	api.Handle(server, op(get, "/api/writes", "list-unknown-writes", "Writes of unknown fate, newest first"),
 		func(_ context.Context, who api.Person, _ *api.None) ([]gate.Write, error) { return s.unknown(who), nil })
 	api.Handle(server, op(post, "/api/writes/{id}/settle", "settle-write", "Say what became of a write"), s.settle)

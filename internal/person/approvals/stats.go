@@ -56,7 +56,7 @@ func count(all []gate.Approval) Stats {
 		case t.Denied > 0:
 			t.Advice = "Never approved: prohibit it with `belay grants add --deny`."
 		default:
-			t.Advice = "Never answered: if it is a page's background request, approve it with --reads."
+			t.Advice = "Never answered: if it is a page's own request, approve it with --housekeeping."
 		}
 		stats.Noisy = append(stats.Noisy, t)
 	}

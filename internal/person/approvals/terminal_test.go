@@ -2,6 +2,7 @@ package approvals
 
 import (
 	"bufio"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestOnlyWholeWordsAnswer(t *testing.T) {
 	} {
 		in := bufio.NewReader(strings.NewReader(c.typed))
 		got, err := Ask(&strings.Builder{}, func() (string, error) { return in.ReadString('\n') }, c.card)
-		if got != c.want || (err != nil) != c.fails {
+		if !reflect.DeepEqual(got, c.want) || (err != nil) != c.fails {
 			t.Errorf("%q: %+v, %v", c.typed, got, err)
 		}
 	}

@@ -125,7 +125,10 @@ func approveCommand() *cobra.Command {
 	var answer gate.Answer
 	f := cmd.Flags()
 	f.StringVar((*string)(&answer.Scope), "scope", "", "remember it: once, step, run, project or global")
-	f.BoolVar(&answer.Reads, "reads", false, "this only reads: let requests of its shape pass as reads (scope: project)")
+	f.BoolVar(&answer.Reads, "reads", false, "this only reads: let requests with the same words pass as reads (scope: project)")
+	f.StringArrayVar(&answer.Vary, "vary", nil, "with --reads: let the `FIELD` hold anything")
+	f.BoolVar(&answer.Housekeeping, "housekeeping", false, "let the site's pages send their own requests (scope: project)")
+	f.BoolVar(&answer.FullControl, "full-control", false, "give the run full control of a site whose messages Belay cannot read")
 	f.StringVar(&answer.Confirm, "confirm", "", "the `TEXT` that an R4 or R5 card asks you to type")
 	f.StringVar(&answer.Text, "text", "", "your `ANSWER` to a question")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -155,6 +158,10 @@ func approveCommand() *cobra.Command {
 			say(cmd, "You have control, in the window. Give it back with `belay resume %s`.", a.RunID)
 		case a.Scope == policy.Once:
 			say(cmd, "Approved, once.")
+		case answer.FullControl:
+			say(cmd, "Approved. This run has full control of %s until it ends.", a.Site)
+		case a.Scope == policy.Project:
+			say(cmd, "Approved, with the scope project: it lasts in %s until you revoke it. `belay grants` lists the rule.", a.Project)
 		default:
 			say(cmd, "Approved, with the scope %s. `belay grants` lists the rule.", a.Scope)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 func networkCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "network [FILE]", Short: "Check the proxy's settings and rules, and print them as they are understood", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dirs, err := home.Find()
@@ -36,4 +36,6 @@ func networkCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), settings)
 		},
 	}
+	cmd.AddCommand(exportAnswersCommand(), importAnswersCommand())
+	return cmd
 }

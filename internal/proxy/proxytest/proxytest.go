@@ -24,6 +24,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
@@ -167,6 +168,7 @@ type Box struct {
 	ProxyURL  *url.URL
 	Transport *http.Transport
 	t         testing.TB
+	causes    *cause.Record
 }
 
 // Box begins a run, and serves one surface of it.
@@ -180,6 +182,10 @@ func (h *Host) Box(surface tool.Surface, access tool.Access) *Box {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(h.Proxy.CA())
 	b := &Box{Run: r, ProxyURL: &url.URL{Scheme: "http", Host: l.Addr().String()}, t: h.t}
+	b.causes = h.Proxy.Causes(r, surface)
+	if b.causes.Call("s0"); surface == tool.BrowserSurface {
+		b.causes.Attach(new(worker))
+	}
 	b.Transport = &http.Transport{Proxy: http.ProxyURL(b.ProxyURL), TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableCompression: true}
 	h.t.Cleanup(func() {
 		b.Transport.CloseIdleConnections()

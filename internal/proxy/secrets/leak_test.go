@@ -77,7 +77,7 @@ func TestTypedSecretIsFoundInWebSocketMessages(t *testing.T) {
 			conn, _, err := websocket.Dial(t.Context(), c.site.URL+"/in?EIO=4", &websocket.DialOptions{HTTPClient: &http.Client{Transport: b.Transport}}) //nolint:bodyclose // Dial owns it
 			must(t, err)
 			if class == "write" {
-				b.Run.Input("browser", "s1", "")
+				b.Press("")
 			}
 			must(t, conn.Write(t.Context(), websocket.MessageBinary, []byte(c.text)))
 			if _, _, err := conn.Read(t.Context()); websocket.CloseStatus(err) != c.want {

@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/belay-host/belay/browser"
+	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/settings/profile"
@@ -28,6 +30,7 @@ type Config struct {
 	Profiles *profile.Store
 	Ledger   *ledger.Ledger
 	KeyHash  string // of the proxy's CA
+	Causes   func(r *gate.Run, surface tool.Surface) *cause.Record
 }
 
 // Service starts browsers.
@@ -110,6 +113,7 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 		s.mu.Unlock()
 		s.pool.refill(afterRun)
 	})
+	s.Causes(r.Gate, tool.BrowserSurface).Attach(in.Tracer())
 	s.Launcher.Bind(r, tool.BrowserSurface, in.box)
 	if err := s.load(ctx, r, in, saved, state); err != nil {
 		return nil, errors.Join(err, in.Close())

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/proxy/cause"
+
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/internal/tools/plugin"
 	"github.com/belay-host/belay/tool"
@@ -27,6 +29,7 @@ func (j *job) take(ctx context.Context, route *connector.Route) (result connecto
 	if err != nil {
 		return result, errors.Join(err, errAnswered, errNoEffect)
 	}
+	j.programs().Call(j.stepID())
 	switch {
 	case route.Plugin != "":
 		result, err = j.byPlugin(ctx, route, writes)
@@ -48,9 +51,13 @@ func (j *job) take(ctx context.Context, route *connector.Route) (result connecto
 	return result, err
 }
 
+// programs returns the record that all of the run's programs share.
+func (j *job) programs() *cause.Record { return j.s.cfg.Proxy.Causes(j.run.Gate, tool.ShellSurface) }
+
 // withRefusals adds what the proxy refused a program, which saw only a 403.
 func (j *job) withRefusals(result connector.Result) connector.Result {
-	for _, refusal := range j.s.cfg.Proxy.Refusals(j.run.Gate) {
+	refused, _ := j.programs().Refusals(j.stepID())
+	for _, refusal := range refused {
 		result.Text += "\n[the proxy: " + refusal.Error() + "]"
 	}
 	return result

@@ -18,6 +18,7 @@ import (
 
 	"github.com/belay-host/belay/browser"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/tools/screens"
@@ -35,7 +36,7 @@ type Service struct {
 	Artifacts screens.Artifacts
 	Network   interface {
 		Transport(r *gate.Run, surface tool.Surface) http.RoundTripper
-		Refusals(r *gate.Run) []error
+		Causes(r *gate.Run, surface tool.Surface) *cause.Record
 	}
 	Browsers interface {
 		Of(ctx context.Context, r *run.Run) (*browser.Browser, error)
@@ -168,7 +169,7 @@ func (s *Service) fromAddress(ctx context.Context, st *run.Step, address *url.UR
 			if picture != nil {
 				return insufficient("it is a picture")
 			}
-			picture, err = s.browse(ctx, st.Run, address, r)
+			picture, err = s.browse(ctx, st, address, r)
 			return err
 		}},
 		{Rung: tool.Pixel, Try: func(ctx context.Context) error { return s.recognize(ctx, picture, r) }},
@@ -182,11 +183,13 @@ func (i insufficient) Error() string { return string(i) }
 func (insufficient) Unwrap() error   { return tool.ErrNotDelivered }
 
 // browse loads an address in a tab of its own. If that shows only pictures, it returns one.
-func (s *Service) browse(ctx context.Context, live *run.Run, address *url.URL, r *reading) (picture []byte, err error) {
-	b, err := s.Browsers.Of(ctx, live)
+func (s *Service) browse(ctx context.Context, step *run.Step, address *url.URL, r *reading) (picture []byte, err error) {
+	b, err := s.Browsers.Of(ctx, step.Run)
 	if err != nil {
 		return nil, err
 	}
+	causes := s.Network.Causes(step.Run.Gate, tool.BrowserSurface)
+	causes.Begin(cause.Act{Action: screen.Action{Verb: "open"}, Step: step.ID, Aim: screen.Aim{URL: address.String()}, Aside: true})()
 	err = b.Aside(ctx, func() error {
 		if err := b.Open(ctx, address.String(), ""); err != nil {
 			return err
@@ -198,7 +201,7 @@ func (s *Service) browse(ctx context.Context, live *run.Run, address *url.URL, r
 		if err != nil {
 			return err
 		}
-		if refused := s.Network.Refusals(live.Gate); len(refused) > 0 {
+		if refused, _ := causes.Refusals(step.ID); len(refused) > 0 {
 			return refused[0]
 		}
 		r.note = ""

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/screen"
@@ -66,16 +65,10 @@ func (a *attempt) do(ctx context.Context, action ladder.Action) (tool.Reply, err
 
 // catchUp notes what happened between calls, which is no effect of this one.
 func (a *attempt) catchUp(ctx context.Context) {
-	for _, err := range a.refusals() {
-		a.note("Earlier, a request was refused. " + err.Error())
-	}
+	_ = a.refusal() // it has caused none yet
 	for _, n := range a.pane.Notices() {
 		a.note(a.describe(ctx, n))
 	}
-}
-
-func (a *attempt) refusals() []error {
-	return a.Network.Refusals(a.step.Run.Gate)
 }
 
 func (a *attempt) note(line string) {
@@ -101,44 +94,6 @@ func (a *attempt) fail(reason, message string) {
 	if a.failure == nil {
 		a.failure = &tool.Refusal{Outcome: tool.Unverified, Reason: reason, Message: message}
 	}
-}
-
-// watch makes the step wait for the requests that the proxy holds from now on:
-// all of them, or with passive only navigations. A page that writes as it loads
-// or scrolls should not stall an agent that is only reading.
-func (a *attempt) watch(passive bool) {
-	name := a.pane.name
-	a.step.Watch(func(h gate.Approval) bool { return h.Surface == name && (h.Navigation || !passive) })
-}
-
-// settle waits until what the step caused is over, and for the person whenever
-// the proxy holds a request on the way.
-func (a *attempt) settle(ctx context.Context) error {
-	for {
-		_, err := a.unheld(ctx, a.pane.Settle)
-		if !errors.Is(err, errWasHeld) {
-			return err
-		}
-	}
-}
-
-var errWasHeld = errors.New("a request was held")
-
-// unheld calls wait, and cuts it short if a request is held. It then waits for
-// the person, and returns their refusal or errWasHeld.
-func (a *attempt) unheld(ctx context.Context, wait func(context.Context) error) (timedOut bool, err error) {
-	free, cancel := a.step.Held(ctx)
-	err = wait(free)
-	cancel()
-	waited, refused := a.step.AwaitHolds(ctx)
-	switch {
-	case refused != nil:
-		a.refusals() // the proxy's word of the same refusal
-		return false, refused
-	case waited:
-		return false, errWasHeld
-	}
-	return ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded), err
 }
 
 // capture is Capture after an action, when a navigation may be held at any moment.
@@ -195,8 +150,8 @@ func (a *attempt) await(ctx context.Context, patience time.Duration, check func(
 
 // gather takes in what has happened outside the tree.
 func (a *attempt) gather(ctx context.Context) error {
-	if refused := a.refusals(); len(refused) > 0 {
-		return refused[0]
+	if err := a.refusal(); err != nil {
+		return err
 	}
 	for _, n := range a.pane.Notices() {
 		line := a.describe(ctx, n)
@@ -302,11 +257,7 @@ func (a *attempt) commit(ctx context.Context, m *move) error {
 		return cmp.Or(a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Simulated), a.step.Machine.To(ctx, ladder.Stopped, "dry run"),
 			error(ladder.Answer(a.reply(tool.Reply{Outcome: tool.OK, Summary: "simulated, not delivered: " + m.String()}, ""))))
 	}
-	if err := a.desk.camera.before(ctx, a.step, a.before); err != nil {
-		return err
-	}
-	a.step.Run.Gate.Input(a.pane.name, a.step.ID, m.label())
-	return nil
+	return a.desk.camera.before(ctx, a.step, a.before)
 }
 
 // landed records the rung that an action took.

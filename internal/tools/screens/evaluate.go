@@ -28,7 +28,7 @@ func (s *Service) evaluate(ctx context.Context, st *run.Step) (tool.Reply, error
 	if err := st.Bind(&e.args); err != nil {
 		return tool.Reply{}, err
 	}
-	e.attempt, e.move.Verb = s.attempt(st, e.args.Expect), "evaluate"
+	e.attempt, e.move.Action = s.attempt(st, e.args.Expect), screen.Action{Verb: "evaluate", Text: e.args.Script}
 	return e.do(ctx, e)
 }
 
@@ -55,7 +55,10 @@ func (e *script) Authorize(ctx context.Context) error {
 		Action:  policy.Action{Capability: policy.Site, Verb: "evaluate", Target: e.move.aim.URL, Risk: tool.R1},
 		Surface: e.pane.name, Summary: "run a script in " + e.move.aim.URL, Fields: []gate.Field{{Name: "script", Value: e.args.Script}},
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return e.clear(ctx, &e.move)
 }
 
 func (e *script) Commit(ctx context.Context) (err error) {

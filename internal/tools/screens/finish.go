@@ -63,7 +63,7 @@ func (s *Service) readGoal(ctx context.Context, st *run.Step, target string, exp
 	if a.target, err = a.desk.element(a.before, target); err != nil {
 		return a.refuse(err)
 	}
-	a.watch(true)
+	st.Attend(a.pane.name)
 	now, unmet, err := a.await(ctx, expectPatience, a.check)
 	if err != nil {
 		return a.refuse(err)

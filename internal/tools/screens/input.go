@@ -48,7 +48,7 @@ func (s *Service) input(ctx context.Context, st *run.Step) (tool.Reply, error) {
 		Verb: st.Call.Tool, Values: args.Values, Key: args.Key, Button: args.Button, Count: args.Count,
 		Modifiers: args.Modifiers, Direction: args.Direction, Pages: args.Pages, Accept: args.Accept,
 	}}}
-	if args.Text != nil {
+	if in.move.submit = args.Submit; args.Text != nil {
 		in.move.Text = *args.Text
 	}
 	reply, err := in.do(ctx, in)
@@ -114,9 +114,10 @@ func (in *input) Routes(context.Context) (routes []ladder.Route, idempotent bool
 // deliver tries one rung, and waits for what it causes.
 func (in *input) deliver(ctx context.Context, rung tool.Rung) error {
 	in.sending = in.move.PressesEnter()
-	in.watch(in.move.Verb == "scroll" || in.move.Verb == "hover")
+	delivered := in.begin(in.pane.name, in.move)
+	in.step.WillShow()
 	delivery, err := in.pane.Deliver(ctx, rung, in.move.Action)
-	if err != nil {
+	if delivered(); err != nil {
 		return err
 	}
 	if in.mode = run.Background; delivery.Foreground {

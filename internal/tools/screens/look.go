@@ -132,7 +132,7 @@ func (s *Service) wait(ctx context.Context, st *run.Step) (tool.Reply, error) {
 		patience = time.Duration(min(args.Timeout, int(longestWait.Seconds()))) * time.Second
 	}
 	a.before = cmp.Or(a.desk.lastTold(a.pane), a.before)
-	a.watch(true)
+	st.Attend(a.pane.name)
 	check := a.check
 	if args.Expect.IsZero() {
 		check = func(now *screen.Screen) error {

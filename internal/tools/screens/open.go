@@ -113,6 +113,7 @@ func (a *attempt) openPage(ctx context.Context, target string) error {
 	if a.Hint != nil {
 		a.note(a.Hint(ctx, a.step.Run, address))
 	}
+	defer a.begin(tool.BrowserSurface, &move{Action: screen.Action{Verb: "open"}, aim: screen.Aim{URL: address}})()
 	if done, err := a.reuse(ctx, tool.BrowserSurface, address, ""); done {
 		return err
 	}
@@ -121,7 +122,6 @@ func (a *attempt) openPage(ctx context.Context, target string) error {
 		return err
 	}
 	a.pane = a.desk.add(tool.BrowserSurface, surface)
-	a.watch(true)
 	return surface.Open(ctx, address, "")
 }
 
@@ -149,6 +149,7 @@ func (a *attempt) openApp(ctx context.Context, name, file string) error {
 	}); err != nil {
 		return err
 	}
+	defer a.begin(surfaceName, &move{Action: screen.Action{Verb: "open"}})()
 	if done, err := a.reuse(ctx, surfaceName, name, file); done {
 		return err
 	}
@@ -157,7 +158,6 @@ func (a *attempt) openApp(ctx context.Context, name, file string) error {
 		return err
 	}
 	a.pane = a.desk.add(surfaceName, surface)
-	a.watch(true)
 	return nil
 }
 
@@ -172,7 +172,6 @@ func (a *attempt) reuse(ctx context.Context, name tool.Surface, target, file str
 	a.desk.raise(p)
 	a.desk.camera.leave()
 	a.catchUp(ctx)
-	a.watch(true)
 	if err = p.Open(ctx, target, file); err == nil && name == tool.BrowserSurface {
 		return true, nil
 	}

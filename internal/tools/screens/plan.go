@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/ledger/event"
@@ -23,8 +24,10 @@ import (
 // move is an input that has been aimed.
 type move struct {
 	screen.Action
-	aim    screen.Aim
-	stored bool // its text stands for a stored secret
+	aim     screen.Aim
+	stored  bool // its text stands for a stored secret
+	submit  bool // Enter follows it
+	cleared bool // the gate has allowed whatever it sends over an opaque channel
 }
 
 // label is the name of the control that the move activates, if any.
@@ -253,12 +256,13 @@ func (a *attempt) authorize(ctx context.Context, m *move) error {
 		return err
 	}
 	if m.Verb == "upload" {
+		m.cleared = true // its own card speaks of sending the files
 		return a.authorizeUpload(ctx, m)
 	}
 	if n := m.aim.Node; n != nil && n.URL != "" {
 		a.step.Run.Gate.Shown(relativeTo(a.before, n.URL)) // a link is followed verbatim
 	}
-	return nil
+	return a.clear(ctx, m)
 }
 
 // typesText reports whether a key gives a page a character, or pastes.
@@ -276,7 +280,8 @@ func (a *attempt) authorizeUpload(ctx context.Context, m *move) error {
 	action := gate.Action{
 		Action:       policy.Action{Capability: policy.External, Verb: "upload", Target: page.Host, Risk: tool.R3},
 		Surface:      a.pane.name,
-		Consequences: []string{page.Host + " can read and keep these files."},
+		Consequences: []string{page.Host + " can read and keep these files. The page may send each of them once with no further card, but nothing else that the agent put in."},
+		Consent:      gate.Consent{Cause: event.ByAgent, Group: cause.Group(a.step.ID), Story: event.Account{Page: a.before.Title, Folded: true}},
 	}
 	digest := sha256.New()
 	var names []string
@@ -284,6 +289,7 @@ func (a *attempt) authorizeUpload(ctx context.Context, m *move) error {
 		sum := sha256.Sum256(f.Data)
 		_, _ = fmt.Fprintf(digest, "%s %q %x\n", page.Host, f.Name, sum) // a hash cannot fail
 		names, action.Bytes = append(names, filepath.Base(f.Name)), action.Bytes+int64(len(f.Data))
+		action.Story.Changes = append(action.Story.Changes, event.Edit{Label: "File", New: f.Name})
 		action.Fields = append(action.Fields, gate.Field{Name: f.Name, Value: fmt.Sprintf("%d bytes, sha256 %x", len(f.Data), sum)})
 	}
 	action.Summary = fmt.Sprintf("upload %s to %s", strings.Join(names, ", "), page.Host)

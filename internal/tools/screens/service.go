@@ -9,8 +9,10 @@ import (
 	"context"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
 )
 
 // Service holds each run's surfaces. The host sets its fields before any run starts.
@@ -56,8 +58,8 @@ type Secrets interface {
 
 // Network is what the proxy knows that a surface does not.
 type Network interface {
-	// Refusals drains the documents and writes that were refused.
-	Refusals(r *gate.Run) []error
+	// Causes returns the record from which a surface's requests get their cause.
+	Causes(r *gate.Run, surface tool.Surface) *cause.Record
 }
 
 // Artifacts stores evidence.

@@ -81,14 +81,10 @@ func (s submit) holdsText(root *screen.Node) bool {
 
 // Commit adds no plan: the step has the one of its text.
 func (s submit) Commit(ctx context.Context) error {
-	err := s.unchanged(ctx, func(ctx context.Context) error {
+	return s.unchanged(ctx, func(ctx context.Context) error {
 		if !s.inPlace() {
 			return stale(s.move.String())
 		}
 		return s.aimEnter(ctx)
 	})
-	if err == nil {
-		s.step.Run.Gate.Input(s.pane.name, s.step.ID, s.move.label())
-	}
-	return err
 }

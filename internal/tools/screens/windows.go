@@ -52,8 +52,9 @@ func (d *direct) Commit(ctx context.Context) error { return d.commit(ctx, &d.mov
 
 func (d *direct) route(do func(context.Context) error) ([]ladder.Route, bool) {
 	return []ladder.Route{{Rung: d.rung, Try: func(ctx context.Context) error {
-		d.watch(false)
-		if d.err = do(ctx); d.err != nil {
+		delivered := d.begin(d.pane.name, &d.move)
+		d.err = do(ctx)
+		if delivered(); d.err != nil {
 			_, refused := d.step.AwaitHolds(ctx)
 			d.err = cmp.Or(refused, d.err)
 		}

@@ -63,7 +63,11 @@ func (s *Service) await(ctx context.Context, step *run.Step, all *jobs, j *job, 
 }
 
 func (s *Service) refusals(step *run.Step) (lines string) {
-	for _, refusal := range s.Refusals(step.Run.Gate) {
+	own, earlier := s.Causes(step.Run.Gate, surface).Refusals(step.ID)
+	for _, refusal := range earlier {
+		lines += "[earlier, the proxy refused a request] " + refusal.Error() + "\n"
+	}
+	for _, refusal := range own {
 		lines += "[the proxy refused a request] " + refusal.Error() + "\n"
 	}
 	for _, note := range s.Notes(step.Run) {

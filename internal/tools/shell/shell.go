@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/tools/files"
@@ -42,8 +43,8 @@ type Service struct {
 	Files    *files.Service
 	// Env returns the placeholders of the run's secrets, as VAR=value.
 	Env func(ctx context.Context, r *gate.Run, names ...string) ([]string, error)
-	// Refusals drains what the proxy has refused the run.
-	Refusals func(r *gate.Run) []error
+	// Causes returns the record that ties a command to its requests.
+	Causes func(r *gate.Run, surface tool.Surface) *cause.Record
 	// Notes drains what the run should know of its granted ports.
 	Notes func(r *run.Run) []string
 	// Keep stores an artifact.
@@ -103,6 +104,7 @@ func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error
 	if _, err := step.Authorize(ctx, use); err != nil {
 		return reply, err
 	}
+	s.Causes(step.Run.Gate, surface).Call(step.ID)
 	if args.Job != "" {
 		return s.visit(ctx, step, all, args)
 	}
@@ -221,7 +223,6 @@ func (s *Service) start(ctx context.Context, r *run.Run, dir string, args argume
 	if len(argv) == 0 {
 		argv = []string{"bash", "-c", args.Command}
 	}
-	s.Refusals(r.Gate) // those so far are not this command's
 	var p *sandbox.Process
 	box, err := s.box(ctx, r, lease.Mounts)
 	if err == nil {

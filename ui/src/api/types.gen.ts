@@ -50,6 +50,7 @@ export interface Kinds {
   "secret.revoke": SecretRevoke;
   "profile.save": ProfileSave;
   "profile.delete": ProfileDelete;
+  "home.delete": HomeDelete;
   "channel": Channel;
   "remote_answer": RemoteAnswer;
   "story": Story;
@@ -64,6 +65,12 @@ export interface Access {
   plugins?: string[];
   secrets?: string[];
   shell?: boolean;
+  ports?: string[];
+  git?: string[];
+  toolchains?: boolean;
+  path?: string[];
+  env?: string[];
+  home?: string;
   project?: string;
   profile?: string;
   policy?: string;
@@ -75,6 +82,10 @@ export interface Answer {
   confirm?: string;
   reads?: boolean;
   text?: string;
+  vary?: string[];
+  housekeeping?: boolean;
+  full_control?: boolean;
+  digest?: string;
 }
 
 export interface Approval {
@@ -99,6 +110,15 @@ export interface Approval {
   offer_reads: boolean;
   confirm?: string;
   repeats: number;
+  cause?: "agent" | "person" | "page";
+  page?: string;
+  context?: string[];
+  changes?: Edit[];
+  folded?: boolean;
+  also?: Request[];
+  offer_housekeeping?: boolean;
+  offer_control?: boolean;
+  may_vary?: string[];
   project: string;
   person: string;
   run_name?: string;
@@ -175,12 +195,19 @@ export interface Download {
   sha256: string;
 }
 
+export interface Edit {
+  label: string;
+  old?: string;
+  new: string;
+}
+
 export interface Egress {
   surface: string;
   method: string;
   host: string;
   url: string;
   class?: string;
+  cause?: string;
   why?: string;
   shape?: string;
   risk?: string;
@@ -234,11 +261,14 @@ export interface Facts {
   amount?: number;
   bytes?: number;
   private?: boolean;
+  own?: boolean;
   surface?: string;
   digest?: string;
   grant?: string;
   approval?: string;
   covered_by?: string;
+  follows?: string;
+  cause?: string;
   reads?: boolean;
   mark?: string;
   source?: string;
@@ -329,6 +359,10 @@ export interface Handover {
   to: string;
 }
 
+export interface HomeDelete {
+  name: string;
+}
+
 export interface Listener {
   address?: string;
   name?: string;
@@ -414,6 +448,8 @@ export interface PolicyConstraints {
   pass_through?: boolean;
   public?: boolean;
   alias?: string;
+  requests?: PolicyPattern[];
+  housekeeping?: boolean;
   globs?: string[];
   files?: number;
   rate?: number;
@@ -457,6 +493,15 @@ export interface PolicyLabel {
   sets?: string[];
   clears?: string[];
   effects?: string[];
+}
+
+export interface PolicyPattern {
+  method: string;
+  path: string;
+  values?: Record<string, string[]>;
+  vary?: string[];
+  search?: string[];
+  sql?: string[];
 }
 
 export interface ProfileDelete {
@@ -528,6 +573,13 @@ export interface Reply {
   rung: string;
   text: string;
   tool: string;
+}
+
+export interface Request {
+  verb: string;
+  target: string;
+  digest: string;
+  fields: Field[];
 }
 
 export interface Result {

@@ -3,15 +3,14 @@ import { useRef, useState } from "preact/hooks";
 import { url } from "../api/client";
 import { change } from "../api/live";
 import type { Approval, Scope } from "../api/types";
-import { Button, Field } from "../parts/controls";
-import { count, inert, sentence, span, useNow } from "../parts/format";
+import { Button, Checkbox, Field } from "../parts/controls";
+import { inert, span, useNow } from "../parts/format";
 import { Icon } from "../parts/icon";
-import { Badge, Facts } from "../parts/layout";
-import { Picture } from "../parts/picture";
 import { go } from "../parts/route";
 import { runName } from "../runs/standing";
 import { useOverview } from "../state";
 import { useGuard } from "./guard";
+import { Request } from "./request";
 
 export const risks: Record<string, string> = {
   R0: "Observes",
@@ -33,12 +32,16 @@ const scopes: Record<Scope, string> = {
 interface Answer {
   scope?: Scope;
   reads?: boolean;
+  vary?: string[];
+  housekeeping?: boolean;
+  full_control?: boolean;
 }
 
 /** One thing that a run is waiting for: an approval, an answer, or the person's own hands. */
 export function ApprovalCard({ approval: a, showRun }: { approval: Approval; showRun?: boolean }) {
   const [typed, setTyped] = useState("");
   const [more, setMore] = useState(false);
+  const [vary, setVary] = useState<string[]>([]);
   const run = useOverview().runs.find((r) => r.id === a.run_id);
   const buttons = useRef<HTMLDivElement>(null);
   const guard = useGuard(buttons, `${a.id} ${a.digest}`);
@@ -49,15 +52,19 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
   const approve = async (answer: Answer) => {
     if (!guard.check()) return;
     const words = kind === "question" ? { text: typed } : { confirm: typed.trim() };
-    await change("POST", url`/api/approvals/${a.id}/approve`, { ...answer, ...words });
+    await change("POST", url`/api/approvals/${a.id}/approve`, { ...answer, ...words, digest: a.digest });
     if (kind === "takeover") go(`/runs/${a.run_id}`);
   };
   const deny = (stop: boolean) => guard.check() && change("POST", url`/api/approvals/${a.id}/deny`, { stop });
 
-  const first = a.scopes.includes("once") ? "once" : a.requested_scope;
+  const first = a.requested_scope; // for the first use of a site, "once" would ask again at the next click
   const wider = a.scopes.filter((scope) => scope !== first && scope !== "step");
   const [icon, heading, yes] = {
-    approval: [ShieldAlert, a.held ? "Request held" : "Approval needed", `Approve ${scopes[first]}`] as const,
+    approval: [
+      ShieldAlert,
+      a.cause === "page" ? "A page asks" : a.held ? "Request held" : "Approval needed",
+      `Approve ${scopes[first]}`,
+    ] as const,
     question: [MessageCircleQuestionMark, "The agent asks", "Send answer"] as const,
     takeover: [Hand, "The agent needs your hands", "Take over"] as const,
   }[kind];
@@ -113,6 +120,11 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
               </button>
             )}
           </span>
+          {a.offer_housekeeping && (
+            <Button disabled={blocked} onClick={() => approve({ housekeeping: true })}>
+              Allow housekeeping
+            </Button>
+          )}
           <Button disabled={!guard.ready} onClick={() => deny(false)}>
             {kind === "approval" ? "Deny" : "Decline"}
           </Button>
@@ -124,17 +136,36 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
           <div class="row wrap">
             {wider.map((scope) => (
               <Button key={scope} look="compact" disabled={blocked} onClick={() => approve({ scope })}>
-                Allow {scopes[scope]}
+                {scope === "once" ? "Approve this step only" : `Allow ${scopes[scope]}`}
               </Button>
             ))}
             {a.offer_reads && (
-              <Button look="compact" disabled={blocked} onClick={() => approve({ reads: true })}>
+              <Button look="compact" disabled={blocked} onClick={() => approve({ reads: true, vary })}>
                 This only reads
               </Button>
             )}
+            {a.offer_control && (
+              <Button look="compact" disabled={blocked} onClick={() => approve({ full_control: true })}>
+                Give this run full control of {inert(a.site ?? "")}
+              </Button>
+            )}
+            {a.offer_reads && a.may_vary && (
+              <fieldset class="row wrap small vary">
+                <legend class="muted">If it only reads whatever these fields hold, tick them:</legend>
+                {a.may_vary.map((name) => (
+                  <Checkbox
+                    key={name}
+                    checked={vary.includes(name)}
+                    onChange={(on) => setVary(on ? [...vary, name] : vary.filter((other) => other !== name))}
+                  >
+                    {inert(name)}
+                  </Checkbox>
+                ))}
+              </fieldset>
+            )}
             <ul class="points muted small">
               {a.alternatives.map((text) => (
-                <li key={text}>{text}</li>
+                <li key={text}>{inert(text)}</li>
               ))}
             </ul>
           </div>
@@ -145,43 +176,5 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
 }
 
 function Expiry({ at }: { at: string }) {
-  return <span>Expires in {span(Date.parse(at) - useNow(1000))}</span>;
-}
-
-function Request({ approval: a }: { approval: Approval }) {
-  return (
-    <>
-      <p class="summary">{inert(sentence(a.summary))}</p>
-      <div class="evidence">
-        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
-        <div class="request" tabIndex={0}>
-          <code>
-            <b>{inert(a.verb)}</b> {inert(a.target || a.capability)}
-          </code>
-          {a.fields.length > 0 && <Facts rows={a.fields.map((f) => [f.name, f.value || " "])} />}
-        </div>
-        {a.surface?.match(/^(browser|app:)/) && a.preview_artifacts.length > 0 && (
-          <Picture run={a.run_id} id={a.preview_artifacts.at(-1)} label="The screen when this was asked" />
-        )}
-      </div>
-      <ul class="points">
-        {[a.why, ...a.consequences].map((text) => (
-          <li key={text}>{inert(text)}</li>
-        ))}
-        {a.repeats > 0 && <li>{count(a.repeats, "more request")} of this shape waited behind it.</li>}
-      </ul>
-      {a.causes.length > 0 && (
-        <div class="stack tight small">
-          <strong>Asked because the run read</strong>
-          {a.causes.slice(-4).map((cause) => (
-            <div key={cause.event} class="row top">
-              <Badge>{cause.mark}</Badge>
-              <code>{inert(cause.source)}</code>
-            </div>
-          ))}
-          {a.causes.length > 4 && <a href={`#/runs/${a.run_id}/access`}>and {a.causes.length - 4} more</a>}
-        </div>
-      )}
-    </>
-  );
+  return <span>Refused in {span(Date.parse(at) - useNow(1000))} unless you answer</span>;
 }
