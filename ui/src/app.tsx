@@ -4,6 +4,7 @@ import {
   Bot,
   CalendarClock,
   Compass,
+  House,
   type IconNode,
   KeyRound,
   OctagonX,
@@ -32,6 +33,7 @@ import { RunPage } from "./runs/run";
 import { runName, standing } from "./runs/standing";
 import { Agents } from "./settings/agents";
 import { Grants } from "./settings/grants";
+import { Homes } from "./settings/homes";
 import { Ledger } from "./settings/ledger";
 import { Notify } from "./settings/notify";
 import { People } from "./settings/people";
@@ -60,6 +62,7 @@ const settings: Screen[] = [
   { path: "grants", title: "Grants", icon: ShieldCheck, view: Grants },
   { path: "secrets", title: "Secrets", icon: KeyRound, view: Secrets, admins: true },
   { path: "profiles", title: "Profiles", icon: UserRoundCheck, view: Profiles },
+  { path: "homes", title: "Saved homes", icon: House, view: Homes },
   { path: "tools", title: "Tools", icon: Wrench, view: Tools },
   { path: "plugins", title: "Plugins", icon: Plug, view: Plugins, admins: true },
   { path: "agents", title: "Agents", icon: Bot, view: Agents },

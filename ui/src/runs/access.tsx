@@ -54,6 +54,11 @@ export function AccessFields({ access, onChange }: Props) {
             A sandboxed shell
           </Checkbox>
         )}
+        {me.admin && access.shell && (
+          <Checkbox checked={!!access.toolchains} onChange={(toolchains) => onChange({ ...access, toolchains })}>
+            Your toolchains, such as nvm's and pyenv's, read-only
+          </Checkbox>
+        )}
         <Checkbox
           checked={access.destructive === "ask"}
           onChange={(ask) => onChange({ ...access, destructive: ask ? "ask" : "" })}

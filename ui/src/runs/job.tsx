@@ -32,6 +32,7 @@ const blank = {
   agent: "",
   project: "",
   profile: "",
+  home: "",
   policy: "",
 };
 
@@ -52,13 +53,13 @@ export function useJob(stored: Job = {}) {
     ...blank,
     model: localStorage.getItem("belay.model") ?? "",
     ...stored,
-    ...filled({ project: access.project, profile: access.profile, policy: access.policy }),
+    ...filled({ project: access.project, profile: access.profile, home: access.home, policy: access.policy }),
     expect: stored.expect?.text ?? "",
     vars: Object.entries(stored.vars ?? {})
       .map((pair) => pair.join("="))
       .join("\n"),
   });
-  const { goal, expect, model, model_url, task, file, name, agent, project, profile, policy } = form;
+  const { goal, expect, model, model_url, task, file, name, agent, project, profile, home, policy } = form;
   const vars = Object.fromEntries(
     listed(form.vars.split("\n")).map((pair) => [pair.split("=")[0]?.trim(), pair.slice(pair.indexOf("=") + 1).trim()]),
   );
@@ -72,7 +73,7 @@ export function useJob(stored: Job = {}) {
     ...work,
     name,
     agent,
-    access: tidy({ ...access, project, profile, policy }),
+    access: tidy({ ...access, project, profile, home, policy }),
   });
   return { kind, setKind, access, setAccess, form, bind, job };
 }
@@ -143,6 +144,7 @@ export function JobFields({ state, choices }: { state: State; choices: [Kind, st
           />
           <Field label="Saved agent" choices={among(agents)} {...bind("agent")} />
           <Field label="Browser profile" choices={among(profiles)} {...bind("profile")} />
+          <Field label="Saved home" placeholder="A name, to keep caches between runs" {...bind("home")} />
           {kind === "goal" && (
             <Field label="Model address" placeholder="For an OpenAI-compatible server" {...bind("model_url")} />
           )}

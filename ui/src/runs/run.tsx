@@ -14,6 +14,7 @@ import { useEntries } from "./entries";
 import { Marks, RunAccess } from "./marks";
 import { Preview, useView } from "./preview";
 import { Recording } from "./recording";
+import { Servers } from "./servers";
 import { doors, runName, standing } from "./standing";
 import { Timeline } from "./timeline";
 
@@ -129,6 +130,7 @@ function About({ run, entries, signedInAt }: { run: Run; entries: Entry[]; signe
       {tookOver && me.name === run.person && run.status === "running" && run.live?.surface === "browser" && (
         <KeepProfile run={run} address={signedInAt} />
       )}
+      {run.status === "running" && <Servers run={run.id} />}
       <Marks run={run} />
       <Facts
         rows={[
