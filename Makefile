@@ -72,6 +72,7 @@ bench:
 	scripts/deps bench
 	$(MAKE) build
 	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 2h -run '^$$' -bench Peers -benchtime 1x -v ./bench
+	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 1h -run '^$$' -bench InstallAndBuild -benchtime 5x ./e2e/files
 
 package: build
 	packaging/build $(VERSION)

@@ -20,7 +20,7 @@ func TestNothingLeaksOrIsLost(t *testing.T) {
 	})
 }
 
-func read(t *testing.T, path string) string {
+func read(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	check(t, err)

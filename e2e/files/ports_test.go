@@ -136,3 +136,17 @@ func TestGitOverSSH(t *testing.T) {
 	has(t, git(t, h.Dir+"/other.git", "log", "-1", "new"), "Two")
 	b.Do("shell", "command", "git ls-remote ssh://"+site+"/none").Has("does not appear to be a git repository")
 }
+
+func TestAnInstallerAsksOnce(t *testing.T) {
+	h, registry := testenv.NewHost(t), testenv.NewSite(t, testenv.Pages{})
+	a := h.Agent("--shell")
+	reply := a.Do("shell", "argv", []string{"curl", "-sZ", "--parallel-immediate", registry.URL + "/package[1-5]"})
+	testenv.Until(t, "all five wait on one card", func() bool {
+		var cards []struct{ Repeats int }
+		h.JSON(&cards, "approvals")
+		return len(cards) == 1 && cards[0].Repeats == 4
+	})
+	if approved(h, a, reply).Worked(); len(registry.Requests()) != 5 {
+		t.Errorf("the registry got %v", registry.Requests())
+	}
+}

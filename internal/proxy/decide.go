@@ -79,6 +79,9 @@ func (e *exchange) ask(ctx context.Context, a gate.Action) error {
 	if a.Verb == "load" {
 		return e.run.Check(ctx, a)
 	}
+	if !e.browser() { // a yes is for the site, so an installer's many requests wait on one card
+		a.Digest = "read " + e.in.URL.Host
+	}
 	_, err := e.run.Authorize(ctx, a)
 	return err
 }

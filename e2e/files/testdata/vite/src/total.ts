@@ -1,0 +1,1 @@
+export const total = (bill: number, percent: number) => bill - (bill * percent) / 100;
