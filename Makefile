@@ -17,7 +17,7 @@ DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo check test race safety lint bench package install uninstall clean
+.PHONY: build ui demo check test race safety lint apps bench package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -66,6 +66,12 @@ lint: ui/node_modules/.package-lock.json
 	npm --prefix ui run --silent check
 	@sums() { cksum browser/internal/page/*.gen.js; }; before=$$(sums) && go generate ./browser/internal/page && \
 		[ "$$before" = "$$(sums)" ] || { echo "The page's scripts have changed: commit what go generate makes of them."; exit 1; }
+
+# The example tasks on WordPress, phpMyAdmin, JupyterLab and code-server.
+apps:
+	scripts/deps prompts
+	$(MAKE) build
+	CGO_ENABLED=0 $(TEST) ./e2e/web -run LargeApps -all
 
 bench:
 	scripts/deps test

@@ -105,7 +105,7 @@ func agreesWithChromium(r rig) {
 	source, err := os.ReadFile("testdata/names.html")
 	r.must(err)
 	compared := strings.Fields(`alert banner button checkbox combobox contentinfo dialog heading img link listbox main menuitem
-		navigation progressbar radio region searchbox slider spinbutton switch tab textbox`)
+		navigation note timer progressbar radio region searchbox slider spinbutton switch tab textbox`)
 	var ours, theirs []string
 	for n := range r.open(string(source)).Root.All() {
 		if slices.Contains(compared, n.Role) {

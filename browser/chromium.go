@@ -19,6 +19,7 @@ const width, height = 1280, 800
 const (
 	profileDir  = sandbox.Home + "/chromium"
 	downloadDir = "/tmp/downloads"
+	printDir    = sandbox.Home + "/Downloads" // where Chromium saves what it prints
 	uploadDir   = "/tmp/uploads"
 )
 
@@ -50,7 +51,7 @@ func Spec() (sandbox.Spec, error) {
 	policy, err := json.Marshal(map[string]any{
 		"URLBlocklist":            []string{"file://*", "view-source:*"},
 		"AlwaysOpenPdfExternally": true, // the viewer has no tree; a download can be read
-		"PrintingEnabled":         false, "TranslateEnabled": false, "PasswordManagerEnabled": false,
+		"PrinterTypeDenyList":     []string{"local", "extension"}, "TranslateEnabled": false, "PasswordManagerEnabled": false,
 		"AutofillAddressEnabled": false, "AutofillCreditCardEnabled": false, "SpellcheckEnabled": false,
 		"SearchSuggestEnabled": false, "DefaultSearchProviderEnabled": false, "BrowserNetworkTimeQueriesEnabled": false,
 		"ComponentUpdatesEnabled": false, "MetricsReportingEnabled": false, "SafeBrowsingProtectionLevel": 0,
@@ -60,7 +61,7 @@ func Spec() (sandbox.Spec, error) {
 	})
 	spec := sandbox.Spec{
 		Name: "browser", Display: image.Pt(width, height), NestedSandbox: true,
-		Files: map[string][]byte{"/etc/chromium/policies/managed/belay.json": policy, "/etc/opt/chrome/policies/managed/belay.json": policy},
+		Files: map[string][]byte{"/etc/chromium/policies/managed/belay.json": policy, "/etc/opt/chrome/policies/managed/belay.json": policy, printDir + "/.keep": nil},
 	}
 	if dir := filepath.Dir(program); !strings.HasPrefix(dir, "/usr/") {
 		spec.Mounts = []sandbox.Mount{{Source: dir, Target: dir}}
@@ -79,7 +80,7 @@ func arguments(program string, o Options) []string {
 	args := []string{
 		program, "--remote-debugging-pipe", "--user-data-dir=" + profileDir, "--site-per-process",
 		"--proxy-server=http://" + sandbox.ProxyAddr, "--proxy-bypass-list=<-loopback>", "--disable-quic",
-		"--kiosk", "--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", width, height), "--force-device-scale-factor=1",
+		"--kiosk", "--kiosk-printing", "--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", width, height), "--force-device-scale-factor=1",
 		"--ozone-platform=x11", "--disable-gpu", "--enable-unsafe-swiftshader", "--disable-smooth-scrolling", "--mute-audio",
 		"--no-first-run", "--no-default-browser-check", "--password-store=basic", "--deny-permission-prompts",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-default-apps",

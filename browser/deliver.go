@@ -155,7 +155,13 @@ func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (sc
 		_ = act.end(ctx) // the first error is the one to report
 		return delivery, b.tabs.explain(err, a.Node)
 	}
+	own := delivery.After
 	delivery.After = func(ctx context.Context) string {
+		if own != nil {
+			if effect := own(ctx); effect != "" {
+				return effect
+			}
+		}
 		return cmp.Or(locked(b.tabs, func() string { return b.tabs.mask(act.sideEffect()) }), pixelsChanged(ctx))
 	}
 	return delivery, nil
@@ -166,6 +172,9 @@ func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (sc
 func (act *action) sideEffect() string {
 	if act.doc != nil && act.doc.frame.doc != act.doc {
 		return ""
+	}
+	if n := act.focus; n != nil && act.sent == "" {
+		return strings.TrimSuffix("the focus is on "+n.Describe()+" [ref="+n.Ref+"]", " [ref=]") + "."
 	}
 	if act.restyled != "" && act.sent == "" && !act.changed {
 		return "only the page's styling changed: " + act.restyled + "."

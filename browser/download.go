@@ -23,9 +23,10 @@ const (
 
 // downloads are those under way. The monitor guards them, since actions wait for them.
 type downloads struct {
-	tabs *tabs
-	box  *sandbox.Box
-	byID map[string]*download
+	tabs   *tabs
+	box    *sandbox.Box
+	prints int // so far
+	byID   map[string]*download
 }
 
 type download struct {

@@ -29,6 +29,7 @@ type chooser struct {
 	session devtools.Session
 	input   cdp.BackendNodeID
 	many    bool
+	folder  bool
 }
 
 // on decodes an event and handles it. One that cannot be decoded is dropped.
@@ -81,6 +82,12 @@ func (t *tab) onRuntime(s devtools.Session, method string, params jsonv2.Value) 
 		})
 	case "Runtime.executionContextsCleared":
 		t.forget(func(doc *document) bool { return doc.session == s })
+	case "Runtime.bindingCalled":
+		on(params, func(e *runtime.EventBindingCalled) {
+			if e.Name == printBinding {
+				t.tabs.downloads.printing()
+			}
+		})
 	case "Runtime.consoleAPICalled":
 		on(params, t.tabs.logConsole)
 	case "Runtime.exceptionThrown":

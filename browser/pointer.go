@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
@@ -149,7 +151,14 @@ func (h *hands) hover(ctx context.Context, a screen.Action, it item) (screen.Del
 	if err != nil {
 		return screen.Delivery{}, err
 	}
-	return screen.Delivery{Box: at.rectangle()}, send(ctx, it.doc, input.DispatchMouseEvent, mouseEvent{Type: "mouseMoved", X: at.X, Y: at.Y})
+	before, _ := ask[[]string](ctx, it.doc, "tips", it.id, false) // what cannot answer shows no tip
+	return screen.Delivery{Box: at.rectangle(), After: func(ctx context.Context) string {
+		now, _ := ask[[]string](ctx, it.doc, "tips", it.id, true)
+		if now = slices.DeleteFunc(now, func(tip string) bool { return slices.Contains(before, tip) }); len(now) > 0 {
+			return "it shows " + h.tabs.quoted(strings.Join(now, " ")) + "."
+		}
+		return ""
+	}}, send(ctx, it.doc, input.DispatchMouseEvent, mouseEvent{Type: "mouseMoved", X: at.X, Y: at.Y})
 }
 
 // drag works both for pages that follow the pointer and for HTML drag and drop.

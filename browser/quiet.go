@@ -19,6 +19,8 @@ type ending struct {
 	Changed    bool     `json:"changed"`
 	Complaints []string `json:"complaints"`
 	Restyled   string   `json:"restyled"`
+	Passed     []string `json:"passed"` // messages that came and went
+	Focus      int      `json:"focus"`  // the item that keys moved it to
 }
 
 // report is the answer to quiet. Most actions need nothing more of the page, so

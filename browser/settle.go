@@ -37,10 +37,11 @@ type action struct {
 	effect     bool      // something has come of it, outside the tree
 	expected   time.Time // when a popup or download was announced that has not come
 	downloaded bool
-	changed    bool   // the tree shows an effect
-	sent       string // a write that it made
-	thrown     string // the first error that the page threw
-	restyled   string // an attribute that it changed
+	changed    bool         // the tree shows an effect
+	sent       string       // a write that it made
+	thrown     string       // the first error that the page threw
+	focus      *screen.Node // where its keys moved the focus
+	restyled   string       // an attribute that it changed
 }
 
 // passive reports whether an action only looks, whatever the page sends meanwhile.
@@ -282,6 +283,13 @@ func (act *action) end(ctx context.Context) error {
 		act.restyled, act.changed = result.Restyled, result.Changed || !told || act.effect
 		if len(result.Complaints) > 0 {
 			act.tabs.notify(screen.Notice{Kind: "validation", Failure: true, Text: "the form was not sent. " + strings.Join(result.Complaints, "; ")})
+		}
+		for _, text := range result.Passed[:min(len(result.Passed), 3)] {
+			act.tabs.notify(screen.Notice{Kind: "toast", Effect: true, Text: "A message came and went: " + act.tabs.quoted(text), Shown: act.tabs.mask(text)})
+		}
+		if act.verb == "press" && result.Focus != 0 {
+			act.doc.tree.Root(act.tabs.refs)
+			act.focus = act.doc.tree.Node(result.Focus)
 		}
 		if act.thrown != "" && !act.changed {
 			act.tabs.notify(screen.Notice{Kind: "info", Text: "The page threw " + act.thrown + "."})

@@ -96,6 +96,7 @@ func (ts *tabs) attached(parent *session, e *target.EventAttachedToTarget) {
 	devtools.Start(s, cdppage.Enable, cdppage.EnableParams{})
 	devtools.Start(s, cdppage.SetLifecycleEventsEnabled, cdppage.SetLifecycleEventsEnabledParams{Enabled: true})
 	devtools.Start(s, runtime.Enable, cdp.Empty{})
+	devtools.Start(s, runtime.AddBinding, runtime.AddBindingParams{Name: printBinding, ExecutionContextName: worldName})
 	devtools.Start(s, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(1)), MaxResourceBufferSize: new(int64(1)), MaxPostDataSize: new(int64(1))})
 	devtools.Start(s, cdppage.SetInterceptFileChooserDialog, cdppage.SetInterceptFileChooserDialogParams{Enabled: true})
 	devtools.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: page.World, WorldName: worldName, RunImmediately: new(true)})

@@ -155,6 +155,9 @@ func (t *tab) requested(e *networkEvent) {
 
 func (t *tab) answered(r *request, e *networkEvent) {
 	r.status = e.Response.Status
+	if f := t.frames[r.frame]; f != nil && f != t.main && r.kind == "Document" && e.Response.MimeType == "application/pdf" {
+		t.tabs.notify(screen.Notice{Kind: "info", Text: "A frame holds a PDF. Read its address: " + t.tabs.quoted(r.url)})
+	}
 	isPage := r.kind == "Document" && r.frame == t.main.id && t == t.tabs.current
 	caused := t.tabs.act != nil && !r.itself && (r.act == t.tabs.act || r.during == t.tabs.act && r.writes()) && t.tabs.act.verb != "open"
 	if r.status >= 400 {

@@ -13,16 +13,15 @@ import (
 	"github.com/belay-host/belay/browser/internal/keys"
 	"github.com/belay-host/belay/browser/internal/page"
 	"github.com/belay-host/belay/screen"
-	"github.com/belay-host/belay/tool"
 )
 
 // entry says how a field that is ready takes its text.
 type entry struct {
-	Done   bool `json:"done"`
-	Editor bool `json:"editor"`
-	Empty  bool `json:"empty"`
-	Secret bool `json:"secret"`
-	Keys   int  `json:"keys"` // who listens for keys: nobody, an editor or something around it, or a one-line field
+	Kind   string   `json:"kind"`  // text, paragraph, picker, code, terminal or stepper
+	Parts  []string `json:"parts"` // for each box, if the text is split over several
+	Empty  bool     `json:"empty"`
+	Secret bool     `json:"secret"`
+	Keys   int      `json:"keys"` // who listens for keys: nobody, an editor or something around it, or a one-line field
 }
 
 // keyed returns how many characters at the end of a text are sent as keys. The
@@ -56,17 +55,17 @@ func (h *hands) typeText(ctx context.Context, a screen.Action, it item) (screen.
 		}
 		delivery.Box = at.rectangle()
 	}
-	field, err := ask[entry](ctx, it.doc, "prepare", it.id, text)
+	field, err := ask[entry](ctx, it.doc, "typist.prepare", it.id, text, a.Secret)
 	if o, ok := errors.AsType[*objection](err); ok && o.reason == "not_editable" && (a.Point != nil || isDrawn(a.Node)) && !a.Secret {
 		return delivery, it.doc.enter(ctx, text, len(text)) // a canvas that reads keys
 	}
 	if err != nil {
 		return delivery, err
 	}
-	if !field.Done {
-		err = it.doc.replace(ctx, field, text)
+	err = it.doc.replace(ctx, field, text)
+	if !a.Secret || field.Kind != "terminal" { // which echoes no password
+		delivery.ReadBack = it.doc.readBack(a.Secret || field.Secret, "typist.readBack", text)
 	}
-	delivery.ReadBack = it.doc.readBack(a.Secret || field.Secret, "readBack", text)
 	return delivery, err
 }
 
@@ -84,28 +83,61 @@ func (h *hands) pointOf(ctx context.Context, a screen.Action, it item) *image.Po
 
 // replace puts text in place of what a focused field holds.
 func (doc *document) replace(ctx context.Context, field entry, text string) error {
-	var strokes []string
-	if field.Editor {
-		strokes = append(strokes, "Control+a")
+	switch field.Kind {
+	case "picker":
+		return nil
+	case "stepper":
+		return doc.step(ctx, text)
+	case "code": // it draws only part of its text, so only a key can select all
+		if err := doc.strike(ctx, "Control+a", 1); err != nil {
+			return err
+		}
+	}
+	for i, part := range field.Parts {
+		_, err := ask[struct{}](ctx, doc, "typist.box", i)
+		if err == nil {
+			err = doc.enter(ctx, part, len(part))
+		}
+		if err != nil || i == len(field.Parts)-1 {
+			return err
+		}
 	}
 	if text == "" && !field.Empty {
-		strokes = append(strokes, "Backspace")
+		return doc.strike(ctx, "Backspace", 1)
 	}
-	for _, stroke := range strokes {
-		events, err := keys.Parse(stroke)
-		if err == nil {
-			err = send(ctx, doc, input.DispatchKeyEvent, events...)
+	if field.Kind == "paragraph" {
+		return doc.enterLines(ctx, text)
+	}
+	if field.Kind != "text" && text != "" {
+		if pasted, err := ask[bool](ctx, doc, "typist.paste", text); pasted || err != nil {
+			return err
+		}
+	}
+	return doc.enter(ctx, text, field.keyed(utf8.RuneCountInString(text)))
+}
+
+// enterLines types into a paragraph, which would drop the new ones that an inserted line break makes.
+func (doc *document) enterLines(ctx context.Context, text string) error {
+	for line := range strings.Lines(text) {
+		line, broken := strings.CutSuffix(line, "\n")
+		err := doc.enter(ctx, line, 0)
+		if err == nil && broken {
+			err = doc.strike(ctx, "Shift+Enter", 1)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if field.Editor && text != "" {
-		if pasted, err := ask[bool](ctx, doc, "paste", text); pasted || err != nil {
-			return err
-		}
+	return nil
+}
+
+// strike presses a key a number of times.
+func (doc *document) strike(ctx context.Context, key string, times int) error {
+	events, err := keys.Parse(key)
+	if err != nil {
+		return err
 	}
-	return doc.enter(ctx, text, field.keyed(utf8.RuneCountInString(text)))
+	return send(ctx, doc, input.DispatchKeyEvent, slices.Repeat(events, times)...)
 }
 
 // enter types text, its last characters as keys. A line break is never the
@@ -190,50 +222,4 @@ func (h *hands) press(ctx context.Context, a screen.Action, it item) (screen.Del
 		events = events[up:]
 	}
 	return screen.Delivery{}, send(ctx, it.doc, input.DispatchKeyEvent, events...)
-}
-
-// choose sets a native select, or clicks through a scripted list.
-func (h *hands) choose(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
-	at, err := h.target(ctx, a, it, forPoint)
-	if err != nil {
-		return screen.Delivery{}, err
-	}
-	values := append([]string{}, a.Values...)
-	delivery := screen.Delivery{Box: at.rectangle(), ReadBack: it.doc.readBack(false, "readChoice", values)}
-	native, err := ask[bool](ctx, it.doc, "choose", it.id, values)
-	if native || errors.Is(err, errInterrupted) {
-		return delivery, nil // its change handler may have left the page
-	}
-	if err != nil {
-		return delivery, err
-	}
-	if a.Node == nil || len(values) == 0 || !strings.Contains(" combobox listbox radiogroup menu tree ", " "+a.Node.Role+" ") && !a.Node.States.Has(screen.Collapsed|screen.Expanded) {
-		return delivery, tool.Fail("not_a_list", "select needs a combobox or listbox and a value. Otherwise click the element, and then the option.")
-	}
-	for _, value := range values {
-		if err := h.clickOption(ctx, a.Node, it, value); err != nil {
-			return delivery, err
-		}
-	}
-	return delivery, nil
-}
-
-func (h *hands) clickOption(ctx context.Context, list *screen.Node, it item, value string) error {
-	option, err := ask[int](ctx, it.doc, "option", it.id, value, false)
-	if err == nil && option == 0 {
-		if _, err = h.click(ctx, screen.Action{Verb: "select", Node: list}, it); err != nil {
-			return err
-		}
-		act := locked(h.tabs, func() *action { return h.tabs.act })
-		if err = act.calm(ctx); err == nil {
-			option, err = ask[int](ctx, it.doc, "option", it.id, value, true)
-		}
-	}
-	if err == nil {
-		err = it.doc.sync(ctx)
-	}
-	if err == nil {
-		_, err = h.click(ctx, screen.Action{Verb: "select", Node: &screen.Node{Role: "option", Name: value}}, item{it.doc, option})
-	}
-	return err
 }

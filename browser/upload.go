@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
@@ -23,20 +25,38 @@ import (
 // else drops them on the element.
 func (h *hands) upload(ctx context.Context, a screen.Action, it item) (screen.Delivery, error) {
 	to, err := h.chooserOf(ctx, a, it)
+	if err == nil && to != nil {
+		var field dom.DescribeNodeResult
+		field, err = reply(ctx, it.doc, devtools.Start(to.session, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: to.input}))
+		to.folder = field.Node != nil && slices.Contains(field.Node.Attributes, "webkitdirectory")
+	}
 	if err != nil {
 		return screen.Delivery{}, err
 	}
-	if to != nil && !to.many && len(a.Files) > 1 {
-		return screen.Delivery{}, tool.Fail("one_file_only", "this field takes one file. Upload them one at a time.")
-	}
+	folder := to != nil && to.folder
+	h.uploads++
 	var paths []string
-	for _, file := range a.Files {
-		h.uploads++
-		name := path.Join(uploadDir, strconv.Itoa(h.uploads), path.Base("/"+file.Name))
+	for i, file := range a.Files {
+		// A file of a folder has the folder's name in its own. Others may share a name, so each has a place of its own.
+		top, _, inFolder := strings.Cut(strings.TrimPrefix(path.Clean("/"+file.Name), "/"), "/")
+		place := path.Join(uploadDir, strconv.Itoa(h.uploads))
+		if !inFolder {
+			place += "-" + strconv.Itoa(i)
+		}
+		name := path.Join(place, path.Clean("/"+file.Name))
+		if folder && !inFolder {
+			return screen.Delivery{}, tool.Fail("folder_only", "this field takes a folder. Give the path of one.")
+		}
 		if err := h.box.WriteFile(ctx, name, bytes.NewReader(file.Data)); err != nil {
 			return screen.Delivery{}, fmt.Errorf("copy %s into the sandbox: %w", file.Name, err)
 		}
+		if folder || to == nil {
+			name = path.Join(place, top)
+		}
 		paths = append(paths, name)
+	}
+	if paths = slices.Compact(paths); to != nil && (!to.many || folder) && len(paths) > 1 {
+		return screen.Delivery{}, tool.Fail("one_file_only", "this field takes one file or folder. Upload them one at a time.")
 	}
 	if to == nil {
 		at, err := h.target(ctx, a, it, forPoint)

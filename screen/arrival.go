@@ -34,11 +34,8 @@ func (v *View) arrival(before, after *Screen, sought string) string {
 			fresh[it.node] = true
 		}
 	}
-	aside := func(it item) bool {
-		return o.under(it, func(role string) bool { return isFurniture(role) || role == "toolbar" })
-	}
 	useful := func(it item) bool {
-		return !aside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && it.node.Role != "link")
+		return !o.isAside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && it.node.Role != "link")
 	}
 	budget, found := arrivalBudget, 0
 	for i := 0; sought != "" && i < len(o.items) && found < maxFound; i++ {
@@ -48,7 +45,8 @@ func (v *View) arrival(before, after *Screen, sought string) string {
 		}
 	}
 	o.fill(0, budget/2, o.matters)
-	o.fill(0, budget*2/3, func(it item) bool { return !it.away && it.node.Role != "link" && useful(it) })
+	o.fill(0, budget/2, func(it item) bool { return it.row && !it.away && o.isData(it) })
+	o.fill(0, budget*3/4, func(it item) bool { return !it.away && it.node.Role != "link" && useful(it) })
 	o.fill(0, budget, func(it item) bool { return !it.away && useful(it) })
 	o.fill(0, budget, useful)
 	o.fill(0, budget, func(it item) bool {

@@ -45,6 +45,8 @@ func (v *View) DiffSeeking(before, after *Screen, words string) (text string, ch
 		b.WriteString("\nThe dialog closed.")
 	}
 	d.fill(0, diffBudget/2, d.matters)
+	d.fill(0, diffBudget*2/3, d.isData)
+	d.fill(0, diffBudget, func(it item) bool { return !it.away && !d.isAside(it) })
 	d.fill(0, diffBudget, func(it item) bool { return !it.away })
 	d.fill(0, diffBudget, func(item) bool { return true })
 	if left := d.print(&b); left > 0 {

@@ -31,7 +31,7 @@ func (st style) limit(n *Node) int {
 
 // link returns the address to print for n, if any.
 func (st style) link(n *Node) string {
-	if st.site == "" || !strings.HasPrefix(n.URL, st.site) {
+	if st.site == "" || !strings.HasPrefix(n.URL, st.site) || n.Role == "iframe" {
 		return n.URL
 	}
 	if n.label() == "" {

@@ -57,6 +57,8 @@ const (
 	Popup     // it opens a menu, list or dialog
 	Ascending // a column by which its table is sorted
 	Descending
+	Split    // the first boxes of a code that has one for each character
+	Terminal // its lines are its children
 )
 
 // Has reports whether s has any of the states in other.

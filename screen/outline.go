@@ -61,6 +61,9 @@ func (o *outline) repeats(n *Node, parent int) bool {
 
 // isWrapper reports whether a node has nothing to say for itself.
 func isWrapper(n *Node) bool {
+	if onlyHoldsControl(n) {
+		return true
+	}
 	if n.Name != "" || n.Value != "" || n.Hint != "" || n.States.Has(Clickable|Scrollable|Draggable) {
 		return false
 	}
@@ -75,6 +78,12 @@ func isWrapper(n *Node) bool {
 		return n.Ref == ""
 	}
 	return false
+}
+
+// onlyHoldsControl reports whether a node is a nameless box around one control.
+func onlyHoldsControl(n *Node) bool {
+	return n.Role == "generic" && n.label() == "" && len(n.Children) == 1 && !n.States.Has(Scrollable|Draggable) &&
+		(isControl(n.Children[0].Role) || onlyHoldsControl(n.Children[0]))
 }
 
 // countLines counts the lines below n, up to limit.
@@ -166,6 +175,16 @@ func (o *outline) under(it item, match func(role string) bool) bool {
 // matters reports whether a line is shown even when it is out of view.
 func (o *outline) matters(it item) bool {
 	return it.node.States.Has(Invalid|Focused) || o.under(it, isUrgent)
+}
+
+// isAside reports whether a line is of what a site has around its content.
+func (o *outline) isAside(it item) bool {
+	return o.under(it, func(role string) bool { return isFurniture(role) || role == "toolbar" })
+}
+
+// isData reports whether a line is something to read, which a short reply keeps before the controls around it.
+func (o *outline) isData(it item) bool {
+	return (it.row || !it.away && (it.node.Role == "text" || it.node.Role == "heading" || it.node.Value != "")) && !o.isAside(it)
 }
 
 // print writes the chosen lines, and returns how many others there are.

@@ -23,6 +23,7 @@ func isCell(role string) bool {
 
 const otherRoles = " application article banner canvas complementary contentinfo document figure form generic grid" +
 	" group heading iframe img list listitem log main menu menubar meter navigation progressbar radiogroup region" +
+	" blockquote definition feed marquee math note scrollbar separator term timer" +
 	" row search table tablist tabpanel toolbar tooltip tree treegrid video "
 
 func isRole(word string) bool {

@@ -112,8 +112,9 @@ type Notice struct {
 	Kind    string // popup, download, crash, validation, dialog or info
 	Text    string
 	File    *File
-	Effect  bool // it counts as an effect of the action
-	Failure bool // it means that the action did not work
+	Shown   string // words that were on the screen, and have gone
+	Effect  bool   // it counts as an effect of the action
+	Failure bool   // it means that the action did not work
 }
 
 // Shot says what to take a picture of: by default, the whole window.

@@ -163,7 +163,7 @@ var clicking = map[string]func(*page){
 		p.Do("screenshot").Worked()
 		p.click("@100,120").Among(tool.Changed).Has("rung=pixel")
 		p.Do("screenshot", "region", "250,100,100,100").Worked()
-		p.click("@10,10").Among(tool.Unverified)
+		p.click("@40,40").Among(tool.Unverified)
 		p.Do("screenshot")
 		p.saw("100,120", "260,110")
 	},

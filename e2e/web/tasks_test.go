@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -16,19 +15,12 @@ func TestExamples(t *testing.T) {
 	shared := testenv.NewHost(t)
 	shared.Env = append(shared.Env, testapp.Keyring(t).Env)
 	folder := shared.Folder("docs", map[string]string{"route.pdf": pdf("North ridge")})
-	run := func(h *testenv.Host, name string, vars ...string) {
-		args := []string{"run", filepath.Join(testenv.Root(t), "examples", name), "--yes", "--wait", "0s"}
-		for _, v := range vars {
-			args = append(args, "--var", v)
-		}
-		h.Belay(args...)
-	}
 
 	t.Run("Gitea", func(t *testing.T) {
 		h, forge := shared.In(t), testapp.Gitea(t)
 		forge.API(http.MethodPost, "/repos/"+forge.Repo+"/labels", map[string]string{"name": "bug", "color": "#ee0701"}, nil)
 		h.Pipe(testapp.Password, "secret", "set", "gitea", "--site", forge.URL)
-		run(h, "gitea-issue.yaml", "site="+forge.Host, "url="+forge.URL, "user="+testapp.User, "repo="+forge.Repo, "folder="+folder, "file=route.pdf")
+		runExample(t, h, "gitea-issue.yaml", "site="+forge.Host, "url="+forge.URL, "user="+testapp.User, "repo="+forge.Repo, "folder="+folder, "file=route.pdf")
 
 		var labels []struct{ Name string }
 		forge.API(http.MethodGet, "/repos/"+forge.Repo+"/issues/1/labels", nil, &labels)
@@ -44,7 +36,7 @@ func TestExamples(t *testing.T) {
 	t.Run("DokuWiki", func(t *testing.T) {
 		h, wiki := shared.In(t), testapp.DokuWiki(t)
 		h.Pipe(testapp.Password, "secret", "set", "wiki", "--site", wiki.URL)
-		run(h, "dokuwiki-revert.yaml", "site="+wiki.Host, "user="+testapp.User, "folder="+folder, "file=route.pdf")
+		runExample(t, h, "dokuwiki-revert.yaml", "site="+wiki.Host, "user="+testapp.User, "folder="+folder, "file=route.pdf")
 
 		if page, authors := wiki.Page("trip"), wiki.Authors("trip"); page != "Meet at nine" || !slices.Equal(authors, slices.Repeat([]string{testapp.User}, 3)) {
 			t.Errorf("the page reads %q after changes by %q", page, authors)
@@ -56,7 +48,7 @@ func TestExamples(t *testing.T) {
 
 	t.Run("Node-RED", func(t *testing.T) {
 		editor := testapp.NodeRED(t)
-		run(shared.In(t), "node-red-flow.yaml", "site="+editor.Host)
+		runExample(t, shared.In(t), "node-red-flow.yaml", "site="+editor.Host)
 
 		nodes := map[any]map[string]any{}
 		for _, node := range editor.Flows() {

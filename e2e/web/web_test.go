@@ -19,7 +19,7 @@ import (
 type world struct {
 	agent       *testenv.Agent
 	site, other *testenv.Site
-	docs        string
+	docs, kept  string
 }
 
 // page is a world as one subtest sees it.
@@ -34,16 +34,17 @@ func TestPages(t *testing.T) {
 	h := testenv.NewHost(t)
 	w := &world{
 		site: testenv.NewSite(t, nil), other: testenv.NewSite(t, nil).AsLocalhost(),
-		docs: h.Folder("docs", map[string]string{"plan b.txt": "north ridge", "two.txt": "south face"}),
+		docs: h.Folder("docs", map[string]string{"plan b.txt": "north ridge", "two.txt": "south face", "trip/a.txt": "a", "trip/maps/b.txt": "b", "trip/.env": "KEY=1"}),
+		kept: h.Folder("kept", nil),
 	}
-	w.agent = h.Agent("--site", w.site.Host, "--site", w.other.Host, "--read", w.docs,
+	w.agent = h.Agent("--site", w.site.Host, "--site", w.other.Host, "--read", w.docs, "--write", w.kept,
 		"--allow", "POST "+w.site.Host+"/*", "--allow", "POST "+w.other.Host+"/api", "--allow", "upload "+w.site.Host, "--allow", "upload "+w.other.Host)
 	for _, group := range []struct {
 		name  string
 		cases map[string]func(*page)
 	}{
 		{"seeing", seeing}, {"secrets", secrets}, {"clicking", clicking}, {"typing", typing},
-		{"judging", judging}, {"interruptions", interruptions}, {"reading", reading},
+		{"judging", judging}, {"interruptions", interruptions}, {"reading", reading}, {"widgets", widgets},
 	} {
 		for _, name := range slices.Sorted(maps.Keys(group.cases)) {
 			t.Run(group.name+"/"+name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package page
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/belay-host/belay/screen"
 )
@@ -10,6 +11,7 @@ import (
 const (
 	maxItems = 500_000
 	maxDepth = 400
+	maxLines = 100 // of a terminal
 )
 
 // Record is one item as the script sends it.
@@ -120,6 +122,14 @@ func (t *Tree) update(e *entry, r *Record) {
 		t.masked[r.ID] = true
 	} else {
 		delete(t.masked, r.ID)
+	}
+	if r.States.Has(screen.Terminal) { // so that a reply gives the new lines
+		for line := range strings.Lines(e.own.Value) {
+			if line = strings.TrimSpace(line); line != "" && len(e.own.Children) < maxLines {
+				e.own.Children = append(e.own.Children, &screen.Node{Role: "text", Name: line})
+			}
+		}
+		e.own.Value = ""
 	}
 	if r.Role == "canvas" {
 		t.drawn[r.ID] = true

@@ -48,6 +48,7 @@ func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) 
 		return "", err
 	}
 	a := gate.Action{Action: policy.Action{Capability: policy.Secret, Verb: "use", Target: name}, Summary: fmt.Sprintf("Sign in to %s with the secret %s", placeOf(f), name)}
+	typed := secret.Typed || secret.Kind == TOTP && f.Split // a code soon expires, and tells nothing of its key
 	if secret.Typed && !wantsUser {
 		a.Verb, a.Consequences = "type", []string{"The real value is typed, so " + placeOf(f) + " can read it inside the sandbox."}
 	}
@@ -60,7 +61,7 @@ func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) 
 	switch {
 	case wantsUser:
 		return secret.User, nil
-	case !secret.Typed:
+	case !typed:
 		if err := s.ready(ctx, secret); err != nil {
 			return "", err
 		}

@@ -9,10 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
@@ -21,12 +24,13 @@ import (
 
 const (
 	maxUploadFiles   = 100
+	maxUploadFound   = 1000      // with those in folders
 	maxUploadBytes   = 100 << 20 // in one call
 	maxDownloadBytes = 2 << 30   // in one run
 	maxDownloadFiles = 1000
 )
 
-// Upload reads granted files, or downloads, for a page. Sending them is the
+// Upload reads granted files, folders or downloads for a page. Sending them is the
 // caller's to have authorized.
 func (s *Service) Upload(ctx context.Context, step *run.Step, paths []string) ([]screen.File, error) {
 	if len(paths) == 0 || len(paths) > maxUploadFiles {
@@ -39,8 +43,17 @@ func (s *Service) Upload(ctx context.Context, step *run.Step, paths []string) ([
 	defer t.close()
 	var files []screen.File
 	room := int64(maxUploadBytes)
+	var sources []source
 	for _, name := range paths {
-		f, path, size, err := t.open(ctx, name)
+		if sources, err = t.sources(sources, name, ""); err != nil {
+			return nil, err
+		}
+	}
+	if len(sources) == 0 {
+		return nil, tool.Fail("bad_arguments", "%s holds no file that may be read.", paths[0])
+	}
+	for _, from := range sources {
+		f, path, size, err := t.open(ctx, from.path)
 		if err != nil {
 			return nil, err
 		}
@@ -53,9 +66,38 @@ func (s *Service) Upload(ctx context.Context, step *run.Step, paths []string) ([
 		if err = errors.Join(err, f.Close()); err != nil {
 			return nil, explain(path, err)
 		}
-		files = append(files, screen.File{Name: filepath.Base(path), Data: data})
+		files = append(files, screen.File{Name: from.folder + filepath.Base(path), Data: data})
 	}
 	return files, nil
+}
+
+// source is a file to upload. Its folder is empty, or as in "trip/maps/".
+type source struct{ path, folder string }
+
+// sources appends a file, or those in a folder. It passes over links and what is hidden from the run.
+func (t *tree) sources(found []source, name, folder string) ([]source, error) {
+	path, err := t.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	root, err := t.dir(path)
+	if err != nil { // opening it as a file says why, if it is none
+		return append(found, source{name, folder}), nil //nolint:nilerr // as above
+	}
+	defer root.Close()
+	entries, err := nolink.List(root)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	for _, entry := range entries {
+		inner := filepath.Join(path, entry.Name())
+		switch {
+		case err != nil:
+		case len(found) >= maxUploadFound:
+			err = tool.Fail("too_large", "One upload holds at most %d files, and %s passes that.", maxUploadFound, path)
+		case (entry.IsDir() || entry.Type().IsRegular()) && (scope.Within(inner, downloadsPath) || t.grants.Blocked(inner, false) == nil):
+			found, err = t.sources(found, inner, folder+filepath.Base(path)+"/")
+		}
+	}
+	return found, err
 }
 
 // Download keeps a file that a page gave the run, and returns the line that tells

@@ -29,9 +29,18 @@ import (
 const maxFile = 32 << 20
 
 func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error) {
-	var args struct{ Path, Text string }
+	var args struct {
+		Path, From string
+		Text       *string
+	}
 	if err := step.Bind(&args); err != nil {
 		return tool.Reply{}, err
+	}
+	if (args.Text == nil) == (args.From == "") {
+		return tool.Reply{}, tool.Fail("bad_arguments", `file_write needs either text, or from: a file or download to copy. For an empty file, give the text "".`)
+	}
+	if args.From != "" && strings.HasSuffix(args.Path, "/") {
+		args.Path = filepath.Join(args.Path, filepath.Base(args.From))
 	}
 	return s.change(ctx, step, args.Path, func(t *tree, path string) ([]byte, string, error) {
 		t.mu.Lock()
@@ -43,7 +52,19 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 		case !wasRead && t.stage.Edited(path): // which version a command read is not known
 			return nil, "", tool.Fail("changed_since_read", "The person has changed or deleted %s during this run. Read it with file_read first.", path)
 		}
-		return []byte(args.Text), "wrote", nil
+		if args.Text != nil {
+			return []byte(*args.Text), "wrote", nil
+		}
+		f, from, _, err := t.open(ctx, args.From)
+		if err != nil {
+			return nil, "", err
+		}
+		defer f.Close()
+		data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+		if err != nil {
+			return nil, "", explain(from, err)
+		}
+		return data, "copied " + from + " to", nil
 	})
 }
 

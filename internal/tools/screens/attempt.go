@@ -28,10 +28,11 @@ type attempt struct {
 	// sending is set once Enter has been pressed, which may send what was typed.
 	sending bool
 
-	effect  string        // one that the tree cannot show
-	implied string        // set when the implied expectation was read back
-	failure *tool.Refusal // why it did not work, though it was delivered
-	notes   []string      // lines for the reply
+	effect  string         // one that the tree cannot show
+	implied string         // set when the implied expectation was read back
+	failure *tool.Refusal  // why it did not work, though it was delivered
+	passed  []*screen.Node // messages that it brought up, and that have gone
+	notes   []string       // lines for the reply
 }
 
 func (s *Service) attempt(st *run.Step, expect tool.Expect) *attempt {
@@ -155,6 +156,9 @@ func (a *attempt) gather(ctx context.Context) error {
 	}
 	for _, n := range a.pane.Notices() {
 		line := a.describe(ctx, n)
+		if n.Shown != "" {
+			a.passed = append(a.passed, &screen.Node{Role: "text", Name: n.Shown})
+		}
 		switch {
 		case n.Failure && a.failure == nil:
 			a.fail(n.Kind, line)
@@ -168,12 +172,16 @@ func (a *attempt) gather(ctx context.Context) error {
 }
 
 func (a *attempt) check(s *screen.Screen) error {
-	if a.sending && a.expect.Text != "" { // what is still in the target was not sent
+	if a.sending && a.expect.Text != "" && a.passed == nil { // what is still in the target was not sent
 		if unmet := screen.Check(s, tool.Expect{Text: a.expect.Text}, nil); unmet != nil {
 			return unmet
 		}
 	}
-	return screen.Check(s, a.expect, a.target)
+	expect := a.expect
+	if s != a.before && screen.Check(&screen.Screen{Root: &screen.Node{Children: a.passed}}, tool.Expect{Text: expect.Text}, nil) == nil {
+		expect.Text = ""
+	}
+	return screen.Check(s, expect, a.target)
 }
 
 // verify reads back the result of an action that has settled.

@@ -199,6 +199,7 @@ func (a *attempt) field(aim screen.Aim) Field {
 	}
 	if aim.Node != nil {
 		f.Password, f.OneTime = aim.Node.States.Has(screen.Secret), aim.Node.States.Has(screen.OneTime)
+		f.Split = aim.Node.States.Has(screen.Split)
 	}
 	return f
 }

@@ -42,6 +42,7 @@ type Files interface {
 type Field struct {
 	URL, App          string
 	Password, OneTime bool
+	Split             bool // it has a box for each character, where no placeholder fits
 }
 
 // Secrets stands in for stored secrets.

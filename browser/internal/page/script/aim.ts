@@ -1,8 +1,9 @@
 // Finds the point at which input reaches an element, and stops input that would miss it.
 
 import { closest, contains, delay, elementAt, nextFrame, parentOf, squeeze } from "./dom";
+import { hintOf } from "./hints";
 import type { Item } from "./mirror";
-import { hintOf, labelsOf } from "./names";
+import { labelsOf } from "./names";
 import { controlRoles, roleOf } from "./roles";
 import { boxOf } from "./viewport";
 import type { Watcher } from "./watch";
@@ -24,9 +25,6 @@ export interface Spot {
   scrolled: boolean;
 }
 
-/** Code editors draw their own text, over a field that takes the keys. */
-export const codeEditors = ".CodeMirror,.monaco-editor,.ace_editor";
-
 /** Returns the boxes by which an item can be reached. */
 function boxesOf(item: Item): DOMRect[] {
   const el = item.element;
@@ -37,7 +35,7 @@ function boxesOf(item: Item): DOMRect[] {
     range.selectNode(item.node);
     return usable(range.getClientRects());
   }
-  const own = usable((el.matches("textarea") ? (el.closest(codeEditors) ?? el) : el).getClientRects());
+  const own = usable(el.getClientRects());
   const others = [...labelsOf(el), ...(own.length > 0 ? [] : el.querySelectorAll("*"))].slice(0, 8);
   const boxes = [...own, ...others.flatMap((other) => usable(other.getClientRects()))];
   if (boxes.length > 0 || getComputedStyle(el).display !== "contents") return boxes;
@@ -48,7 +46,7 @@ function boxesOf(item: Item): DOMRect[] {
 
 /** Reports whether input that lands on hit reaches el. */
 export function reaches(el: Element, hit: Element | null): boolean {
-  if (contains(el, hit) || (el.matches("textarea") && el.closest(codeEditors)?.contains(hit))) return true;
+  if (contains(el, hit)) return true;
   const label = closest(hit, (outer) => outer instanceof HTMLLabelElement || outer.matches("a[href],button"));
   if (label instanceof HTMLLabelElement && label.control === el) return true;
   // A shape's caption lets the pointer through to the shape.

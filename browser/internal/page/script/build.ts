@@ -1,10 +1,12 @@
 // Turns elements into items, redoing only those that are marked.
 
-import { controls, eachChild, isHidden, listeners, parentOf, shadowOf, squeeze } from "./dom";
+import { closest, controls, eachChild, isHidden, listeners, parentOf, shadowOf, showsThrough, squeeze } from "./dom";
+import { editorWidgets, inputOf, isEditor, kindOf } from "./editors";
 import { complaintOf, fingerprint, formatOf, heldBy, isField, State, statesOf } from "./facts";
+import { hintOf } from "./hints";
 import { type Item, type Look, look, Mirror } from "./mirror";
-import { hintOf, legible, nameOf, resetNames } from "./names";
-import { cellRoles, contentRoles, controlRoles, isEditingHost, roleOf, targetRoles } from "./roles";
+import { legible, nameOf, resetNames } from "./names";
+import { cellRoles, contentRoles, controlRoles, embedded, isEditingHost, roleOf, targetRoles } from "./roles";
 import { Listens } from "./signal";
 
 const maxDepth = 300;
@@ -107,7 +109,9 @@ export class Builder {
       return controlRoles.has(role) ||
         role === "group" ||
         role === "menu" ||
-        (isClickable(el, style, false) && el.localName !== "label")
+        (isClickable(el, style, false) &&
+          el.localName !== "label" &&
+          !closest(el, (outer) => roleOf(outer) === "button"))
         ? role
         : null;
     if (role) return role;
@@ -141,6 +145,8 @@ export class Builder {
 
     const into: Gathering = { item, children: [], text: "", start: null };
     if (el instanceof HTMLSelectElement) into.children = this.options(el);
+    else if (role === "textbox" && isEditor(el))
+      for (const widget of el.querySelectorAll(editorWidgets)) this.gatherElement(widget, into, false, deep, depth + 1);
     else if (isEditingHost(el)) this.depend(item, el);
     else if (!childless.has(el.localName) && role !== "iframe") {
       const spoken = contentRoles.has(role) && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby");
@@ -171,7 +177,11 @@ export class Builder {
       (!el.hasAttributes() && (role === "cell" || role === "row" || role === "listitem"))
     )
       return next;
-    const name = nameOf(el, role, (source) => this.depend(item, source));
+    const editor = role === "textbox" && isEditor(el);
+    const name = nameOf((editor && inputOf(el)) || el, role, (source) => this.depend(item, source));
+    if (editor) next.hint = kindOf(el);
+    if (role === "iframe") next.url = embedded(el);
+    if (next.url) next.hint = "a file: read its address";
     next.name = legible(name);
     next.value = heldBy(el, role);
     next.states = statesOf(el, next.value);
@@ -242,13 +252,13 @@ export class Builder {
     }
   }
 
-  private gather(el: Element, into: Gathering, mute: boolean, deep: boolean, depth: number): void {
+  private gather(el: Element, into: Gathering, mute: boolean, deep: boolean, depth: number, unseen = false): void {
     if (depth > maxDepth || this.mirror.live.size > maxItems) return;
     const root = shadowOf(el);
     if (root) this.onShadow(root);
     eachChild(el, (child) => {
       if (child.nodeType === Node.TEXT_NODE) {
-        if (mute) return;
+        if (mute || unseen) return;
         into.text += (child as Text).data;
         if (!into.start && /\S/.test((child as Text).data)) into.start = child;
       } else if (child.nodeType === Node.ELEMENT_NODE) {
@@ -269,6 +279,7 @@ export class Builder {
       const style = getComputedStyle(el);
       if (this.conceals(el, style)) {
         into.item.concealed.push(el);
+        if (showsThrough(el, style)) this.gather(el, into, mute, deep, depth, true);
         return;
       }
       const role = this.classify(el, style, mute);

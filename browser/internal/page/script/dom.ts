@@ -84,6 +84,14 @@ export function isHidden(el: Element, style = getComputedStyle(el)): boolean {
   return display !== "inline" && style.overflowY === "hidden" && el.clientHeight === 0 && isFolded(el);
 }
 
+/** Reports whether an invisible element holds one that has made itself visible. */
+export function showsThrough(el: Element, style: CSSStyleDeclaration): boolean {
+  if (style.visibility === "visible" || style.display === "none" || style.opacity === "0") return false;
+  for (const inner of (shadowOf(el) ?? el).querySelectorAll("*"))
+    if (inner.checkVisibility({ visibilityProperty: true })) return true;
+  return false;
+}
+
 /** A transparent message is hidden. A transparent control is drawn by its label or on hover, and long text fades in on scrolling. */
 function isFaded(el: Element): boolean {
   return (

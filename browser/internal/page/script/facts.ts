@@ -1,6 +1,7 @@
 // The value and states of an element.
 
 import { closest, eachChild, referenced, squeeze } from "./dom";
+import { isEditor, isTerminal, textIn } from "./editors";
 import { isEditingHost } from "./roles";
 
 /** The bits of screen.State. */
@@ -29,6 +30,8 @@ export const State = {
   popup: 1 << 22,
   ascending: 1 << 23,
   descending: 1 << 24,
+  split: 1 << 25,
+  terminal: 1 << 26,
 } as const;
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
@@ -102,7 +105,7 @@ export function editorText(el: Element): string {
     if (!(node instanceof Element)) return;
     if (node.localName === "br") return void lines.push("");
     const style = getComputedStyle(node);
-    if (style.display === "none" || node.matches("[data-slate-placeholder],.cm-placeholder")) return;
+    if (style.display === "none" || node.matches("[data-slate-placeholder],[data-mce-bogus=all]")) return;
     const block = !style.display.startsWith("inline");
     if (block) breakLine();
     eachChild(node, (child) => visit(child, style.whiteSpaceCollapse !== "collapse"));
@@ -126,6 +129,7 @@ export function heldBy(el: Element, role: string): string {
   if (el instanceof HTMLProgressElement) return el.position < 0 ? "" : `${Math.round(el.position * 100)}%`;
   if (el instanceof HTMLMeterElement) return String(el.value);
   if (el instanceof HTMLMediaElement) return el.paused ? "paused" : "playing";
+  if (isEditor(el)) return textIn(el);
   if (isEditingHost(el)) return editorText(el);
   if (/^(slider|spinbutton|progressbar|meter)$/.test(role))
     return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? "";
@@ -162,6 +166,7 @@ export function statesOf(el: Element, value: string): number {
   if (el.localName === "summary") states |= el.parentElement?.hasAttribute("open") ? State.expanded : State.collapsed;
   if (el.localName !== "a" && el.matches(":disabled")) states |= State.disabled;
   if (value !== "" && typed.get(el)?.trim() === value.trim()) states |= State.typed;
+  if (isTerminal(el)) states |= State.terminal;
   if (!isField(el)) return states;
   if (el.required) states |= State.required;
   if ("readOnly" in el && el.readOnly) states |= State.readOnly;
@@ -176,8 +181,33 @@ export function statesOf(el: Element, value: string): number {
       /(^|[^a-z])(t?otp|2fa|mfa|passcode|one.?time)/i.test(`${el.name} ${el.id}`)
     )
       states |= State.oneTime;
+    if (boxesFrom(el).length >= 4 && roomIn(el) === 1) states |= State.oneTime | State.split;
   }
   return states;
+}
+
+/** Returns how many characters a field takes if it is a box for part of a code, or else 0. */
+export function roomIn(el: HTMLInputElement): number {
+  if (!/^(text|tel|number|password)$/.test(el.type)) return 0;
+  if (el.maxLength > 0 && el.maxLength <= 6 && !el.autocomplete.includes("one-time-code")) return el.maxLength;
+  const narrow =
+    el.maxLength === 1 ||
+    ((el.inputMode === "numeric" || el.type === "tel" || el.autocomplete !== "") &&
+      el.offsetWidth > 0 &&
+      el.offsetWidth < 1.5 * el.offsetHeight);
+  return narrow ? 1 : 0;
+}
+
+/** Returns a box of a code with those that follow it. */
+export function boxesFrom(el: HTMLInputElement): HTMLInputElement[] {
+  if (roomIn(el) === 0) return [];
+  for (let [outer, up] = [el.parentElement, 0]; outer && up < 5; outer = outer.parentElement, up++) {
+    const fields = [...outer.querySelectorAll<HTMLInputElement>("input:not([type=hidden])")];
+    const rest = fields.slice(fields.indexOf(el), fields.indexOf(el) + 17);
+    const end = rest.findIndex((box) => roomIn(box) === 0);
+    if (end >= 0 || rest.length >= 4 || up === 4 || outer === document.body) return end < 0 ? rest : rest.slice(0, end);
+  }
+  return [];
 }
 
 /** Says why a field is invalid. */

@@ -1,191 +1,236 @@
-// Typing into fields, and choosing among options.
+// Typing into fields, and reading back what they hold.
 
-import { codeEditors, Refusal } from "./aim";
-import { closest, focused, listeners, shadowOf, squeeze } from "./dom";
-import { editorText, formatOf, isDisabled, isPrivate, typed } from "./facts";
-import { isEditingHost } from "./roles";
+import { Refusal } from "./aim";
+import type { Builder } from "./build";
+import { closest, contains, delay, focused, listeners, nextFrame, shadowOf, squeeze } from "./dom";
+import { editorOr, inputOf, isEditor, isTerminal, paste, textIn, wholeText } from "./editors";
+import { boxesFrom, editorText, formatOf, isDisabled, isPrivate, passwords, roomIn, typed } from "./facts";
+import { sameMasked } from "./masks";
+import { isEditingHost, roleOf } from "./roles";
 import { Listens } from "./signal";
 
 const textFields =
   "textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=file],[type=submit],[type=reset],[type=button],[type=image])";
 
+const paragraphs = "p,h1,h2,h3,h4,h5,h6,pre,code,span,cite,figcaption,li,td,th,summary";
+
+/** Reports whether an element is a scripted control whose number only keys change. */
+function isStepped(el: Element): boolean {
+  return (
+    /^(slider|spinbutton)$/.test(roleOf(el)) &&
+    el.hasAttribute("aria-valuenow") &&
+    !el.matches(textFields) &&
+    !isEditingHost(el)
+  );
+}
+
 /** Returns the field that an element is, labels or holds. */
 export function fieldOf(el: Element): Element | null {
-  if (el.matches(textFields)) return el;
-  if (el instanceof HTMLElement && el.isContentEditable) return closest(el, isEditingHost) ?? el;
+  if (isEditor(el) || el.matches(`${textFields},.native-edit-context`)) return editorOr(el);
+  if (el instanceof HTMLElement && el.isContentEditable) return editorOr(closest(el, isEditingHost) ?? el);
   if (el instanceof HTMLLabelElement && el.control) return fieldOf(el.control);
-  const inner = [...(shadowOf(el) ?? el).querySelectorAll(`${textFields},[contenteditable]`)].filter((field) =>
-    field.checkVisibility(),
-  );
-  return inner.length === 1 ? (inner[0] ?? null) : null;
+  const inner = [
+    ...(shadowOf(el) ?? el).querySelectorAll(`${textFields},[contenteditable],.native-edit-context`),
+  ].filter((field) => field.checkVisibility() && !field.matches(".ime-text-area"));
+  return inner.length === 1 && inner[0] ? editorOr(inner[0]) : isStepped(el) ? el : null;
+}
+
+/** Returns the element that takes a field's keys. */
+export function keysOf(field: Element): HTMLElement {
+  return (isEditor(field) && inputOf(field)) || (field as HTMLElement);
 }
 
 /** How the host should enter text into a field that is ready for it. */
 export interface Entry {
-  /** The value is set already: the field has a picker, and takes no plain typing. */
-  done: boolean;
-  /** It is an editor, whose text only a key can select. */
-  editor: boolean;
+  /** A picker's value is set already. The others are typed or pasted into, but a stepper takes arrow keys, and a paragraph can hold no others. */
+  kind: "text" | "paragraph" | "picker" | "code" | "terminal" | "stepper";
+  /** The text for each box, if it is split over several. */
+  parts: string[];
   empty: boolean;
   secret: boolean;
   /** Who listens for keys: 0 nobody, 1 an editor or something around the field, 2 a one-line field itself. */
   keys: number;
 }
 
-function announce(el: Element): void {
+export interface Reading {
+  got: string;
+  ok: boolean;
+}
+
+export function announce(el: Element): void {
   el.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** Focuses a field and selects what it holds. */
-export function prepare(el: Element, text: string): Entry {
-  if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
-  if (el.matches("[readonly],[aria-readonly=true]"))
-    throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
-  const listens = (node: Element): boolean =>
-    ((listeners.get(node) ?? 0) & Listens.key) !== 0 || node.matches("[onkeydown],[onkeyup],[onkeypress]");
-  const entry: Entry = {
-    done: false,
-    editor: isEditingHost(el) || el.closest(codeEditors) !== null,
-    empty: false,
-    secret: isPrivate(el),
-    keys: listens(el) && el instanceof HTMLInputElement ? 2 : closest(el, listens) || listeners.has(document) ? 1 : 0,
-  };
-  (el as HTMLElement).focus({ preventScroll: true });
-  if (!el.contains(focused()) && !(el === document.body && el instanceof HTMLElement && el.isContentEditable)) {
-    throw new Refusal("not_focusable", "did not take the focus. Click it, and type into what opens.");
+function setPicker(el: HTMLInputElement, text: string): void {
+  const before = el.value;
+  const wanted = el.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
+  el.value = wanted;
+  const rejected =
+    el.type === "range"
+      ? wanted === "" || Number.isNaN(Number(wanted))
+      : el.type === "color"
+        ? !/^#[0-9a-f]{6}$/i.test(wanted)
+        : wanted !== "" && el.value === "";
+  if (rejected) {
+    el.value = before;
+    throw new Refusal("bad_value", `takes ${formatOf(el)}.`);
   }
-  typed.set(el, text);
-  if (el instanceof HTMLInputElement && formatOf(el)) {
-    const before = el.value;
-    const wanted = el.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
-    el.value = wanted;
-    const rejected =
-      el.type === "range"
-        ? wanted === "" || Number.isNaN(Number(wanted))
-        : el.type === "color"
-          ? !/^#[0-9a-f]{6}$/i.test(wanted)
-          : wanted !== "" && el.value === "";
-    if (rejected) {
-      el.value = before;
-      throw new Refusal("bad_value", `takes ${formatOf(el)}.`);
+  announce(el);
+}
+
+/** Shares a text out among boxes, if it fills a run of them exactly and would not fit in the first. */
+function partsFor(boxes: HTMLInputElement[], text: string): string[] {
+  const rest = [...text.replace(/[\s/.-]/g, "")];
+  const parts: string[] = [];
+  for (const box of boxes) {
+    if (rest.length < roomIn(box)) break;
+    parts.push(rest.splice(0, roomIn(box)).join(""));
+  }
+  return rest.length === 0 && parts.length > 1 ? parts : [];
+}
+
+function bare(text: string): string {
+  return text.replace(/\s+/g, "");
+}
+
+/** Types into one field at a time. */
+export class Typist {
+  private field: Element | null = null;
+  private boxes: HTMLInputElement[] = [];
+  private parts: string[] = [];
+  /** What a terminal showed before. */
+  private shown = "";
+
+  constructor(
+    private readonly builder: Builder,
+    private readonly element: (id: number) => Element,
+  ) {}
+
+  /** Focuses an item's field, or with id 0 the focused one, and selects what it holds. */
+  prepare(id: number, text: string, secret: boolean): Entry | Promise<Entry> {
+    const el = this.take(id);
+    const listens = (node: Element): boolean =>
+      ((listeners.get(node) ?? 0) & Listens.key) !== 0 || node.matches("[onkeydown],[onkeyup],[onkeypress]");
+    const keys =
+      listens(el) && el instanceof HTMLInputElement ? 2 : closest(el, listens) || listeners.has(document) ? 1 : 0;
+    this.boxes = el instanceof HTMLInputElement ? boxesFrom(el) : [];
+    this.parts = partsFor(this.boxes, text);
+    const entry: Entry = { kind: "text", parts: this.parts, empty: false, secret: isPrivate(el), keys };
+    typed.set(el, text);
+    this.builder.mark(el, false, false);
+    if (secret) for (const box of this.boxes.slice(0, this.parts.length)) passwords.add(box);
+    if (isEditor(el)) {
+      this.shown = textIn(el);
+      return {
+        ...entry,
+        kind: isTerminal(el) ? "terminal" : "code",
+        empty: isTerminal(el) || this.shown === "",
+        keys: 0,
+      };
     }
-    announce(el);
-    entry.done = true;
-  } else if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) {
-    entry.empty = el.value === "" && el.validity.valid && !entry.editor;
-    el.select();
+    if (isStepped(el)) return { ...entry, kind: "stepper" };
+    if (el instanceof HTMLInputElement && formatOf(el)) {
+      setPicker(el, text);
+      return { ...entry, kind: "picker" };
+    }
+    if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) {
+      el.select();
+      return { ...entry, empty: el.value === "" && el.validity.valid };
+    }
+    // A rich editor places its own caret when it gets the focus, and hears of a selection a moment later.
+    // Control+a will not do: in an empty block, some take it to mean the whole document.
+    return nextFrame().then(async () => {
+      const empty = editorText(el) === "" && !el.querySelector("img");
+      if (!empty) getSelection()?.selectAllChildren(el);
+      await nextFrame();
+      return { ...entry, kind: el.matches(paragraphs) ? "paragraph" : "text", empty, keys: 0 };
+    });
   }
-  return entry;
-}
 
-/** Pastes into a code editor, which would indent typed text and close its brackets. Reports whether it took it. */
-export function paste(el: Element, text: string): boolean {
-  if (!el.closest(`${codeEditors},.cm-editor`)) return false;
-  const clipboardData = new DataTransfer();
-  clipboardData.setData("text/plain", text);
-  return !el.dispatchEvent(
-    new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }),
-  );
-}
-
-/** Returns what a field holds, and whether that is the text. */
-export function readBack(el: Element, text: string): { got: string; ok: boolean } {
-  const editor = el.closest(codeEditors)?.querySelector(".CodeMirror-code,.view-lines,.ace_text-layer");
-  if (editor instanceof HTMLElement) {
-    const lines = [...editor.querySelectorAll(".CodeMirror-line,.view-line,.ace_line")]
-      .map((line) => line.textContent)
-      .join("\n");
-    const bare = (part: string): string => part.replace(/[\s\u200b]+/g, "");
-    return { got: lines, ok: bare(lines) === bare(text) };
+  private take(id: number): Element {
+    const from = id ? this.element(id) : focused();
+    const el = from && (from !== document.body || id || document.body.isContentEditable) ? fieldOf(from) : null;
+    if (!el) {
+      const advice =
+        from instanceof HTMLSelectElement
+          ? "is a list of options. Use select."
+          : "takes no text. Give a textbox, or click this and type into what opens.";
+      throw new Refusal("not_editable", advice);
+    }
+    if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
+    if (el.matches("[readonly],[aria-readonly=true]"))
+      throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
+    keysOf(el).focus({ preventScroll: true });
+    if (!contains(el, focused()) && !(el === document.body && document.body.isContentEditable))
+      throw new Refusal("not_focusable", "did not take the focus. Click it, and type into what opens.");
+    this.field = el;
+    return el;
   }
-  if (!(el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)) {
-    const got = editorText(el);
-    const lines = (part: string): string => part.split("\n").map(squeeze).join("\n").trim();
-    return { got, ok: lines(got) === lines(text) };
+
+  /** Readies one of the boxes. */
+  box(index: number): void {
+    this.boxes[index]?.focus();
+    this.boxes[index]?.select();
   }
-  let got = el.value;
-  if (el.maxLength === 1 && text.length > 1) {
-    // A code with a box for each character.
-    const boxes = [
-      ...(closest(
-        el,
-        (outer) => outer.querySelectorAll("input[maxlength='1']").length > 1,
-      )?.querySelectorAll<HTMLInputElement>("input[maxlength='1']") ?? [el]),
-    ];
-    got = boxes
-      .slice(boxes.indexOf(el as HTMLInputElement))
-      .map((box) => box.value)
-      .join("");
+
+  paste(text: string): boolean {
+    return this.field !== null && paste(this.field, text);
   }
-  if (el.type === "range" || el.type === "number")
-    return { got, ok: got === text || (got !== "" && Number(got) === Number(text)) };
-  if (el.type === "color" || el.type === "datetime-local")
-    return { got, ok: got.toLowerCase() === text.trim().replace(" ", "T").toLowerCase() };
-  return { got, ok: got === (formatOf(el) ? text.trim() : text) };
-}
 
-/** Returns the choice that has a label, or failing that a value, or failing that the label in another letter case. */
-export function pick<T>(
-  choices: T[],
-  wanted: string,
-  label: (choice: T) => string,
-  value: (choice: T) => string | null,
-): T | undefined {
-  const plain = squeeze(wanted);
-  return (
-    choices.find((choice) => label(choice) === plain) ??
-    choices.find((choice) => value(choice) === wanted) ??
-    choices.find((choice) => label(choice).toLowerCase() === plain.toLowerCase())
-  );
-}
+  /** Returns a stepper's value and bounds. */
+  async gauge(): Promise<Record<string, number | null>> {
+    await nextFrame();
+    const read = (name: string): number => Number.parseFloat(this.field?.getAttribute(`aria-value${name}`) ?? "");
+    return { now: read("now"), min: read("min"), max: read("max") };
+  }
 
-export function noSuchOption(wanted: string, labels: string[]): Refusal {
-  const listed = labels
-    .slice(0, 30)
-    .map((label) => JSON.stringify(label.slice(0, 60).toWellFormed()))
-    .join(", ");
-  return new Refusal(
-    "no_such_option",
-    `has no option ${JSON.stringify(wanted)}. It has ${listed || "none"}${labels.length > 30 ? ` and ${labels.length - 30} more` : ""}.`,
-  );
-}
+  /** Returns what the field holds, and whether that is the text. */
+  readBack(text: string): Reading | Promise<Reading> {
+    // Some pages replace a field as it is typed into.
+    const el = this.field?.isConnected ? this.field : fieldOf(focused() ?? document.documentElement);
+    if (!el) return { got: "", ok: false };
+    if (isEditor(el)) return this.awaitEditor(el, text);
+    if (this.parts.length > 0) {
+      const got = this.boxes
+        .slice(0, this.parts.length)
+        .map((box) => box.value)
+        .join("");
+      return { got, ok: got.toUpperCase() === this.parts.join("").toUpperCase() };
+    }
+    if (isStepped(el)) {
+      const got = el.getAttribute("aria-valuenow") ?? "";
+      return { got, ok: Math.abs(Number(got) - Number(text)) < 1e-9 };
+    }
+    if (!(el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)) {
+      const got = editorText(el);
+      const lines = (part: string): string => part.split("\n").map(squeeze).join("\n").trim();
+      return { got, ok: lines(got) === lines(text) };
+    }
+    const got = el.value;
+    if (el.type === "range" || el.type === "number")
+      return { got, ok: got === text || (got !== "" && Number(got) === Number(text)) };
+    if (el.type === "color" || el.type === "datetime-local")
+      return { got, ok: got.toLowerCase() === text.trim().replace(" ", "T").toLowerCase() };
+    return {
+      got,
+      ok: got === (formatOf(el) ? text.trim() : text) || (/^(text|tel)$/.test(el.type) && sameMasked(got, text)),
+    };
+  }
 
-function optionsFor(select: HTMLSelectElement, values: string[]): (HTMLOptionElement | undefined)[] {
-  return values.map((wanted) =>
-    pick(
-      [...select.options],
-      wanted,
-      (option) => squeeze(option.label),
-      (option) => option.value,
-    ),
-  );
-}
-
-export function choose(select: HTMLSelectElement, values: string[]): void {
-  if (isDisabled(select)) throw new Refusal("disabled", "is disabled.");
-  if (!select.multiple && values.length !== 1) throw new Refusal("bad_value", "takes exactly one value.");
-  const chosen = optionsFor(select, values);
-  chosen.forEach((option, i) => {
-    if (!option)
-      throw noSuchOption(
-        values[i] ?? "",
-        [...select.options].map((other) => squeeze(other.label)),
-      );
-    if (option.matches(":disabled"))
-      throw new Refusal("disabled", `has its option ${JSON.stringify(values[i])} disabled.`);
-  });
-  select.focus({ preventScroll: true });
-  if (readChoice(select, values).ok) return;
-  for (const option of select.options) option.selected = chosen.includes(option);
-  announce(select);
-}
-
-export function readChoice(select: HTMLSelectElement, values: string[]): { got: string; ok: boolean } {
-  const wanted = new Set(optionsFor(select, values));
-  const now = [...select.selectedOptions];
-  return {
-    got: now.map((option) => squeeze(option.label)).join(", "),
-    ok: now.length === wanted.size && now.every((option) => wanted.has(option)),
-  };
+  /** A terminal's echo comes from a server, and an editor may ask one how to paste. */
+  private async awaitEditor(el: Element, text: string): Promise<Reading> {
+    const last = bare(text.trimEnd().split("\n").at(-1) ?? "");
+    const starting = isTerminal(el) && this.shown === ""; // its shell has yet to show a prompt
+    for (const deadline = performance.now() + (starting ? 12_000 : 2500); ; await delay(50)) {
+      let got = textIn(el);
+      if (!isTerminal(el) && got !== text) got = wholeText(el);
+      const count = (part: string): number => bare(part).split(last).length;
+      const echoed =
+        last === "" || (got !== this.shown && (bare(got).endsWith(last) || count(got) > count(this.shown)));
+      const ok = isTerminal(el) ? echoed : got === text;
+      if (ok || performance.now() > deadline)
+        return { got: (isTerminal(el) ? got.slice(-200) : got).toWellFormed(), ok };
+    }
+  }
 }

@@ -2,6 +2,7 @@
 // world cannot see: which elements have listeners, closed shadow roots, and
 // whether a timer belongs to the agent's action or was ticking anyway.
 
+import { answerForEditors, catchTerminal } from "./models";
 import { Cause, Listens, on, Signal, send } from "./signal";
 import { type Callable, wrap } from "./wrap";
 
@@ -157,10 +158,12 @@ function install(): void {
     carrier.data = frames.size > 0 ? "yes" : "";
   });
   send(document, Signal.hello, 0, carrier);
+  answerForEditors();
 
   wrap(EventTarget.prototype, "addEventListener", (call, self, args) => {
     const kind = kinds.get(args[0]);
     if (kind) report(self, kind);
+    else if (args[0] === "focus") catchTerminal(self, carrier);
     else trackPushes(self, args[0], listen);
     return call();
   });

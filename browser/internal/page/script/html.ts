@@ -1,8 +1,9 @@
 // The page as it is shown, as plain HTML for the host to turn into Markdown.
 
-import { eachChild, isHidden } from "./dom";
+import { eachChild, focused, isHidden, showsThrough } from "./dom";
+import { inputOf, isCut, isEditor, wholeText } from "./editors";
 import { heldBy, isField, isPrivate } from "./facts";
-import { roleOf } from "./roles";
+import { embedded, roleOf } from "./roles";
 
 const dropped = new Set("script style head template noscript canvas video audio datalist".split(" "));
 const kept = new Set(
@@ -23,8 +24,12 @@ export function visibleHTML(root: Element, idOf: (frame: Element) => number): st
     if (node instanceof Text) html += escaped(node.data);
     if (!(node instanceof Element) || dropped.has(node.localName) || depth > 300 || html.length > maxBytes) return;
     const style = getComputedStyle(node);
-    if (isHidden(node, style)) return;
-    if (isField(node)) html += isPrivate(node) ? "" : ` ${escaped(heldBy(node, ""))} `;
+    if (isHidden(node, style)) {
+      if (showsThrough(node, style)) eachChild(node, (child) => child instanceof Element && visit(child, depth + 1));
+    } else if (isEditor(node))
+      html += `<pre><code>${escaped(wholeText(node))}</code></pre>${isCut(node) && inputOf(node) !== focused() ? "<p>(Only the lines in view. Click the editor and read it again.)</p>" : ""}`;
+    else if (embedded(node)) html += `<p><a href="${escaped(embedded(node))}">An embedded file</a></p>`;
+    else if (isField(node)) html += isPrivate(node) ? "" : ` ${escaped(heldBy(node, ""))} `;
     else if (roleOf(node) === "iframe") html += `<div><!--frame ${idOf(node)}--></div>`;
     else visitElement(node, style, depth);
   };

@@ -1,6 +1,7 @@
-// Accessible names, by the W3C's computation, and hints for what has none.
+// Accessible names, by the W3C's computation.
 
-import { eachChild, isHidden, referenced, squeeze } from "./dom";
+import { eachChild, isHidden, referenced, showsThrough, squeeze } from "./dom";
+import { isPrivate } from "./facts";
 import { contentRoles, roleOf } from "./roles";
 
 const maxDepth = 60;
@@ -27,31 +28,65 @@ export function labelsOf(el: Element): Element[] {
     byId = Map.groupBy([...labels], (label) => label.htmlFor);
     labelsFor.set(root, byId);
   }
-  return [...found, ...(byId.get(el.id) ?? [])];
+  return [...found, ...(byId.get(el.id) ?? [])].sort((a, b) =>
+    a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1,
+  );
+}
+
+/** One computation of a name. */
+interface Walk {
+  named: Element;
+  /** What has had its say. */
+  visited: Set<Element>;
+  /** It is inside what aria-labelledby names, and so follows no more of those. */
+  referred: boolean;
+  /** What that names is hidden, so all in it counts. */
+  hidden: boolean;
+  uses: (source: Element) => void;
 }
 
 /** Returns an element's name, and tells `uses` of each element whose text is in it. */
 export function nameOf(el: Element, role: string, uses: (source: Element) => void): string {
+  const walk: Walk = { named: el, visited: new Set(), referred: false, hidden: false, uses };
   const from = (sources: Element[]): string => {
     sources.forEach(uses);
-    return squeeze(
-      sources.map((source) => (source === el ? own(el) || content(el, el, 0) : textOf(source, el, 0))).join(" "),
-    );
+    return squeeze(sources.map((source) => textOf(source, walk, 0)).join(" "));
   };
   let name =
-    from(referenced(el, "aria-labelledby")) ||
+    labelledBy(el, walk) ||
     squeeze(el.getAttribute("aria-label") ?? "") ||
     from(labelsOf(el)) ||
     native(el) ||
     from(captions(el));
   if (!name && contentRoles.has(role)) {
     uses(el);
-    name = squeeze(content(el, el, 0));
+    name = squeeze(content(el, walk, 0));
   }
   return (
     name ||
-    squeeze(el.getAttribute("title") || el.getAttribute("placeholder") || el.getAttribute("aria-placeholder") || "")
+    squeeze(el.getAttribute("title") ?? "") ||
+    squeeze(el.getAttribute("placeholder") || el.getAttribute("aria-placeholder") || "")
   );
+}
+
+function labelledBy(el: Element, walk: Walk): string {
+  if (walk.referred || !el.hasAttribute("aria-labelledby")) return "";
+  const texts = referenced(el, "aria-labelledby").map((source) => {
+    walk.uses(source);
+    const shows =
+      source.checkVisibility({ visibilityProperty: true }) || getComputedStyle(source).display === "contents";
+    const inner = { ...walk, referred: true, hidden: !shows || source.closest("[aria-hidden=true]") !== null };
+    walk.visited.add(source);
+    if (source !== walk.named) return textOf(source, inner, 0);
+    return (
+      own(source) ||
+      labelsOf(source)
+        .map((label) => textOf(label, inner, 0))
+        .join(" ") ||
+      content(source, inner, 0)
+    );
+  });
+  return squeeze(texts.join(" "));
 }
 
 function own(el: Element): string {
@@ -83,151 +118,95 @@ function native(el: Element): string {
   }
 }
 
-/** Returns what an element adds to the name of another. */
-function textOf(el: Element, named: Element, depth: number): string {
-  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => option.label).join(" ");
-  if (el instanceof HTMLTextAreaElement) return el.value;
-  if (el instanceof HTMLInputElement && /^(text|search|number|range|email|tel|url)$/.test(el.type)) return el.value;
-  if (el.localName === "svg") return own(el) || (el.querySelector("title,text")?.textContent ?? "");
-  if (el.localName === "br") return " ";
-  const labelled =
-    depth > 0
-      ? referenced(el, "aria-labelledby")
-          .map((source) => source.textContent)
-          .join(" ")
-      : "";
+/** Returns the value of a control that lies in another's label, or null if it is no such control. */
+function embeddedValue(el: Element, walk: Walk, depth: number): string | null {
+  const role = el.hasAttribute("role") || el.matches("input,select,textarea,meter,progress") ? roleOf(el) : "";
+  if (/^(slider|spinbutton|meter|progressbar|scrollbar)$/.test(role))
+    return (
+      el.getAttribute("aria-valuetext") ??
+      el.getAttribute("aria-valuenow") ??
+      (String((el as HTMLInputElement).value ?? "") || null)
+    );
+  if (!/^(textbox|searchbox|combobox|listbox)$/.test(role)) return null;
+  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => option.label).join(" ") || null;
+  if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)
+    return isPrivate(el) ? null : el.value || null;
+  if (role !== "listbox") return content(el, walk, depth);
   return (
-    labelled || own(el) || content(el, named, depth) || (el.localName === "img" ? (el.getAttribute("title") ?? "") : "")
+    [...el.querySelectorAll("[aria-selected=true]")].map((option) => textOf(option, walk, depth + 1)).join(" ") || null
   );
 }
 
-function content(el: Element, named: Element, depth: number): string {
+/** Returns what an element adds to the name of another, and whether that stands apart from the words around it. */
+function said(el: Element, walk: Walk, depth: number): [text: string, apart: boolean] {
+  if (el.localName === "br") return ["", true];
+  if (
+    el.localName === "slot" ||
+    (!el.hasAttributes() && !/^(input|select|textarea|svg|table|fieldset)$/.test(el.localName))
+  )
+    return [content(el, walk, depth), false];
+  const caption = (): string =>
+    captions(el)
+      .map((part) => part.textContent)
+      .join("");
+  const stated = labelledBy(el, walk) || (embeddedValue(el, walk, depth) ?? (own(el) || caption()));
+  if (stated) return [stated, true];
+  const text = el.matches("select,textarea") ? "" : content(el, walk, depth);
+  if (text.trim() || el.getAttribute("alt") === "") return [text, false];
+  const tip = el.getAttribute("title") ?? el.getAttribute("placeholder");
+  return tip && (walk.referred || roleOf(el) !== "") ? [tip, true] : [text, false];
+}
+
+function textOf(el: Element, walk: Walk, depth: number): string {
+  return said(el, walk, depth)[0];
+}
+
+function transformed(text: string, how: string): string {
+  if (how === "uppercase") return text.toUpperCase();
+  if (how === "lowercase") return text.toLowerCase();
+  return how === "capitalize" ? text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (first) => first.toUpperCase()) : text;
+}
+
+function content(el: Element, walk: Walk, depth: number, style = getComputedStyle(el)): string {
   if (depth > maxDepth) return "";
+  const unseen = !walk.hidden && depth > 0 && style.visibility !== "visible";
   let text = "";
-  eachChild(el, (child) => {
-    if (child.nodeType === Node.TEXT_NODE) text += (child as Text).data;
-    if (!(child instanceof Element) || child === named || child.getAttribute("aria-hidden") === "true") return;
-    const style = getComputedStyle(child);
-    if (isHidden(child, style) || (child.childElementCount > 0 && /^(group|menu|listbox|tree)$/.test(roleOf(child))))
+  const add = (child: Node): void => {
+    if (child.nodeType === Node.TEXT_NODE && !unseen) text += transformed((child as Text).data, style.textTransform);
+    if (!(child instanceof Element) || child === walk.named || /^(script|style|desc|defs)$/.test(child.localName))
       return;
-    const inner = textOf(child, named, depth + 1);
-    const joined =
-      (style.display === "inline" || style.display === "contents") && !child.matches("img,svg,[aria-label]");
-    text += joined ? inner : ` ${inner} `;
-  });
-  if (depth > 1 || (pseudoBudget-- <= 0 && text.trim() !== "")) return text;
+    if (!walk.referred && walk.visited.has(child)) return;
+    const look = getComputedStyle(child);
+    const hidden = !walk.hidden && isHidden(child, look);
+    if (!walk.hidden && (child.getAttribute("aria-hidden") === "true" || (hidden && !showsThrough(child, look))))
+      return;
+    if (!walk.referred && child.childElementCount > 0 && /^(group|menu|tree)$/.test(roleOf(child))) return;
+    const [inner, apart] = hidden ? [content(child, walk, depth + 1, look), false] : said(child, walk, depth + 1);
+    text += !apart && (look.display === "inline" || look.display === "contents") ? inner : ` ${inner} `;
+  };
+  eachChild(el, add);
+  if (el.hasAttribute("aria-owns"))
+    for (const owned of referenced(el, "aria-owns").filter((other) => !el.contains(other) && !other.contains(el))) {
+      text += " ";
+      add(owned);
+    }
+  if (walk.hidden || (pseudoBudget-- <= 0 && (depth > 1 || text.trim() !== ""))) return text;
   return generated(el, "::before") + text + generated(el, "::after");
 }
 
-function generated(el: Element, pseudo: string): string {
+/** Returns the text of a pseudo-element. */
+export function generated(el: Element, pseudo: string): string {
   const style = getComputedStyle(el, pseudo);
   const value = style.content;
-  if (!value.endsWith('"') || style.visibility !== "visible" || style.display === "none") return "";
-  const spoken = value.split(/(?<=["')]) \/ (?=")/).at(-1) ?? ""; // what follows a slash is the alternative text
-  return [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)]
+  if (!value.includes('"') || style.visibility !== "visible" || style.display === "none") return "";
+  const forms = value.split(/(?<=["')]) \/ /); // what follows a slash is the alternative text
+  const text = [...(forms.at(-1) ?? "").matchAll(/url\("(?:[^"\\]|\\.)*"\)|"((?:[^"\\]|\\.)*)"/g)]
     .map((part) => (part[1] ?? "").replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1"))
     .join("");
+  return text && (forms.length > 1 || style.display !== "inline") ? ` ${text} ` : text;
 }
 
 /** Returns text without the glyphs of icon fonts, which mean nothing to a reader. */
 export function legible(text: string): string {
   return /[\p{Co}\u200b]/u.test(text) ? squeeze(text.replace(/[\p{Co}\u200b]/gu, "")) : text;
-}
-
-const iconClass =
-  /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|la|icon|icons|glyphicon|octicon|lucide|feather|codicon|ion)[-_]{1,2}(?!solid|regular|light|fw|lg|sm|xs|\dx|only|button|btn)([\w-]+)|(?:^|\s)([\w-]+)[-_]icon(?:\s|$)/;
-const plainClass =
-  /^(btn|button|icon|ui|svg|fa[srlb]?|active|small|large|primary|item|(css|sc|jsx|jss)-.*|.*[:[\]/].*|[a-z]{1,2}-\d+)$/;
-
-function stem(url: string | null): string {
-  if (!url || url.startsWith("data:")) return "";
-  return /([^/#?.]+)(?:\.\w+)?(?:\?.*)?$/.exec(url)?.[1] ?? "";
-}
-
-function classWords(el: Element | null): string {
-  return [...(el?.classList ?? [])]
-    .filter((word) => !plainClass.test(word))
-    .slice(0, 2)
-    .join(" ");
-}
-
-/** An icon says what a button looks like, and an id written by a person what it does. */
-function withId(el: Element, icon: string): string {
-  return icon && /^[a-z_-]{5,40}$/i.test(el.id) ? `${icon} ${el.id.split(/[-_]/).slice(-2).join("-")}` : icon;
-}
-
-/** Guesses what an unnamed control is for. */
-export function hintOf(el: Element): string {
-  const parts = [el, ...[...el.querySelectorAll("*")].slice(0, 8)];
-  const first = (read: (part: Element) => string | null | undefined): string => {
-    for (const part of parts) {
-      const found = legible(squeeze(read(part) ?? ""));
-      if (found) return found;
-    }
-    return "";
-  };
-  const attribute = (...names: string[]): string =>
-    first((part) => names.map((name) => part.getAttribute(name)).find(Boolean));
-  const hint =
-    attribute(
-      "aria-label",
-      "title",
-      "alt",
-      "data-tooltip",
-      "data-tooltip-content",
-      "data-tip",
-      "data-title",
-      "data-original-title",
-      "data-bs-title",
-      "data-placeholder",
-    ) ||
-    (el.matches("input,select,textarea")
-      ? beside(el) || el.getAttribute("name")
-      : first((part) => (part.childElementCount === 0 && part.localName !== "style" ? part.textContent : ""))) ||
-    attribute("data-icon", "icon", "data-lucide", "data-feather") ||
-    withId(
-      el,
-      first((part) =>
-        iconClass
-          .exec(part.getAttribute("class") ?? "")
-          ?.slice(1)
-          .find(Boolean),
-      ),
-    ) ||
-    first((part) =>
-      part.matches("use,img,image")
-        ? stem(part.getAttribute("href") ?? part.getAttribute("xlink:href") ?? part.getAttribute("src"))
-        : "",
-    ) ||
-    attribute("data-testid", "data-action", "name") ||
-    el.id ||
-    (el instanceof SVGGeometryElement && el.parentElement?.childElementCount === 1
-      ? classWords(el.parentElement)
-      : "") ||
-    first(classWords);
-  return hint.slice(0, 60);
-}
-
-/** Returns the short text that stands by a field as its label would. */
-function beside(el: Element): string {
-  const side = el.matches("[type=checkbox],[type=radio]") ? "nextSibling" : "previousSibling";
-  for (let from: Element | null = el, up = 0; from && up < 2; from = from.parentElement, up++) {
-    for (let node = from[side]; node; node = node[side]) {
-      if (
-        node instanceof Element &&
-        (node.matches("input,select,textarea,button") || node.querySelector("input,select,textarea,button"))
-      )
-        return "";
-      const text =
-        node instanceof HTMLElement
-          ? node.checkVisibility()
-            ? node.innerText
-            : ""
-          : node instanceof Text
-            ? node.data
-            : "";
-      if (text.trim()) return text.length <= 40 ? squeeze(text) : "";
-    }
-  }
-  return "";
 }

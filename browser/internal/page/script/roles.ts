@@ -1,6 +1,7 @@
 // ARIA roles, as Chromium maps HTML to them.
 
 import { closest, parentOf } from "./dom";
+import { isEditor } from "./editors";
 
 function set(words: string): Set<string> {
   return new Set(words.split(" "));
@@ -25,6 +26,13 @@ export const targetRoles = set(
 const otherRoles = set(
   "alert banner complementary contentinfo figure group list listitem log menubar meter navigation paragraph progressbar radiogroup search status tablist toolbar",
 );
+
+/** Roles that are worth a line only if they have a name. */
+const namedRoles = set("blockquote definition feed marquee math note rowgroup scrollbar separator term timer");
+
+function isLabelled(el: Element): boolean {
+  return el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby");
+}
 
 const byTag = new Map(
   Object.entries({
@@ -86,6 +94,7 @@ const byInputType = new Map(
 
 /** Returns an element's role, or "" if it has none worth telling. */
 export function roleOf(el: Element): string {
+  if (isEditor(el)) return "textbox";
   const stated = el.getAttribute("role");
   if (stated === null) return isEditingHost(el) ? "textbox" : implicitRole(el);
   for (const word of stated.toLowerCase().split(/\s+/)) {
@@ -95,6 +104,7 @@ export function roleOf(el: Element): string {
     if ([controlRoles, contentRoles, cellRoles, targetRoles, otherRoles].some((roles) => roles.has(word))) {
       return el.localName === "iframe" ? "iframe" : word;
     }
+    if (namedRoles.has(word) && isLabelled(el) && !isEditingHost(el) && el.localName !== "iframe") return word;
   }
   return isEditingHost(el) ? "textbox" : implicitRole(el);
 }
@@ -122,24 +132,42 @@ function implicitRole(el: Element): string {
     case "select":
       return (el as HTMLSelectElement).multiple || (el as HTMLSelectElement).size > 1 ? "listbox" : "combobox";
     case "img":
-      return el.getAttribute("alt") || el.getAttribute("title") || el.getAttribute("aria-label") ? "img" : "";
+      return el.getAttribute("alt") || (el.getAttribute("title") && !el.hasAttribute("alt")) || isLabelled(el)
+        ? "img"
+        : "";
     case "svg":
-      return el.hasAttribute("aria-label") || el.querySelector(":scope > title") ? "img" : "";
+      return isLabelled(el) || el.querySelector(":scope > title") ? "img" : "";
     case "th":
       return /^row/.test(el.getAttribute("scope") ?? "") ||
         (!el.hasAttribute("scope") && el.parentElement?.querySelector(":scope > td:not(:empty)"))
         ? "rowheader"
         : "columnheader";
     case "section":
-      return el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby") ? "region" : "";
+      return isLabelled(el) || el.hasAttribute("title") ? "region" : "";
     case "header":
     case "footer":
       if (closest(parentOf(el), (outer) => outer.matches("article,aside,main,nav,section,[role=main]"))) return "";
       return tag === "header" ? "banner" : "contentinfo";
     case "object":
     case "embed":
-      return (el as HTMLObjectElement).contentWindow ? "iframe" : "";
+      return (el as HTMLObjectElement).contentWindow || embedded(el) ? "iframe" : "";
     default:
       return byTag.get(tag) ?? (el.hasAttribute("aria-live") && el.getAttribute("aria-live") !== "off" ? "status" : "");
   }
+}
+
+/** Returns the address of the file that an element embeds, if it is no page or picture. */
+export function embedded(el: Element): string {
+  const address =
+    el instanceof HTMLObjectElement
+      ? el.data
+      : el instanceof HTMLEmbedElement || el instanceof HTMLIFrameElement
+        ? el.src
+        : "";
+  const type = el.getAttribute("type") ?? "";
+  const isFile =
+    el instanceof HTMLIFrameElement
+      ? /\.pdf($|[?#])/i.test(address)
+      : !/^(image|text\/html)/.test(type) && !/\.(svg|html?)($|[?#])/i.test(address);
+  return isFile && /^http/.test(address) ? address : "";
 }

@@ -18,7 +18,7 @@ export interface Quiet {
   sparse?: boolean;
 }
 
-const waitingWords =
+export const waitingWords =
   /^\W*(loading|saving|sending|searching|processing|submitting|uploading|fetching|working|checking|please wait|one moment|just a moment)\b[^.!?]{0,30}(\.\.\.|…)?\W*$|^\p{L}+ing\b[^.!?]{0,24}(\.\.\.|…)$/iu;
 const spinners =
   "[aria-busy=true],progress:not([value]),[role=progressbar]:not([aria-valuenow]),.spinner,.loading,.loader,.skeleton,.is-loading,.spinner-border";

@@ -17,6 +17,12 @@ export const Signal = {
   due: "belay:due",
   /** Asks whether the page waits for a frame. The answer is the carrier's data, if that is not empty. */
   drawing: "belay:drawing",
+  /** Asks for the text of the editor that it is sent to. For a terminal, detail is how many lines. */
+  ask: "belay:ask",
+  /** The answer, as a CustomEvent's detail. */
+  text: "belay:text",
+  /** The terminal whose field is relatedTarget has new output. */
+  output: "belay:output",
 } as const;
 
 /** Kinds of listener. */
@@ -26,7 +32,7 @@ export const Listens = { click: 1, key: 2, hover: 4, drop: 8 } as const;
 export const Cause = { unknown: 0, action: 1, itself: 2, frame: 3, push: 4 } as const;
 
 export function send(to: EventTarget, type: string, detail = 0, relatedTarget: EventTarget | null = null): void {
-  to.dispatchEvent(new FocusEvent(type, { detail, relatedTarget }));
+  to.dispatchEvent(new FocusEvent(type, { detail, relatedTarget, composed: type === Signal.ask }));
 }
 
 export function on(at: EventTarget, type: string, handle: (event: FocusEvent) => void): void {

@@ -24,6 +24,8 @@ export class Watcher {
   onChange: () => void = () => undefined;
   /** Called on each mutation. */
   onAnyChange: () => void = () => undefined;
+  /** Called with each node whose content the action may have changed. */
+  onNews: (node: Node) => void = () => undefined;
   /** Passwords that have been entered, by field. */
   readonly entered = new Map<Element, string>();
   private carrier: Comment | null = null;
@@ -94,6 +96,12 @@ export class Watcher {
       this.runs(event.detail);
       if (event.detail === Cause.push)
         void nextTask().then(() => this.cause === Cause.push && this.runs(Cause.unknown));
+    });
+    on(carrier, Signal.output, (event) => {
+      if (!this.started || !(event.relatedTarget instanceof Element)) return;
+      this.builder.mark(event.relatedTarget, false, false);
+      this.onChange();
+      this.onAnyChange();
     });
     on(carrier, Signal.root, () => {
       const root = carrier.getRootNode();
@@ -166,6 +174,7 @@ export class Watcher {
       const node = record.target;
       const byItself = this.byItself(record.type === "characterData" ? (node.parentNode ?? node) : node);
       caused ||= !byItself;
+      if (!byItself) for (const part of [node, ...record.addedNodes]) this.onNews(part);
       if (record.attributeName) {
         this.noteAttribute(node as Element, record.attributeName, record.oldValue, byItself);
         continue;

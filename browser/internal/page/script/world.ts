@@ -3,13 +3,16 @@
 
 import { frameSpace, Guard, locate, Refusal, type Spot, through, type Verdict } from "./aim";
 import { Builder, standIn } from "./build";
+import { Chooser } from "./choice";
 import { readDatabases, writeDatabase } from "./databases";
-import { closest, contains, elementAt, focused, listeners, nextFrame, referenced, squeeze } from "./dom";
+import { closest, contains, elementAt, focused, listeners, nextFrame, referenced } from "./dom";
+import { editorOr } from "./editors";
 import { complained, isDisabled, isField, isWorthMasking, State } from "./facts";
-import { choose, type Entry, fieldOf, noSuchOption, paste, pick, prepare, readBack, readChoice } from "./fields";
+import { fieldOf, keysOf, Typist } from "./fields";
 import { visibleHTML } from "./html";
 import type { Item } from "./mirror";
 import { nameOf } from "./names";
+import { Toasts, tipsOf } from "./news";
 import { controlRoles, roleOf } from "./roles";
 import { type Scrolled, scrollPages } from "./scroll";
 import { type Occasion, type Quiet, Settler } from "./settle";
@@ -22,6 +25,10 @@ interface Ending {
   changed: boolean;
   complaints: string[];
   restyled: string;
+  /** Messages that came and went. */
+  passed: string[];
+  /** The item that keys moved the focus to, or 0. */
+  focus: number;
 }
 
 class Page {
@@ -32,7 +39,15 @@ class Page {
   private readonly settler = new Settler(this.mirror, this.watcher, () => this.refresh());
   private readonly guard = new Guard();
   private focus: Item | undefined;
-  private field: Element | null = null;
+  readonly typist = new Typist(this.builder, (id) => this.item(id).element);
+  readonly chooser = new Chooser(
+    this.builder,
+    (id) => this.item(id).element,
+    () => this.refresh(),
+  );
+  private readonly toasts = new Toasts();
+  /** Where the action's first key went. */
+  private keyed: Element | null = null;
   private complaints = new Map<Element, string>();
   private submitter: Element | null = null;
   private unsynced = false;
@@ -69,7 +84,7 @@ class Page {
   private delta(): object {
     this.viewport.update();
     const active = focused();
-    const focus = active && active !== document.body ? this.mirror.find(active) : undefined;
+    const focus = active && active !== document.body ? this.mirror.find(editorOr(active)) : undefined;
     for (const item of focus === this.focus ? [] : [focus, this.focus]) if (item) this.mirror.touch(item);
     this.focus = focus;
     this.unsynced = false;
@@ -118,10 +133,14 @@ class Page {
     this.mirror.affected.clear();
     this.complaints = new Map();
     this.submitter = null;
+    this.keyed = null;
+    this.toasts.begin();
+    this.watcher.onNews = this.toasts.notice;
   }
 
   private readonly onSubmitter = (event: Event): void => {
     const el = event.composedPath()[0];
+    if (event.type === "keydown" && event.isTrusted) this.keyed ??= cursor();
     if (el instanceof Element && (!(event instanceof KeyboardEvent) || event.key === "Enter")) {
       this.submitter =
         closest(el, (outer) =>
@@ -174,7 +193,16 @@ class Page {
           restyled ||= `${el.localName} now has ${name}=${JSON.stringify((now ?? "").slice(0, 80))}`.toWellFormed();
       }
     }
-    return { changed: this.mirror.affected.size > 0, complaints: [...this.complaints.values()].slice(0, 8), restyled };
+    const now = this.keyed && cursor();
+    const moved = now && now !== this.keyed && now !== document.body;
+    const focus = moved ? ((this.mirror.find(now) ?? this.itemAround(now))?.id ?? 0) : 0;
+    return {
+      changed: this.mirror.affected.size > 0,
+      complaints: [...this.complaints.values()].slice(0, 8),
+      restyled,
+      passed: this.toasts.passed(),
+      focus,
+    };
   }
 
   /** Returns where input reaches an item. For a click, it must be enabled and the guard is armed. */
@@ -263,97 +291,14 @@ class Page {
   focusOn(id: number): void {
     const el = this.item(id).element;
     if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
-    if (!contains(el, focused()))
-      (
-        closest(
-          fieldOf(el) ?? el,
-          (outer) => (outer as HTMLElement).tabIndex >= 0 || outer.matches("[tabindex],[contenteditable]"),
-        ) as HTMLElement | null
-      )?.focus();
+    if (contains(el, focused())) return;
+    const takesFocus = (outer: Element): boolean =>
+      (outer as HTMLElement).tabIndex >= 0 || outer.matches("[tabindex],[contenteditable],.native-edit-context");
+    (closest(keysOf(fieldOf(el) ?? el), takesFocus) as HTMLElement | null)?.focus();
   }
 
-  /** Readies a field for text: the item's, or with id 0 the focused one. */
-  prepare(id: number, text: string): Entry {
-    const el = id ? this.item(id).element : focused();
-    const field = el && (el !== document.body || id || document.body.isContentEditable) ? fieldOf(el) : null;
-    if (!field)
-      throw new Refusal(
-        "not_editable",
-        el instanceof HTMLSelectElement
-          ? "is a list of options. Use select."
-          : "takes no text. Give a textbox, or click this and type into what opens.",
-      );
-    this.field = field;
-    const entry = prepare(field, text);
-    this.builder.mark(field, false, false);
-    return entry;
-  }
-
-  paste(text: string): boolean {
-    return this.field !== null && paste(this.field, text);
-  }
-
-  readBack(text: string): { got: string; ok: boolean } {
-    // Some pages replace a field as it is typed into.
-    const field = this.field?.isConnected ? this.field : fieldOf(focused() ?? document.documentElement);
-    return field ? readBack(field, text) : { got: "", ok: false };
-  }
-
-  /** Chooses options of a native select, and returns false if the item is not one. */
-  choose(id: number, values: string[]): boolean {
-    const el = this.item(id).element;
-    if (!(el instanceof HTMLSelectElement)) return false;
-    this.field = el;
-    choose(el, values);
-    this.builder.mark(el, false, false);
-    return true;
-  }
-
-  /** Returns the item of a scripted list's option, or 0 if the list shows none yet. */
-  option(id: number, wanted: string, last: boolean): number {
-    this.refresh();
-    const el = this.item(id).element;
-    const lists = [el, ...referenced(el, "aria-controls"), ...referenced(el, "aria-owns")];
-    const all = [...this.mirror.live.values()].filter(
-      (item) => item.look.target && /^(option|menuitem\w*|radio|treeitem)$/.test(item.look.role),
-    );
-    const own = all.filter((item) => lists.some((list) => contains(list, item.element)));
-    const fresh = [...this.mirror.affected].filter(
-      (item) => item.look.target && item.look.name && item.element !== el && this.mirror.live.has(item.id),
-    );
-    const choices = own.length > 0 ? own : last ? fresh : [];
-    const found = pick(
-      choices,
-      wanted,
-      (item) => item.look.name,
-      (item) => item.element.getAttribute("data-value") ?? item.element.getAttribute("value"),
-    );
-    if (!found && (last || own.length > 0))
-      throw noSuchOption(
-        wanted,
-        choices.map((item) => item.look.name),
-      );
-    this.field = el;
-    return found?.id ?? 0;
-  }
-
-  readChoice(values: string[]): { got: string; ok: boolean } {
-    const el = this.field;
-    if (el instanceof HTMLSelectElement) return readChoice(el, values);
-    const lists = el ? [el, ...referenced(el, "aria-controls")] : [];
-    const marked = lists.flatMap((list) => [
-      ...list.querySelectorAll("[aria-selected=true],[aria-checked=true],:checked"),
-    ]);
-    const shown =
-      el instanceof HTMLInputElement
-        ? el.value || (el.parentElement?.parentElement?.innerText ?? "")
-        : el instanceof HTMLElement && !el.querySelector("[role=option],[role=radio],[type=radio]")?.checkVisibility()
-          ? el.innerText
-          : "";
-    const got = squeeze([shown, ...marked.map((option) => nameOf(option, "option", () => undefined))].join(" "));
-    const held =
-      `${got} ${marked.map((option) => option.getAttribute("data-value") ?? option.getAttribute("value")).join(" ")}`.toLowerCase();
-    return { got: got.slice(0, 200).toWellFormed(), ok: values.every((value) => held.includes(value.toLowerCase())) };
+  tips(id: number, title: boolean): string[] {
+    return tipsOf(this.item(id).element, title);
   }
 
   scroll(id: number, across: number, down: number): Scrolled {
@@ -409,6 +354,12 @@ class Page {
   }
 }
 
+/** Returns what has the focus, or the option that it says is active. */
+function cursor(): Element | null {
+  const el = focused();
+  return el && (referenced(el, "aria-activedescendant")[0] ?? el);
+}
+
 /** Returns the part of b that lies between what it shares with a at both ends. */
 function difference(a: string, b: string): string {
   let [head, tail] = [0, 0];
@@ -417,12 +368,19 @@ function difference(a: string, b: string): string {
   return b.slice(head, b.length - tail);
 }
 
+/** Tells the host that the page is being printed. */
+declare function belayPrints(nothing: string): void;
+
 type Method = (...args: unknown[]) => unknown;
 
 if (!Object.hasOwn(globalThis, "belay")) {
   const page = new Page();
-  const run = (method: string, args: unknown[]): unknown =>
-    Reflect.apply(Reflect.get(page, method) as Method, page, args);
+  // A method is the page's own, or as in "typist.paste" that of one of its parts.
+  const run = (method: string, args: unknown[]): unknown => {
+    const [part = "", name] = method.split(".");
+    const owner = name ? (Reflect.get(page, part) as object) : page;
+    return Reflect.apply(Reflect.get(owner, name ?? part) as Method, owner, args);
+  };
   const answer = (value: unknown): string => JSON.stringify({ value });
   const refuse = (error: unknown): string => {
     if (error instanceof Refusal) return JSON.stringify({ reason: error.reason, message: error.message });
@@ -438,5 +396,6 @@ if (!Object.hasOwn(globalThis, "belay")) {
       return refuse(error);
     }
   };
+  addEventListener("beforeprint", (event) => event.isTrusted && belayPrints(""));
   Object.defineProperty(globalThis, "belay", { value: { call, page } });
 }
