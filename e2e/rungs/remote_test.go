@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -88,8 +90,11 @@ func reply(value any) func(http.ResponseWriter, *http.Request) {
 	}
 }
 
+// registered is all that an issuer takes from a client that was registered by hand.
+type registered struct{ redirect, secret string }
+
 // newIssuer is an OAuth server for s. It checks PKCE, and a refresh token works once.
-func newIssuer(t *testing.T, s *remoteServer) *testenv.Site {
+func newIssuer(t *testing.T, s *remoteServer, client registered) *testenv.Site {
 	t.Helper()
 	issuer := testenv.NewSite(t, nil)
 	s.Set("/resource", reply(args{"resource": s.URL + "/mcp", "authorization_servers": []string{issuer.URL}}))
@@ -104,12 +109,20 @@ func newIssuer(t *testing.T, s *remoteServer) *testenv.Site {
 	issuer.Set("/authorize", func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
+		if client.redirect != "" && r.FormValue("redirect_uri") != client.redirect {
+			http.Error(w, "redirect_uri_mismatch", http.StatusBadRequest)
+			return
+		}
 		challenge = r.FormValue("code_challenge")
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+url.Values{"code": {"the-code"}, "state": {r.FormValue("state")}}.Encode(), http.StatusFound)
 	})
 	issuer.Set("/token", func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
+		if _, basic, _ := r.BasicAuth(); basic+r.FormValue("client_secret") != client.secret {
+			http.Error(w, `{"error": "invalid_client"}`, http.StatusUnauthorized)
+			return
+		}
 		if oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != challenge && r.FormValue("refresh_token") != fmt.Sprint("refresh-token-", issued) {
 			http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
 			return
@@ -147,9 +160,32 @@ func TestRemotePlugin(t *testing.T) {
 		equal(t, "writes", s.sent.Load(), 1)
 	})
 
+	t.Run("OAuth with a client that was registered by hand", func(t *testing.T) {
+		h, s := host.In(t), newRemoteServer(t)
+		free, err := net.Listen("tcp", "127.0.0.1:0")
+		testenv.Must(t, errors.Join(err, free.Close()))
+		const secret = "cs-41d0c7b9e2"
+		redirect := "http://" + strings.Replace(free.Addr().String(), "127.0.0.1", "localhost", 1) + "/back"
+		issuer := newIssuer(t, s, registered{redirect, secret})
+		add := []string{"plugin", "add", "board", "--yes", "--url", s.URL + "/mcp", "--site", issuer.Host, "--client-id", "acme", "--client-secret", "board"}
+		has(t, refused(t, h, append(add, "--redirect-url", "http://example.com:80/back")...), "no address on this machine")
+		add = append(add, "--redirect-url", redirect)
+
+		h.Pipe(secret, "secret", "set", "board", "--site", "elsewhere.example", "--kind", "token")
+		has(t, trySignIn(t, h, add), "secret_not_bound")
+		equal(t, "requests for a token", len(issuer.Writes()), 0)
+
+		h.Pipe(secret, "secret", "set", "board", "--site", issuer.Host, "--kind", "token")
+		signIn(t, h, add)
+		s.token.Store("revoked")
+		call(h.Agent("--plugin", "board"), "board.get_token", nil).Worked()
+		equal(t, "the token after a renewal", s.token.Load(), any("access-token-2"))
+		h.Belay("plugin", "remove", "board")
+	})
+
 	t.Run("OAuth", func(t *testing.T) {
 		h, s := host.In(t), newRemoteServer(t)
-		issuer := newIssuer(t, s)
+		issuer := newIssuer(t, s, registered{})
 		add := []string{"plugin", "add", "tracker", "--yes", "--url", s.URL + "/mcp", "--oauth"}
 		has(t, refused(t, h, add...), "--site "+issuer.Host)
 		equal(t, "requests to a site that it did not declare", len(issuer.Requests()), 0)
@@ -191,6 +227,13 @@ func storedSignIns(t *testing.T, h *testenv.Host) int {
 // signIn runs a command, and visits the address that it prints as the person's browser would.
 func signIn(t *testing.T, h *testenv.Host, command []string) {
 	t.Helper()
+	if failure := trySignIn(t, h, command); failure != "" {
+		t.Fatal(failure)
+	}
+}
+
+func trySignIn(t *testing.T, h *testenv.Host, command []string) string {
+	t.Helper()
 	cmd := h.Command(t.Context(), command...)
 	var failure strings.Builder
 	cmd.Stderr = &failure
@@ -208,6 +251,7 @@ func signIn(t *testing.T, h *testenv.Host, command []string) {
 		}
 	}
 	if err := cmd.Wait(); err != nil {
-		t.Fatalf("%v: %s", err, &failure)
+		return fmt.Sprint(err, ": ", &failure)
 	}
+	return ""
 }

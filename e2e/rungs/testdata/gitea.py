@@ -14,15 +14,15 @@ def list_issues(owner, repo, state):
     return api(owner, repo, f"issues?state={state}")
 
 
-def issue_read(method, owner, repo, index):
-    return api(owner, repo, {"get": f"issues/{index}", "get_comments": f"issues/{index}/comments"}[method])
+def issue_read(method, owner, repo, issue_number):
+    return api(owner, repo, {"get": f"issues/{issue_number}", "get_comments": f"issues/{issue_number}/comments"}[method])
 
 
-def issue_write(method, owner, repo, index=None, **fields):
+def issue_write(method, owner, repo, issue_number=None, **fields):
     path, verb = {
         "create": ("issues", "POST"),
-        "update": (f"issues/{index}", "PATCH"),
-        "add_comment": (f"issues/{index}/comments", "POST"),
+        "update": (f"issues/{issue_number}", "PATCH"),
+        "add_comment": (f"issues/{issue_number}/comments", "POST"),
     }[method]
     return api(owner, repo, path, verb, fields)
 

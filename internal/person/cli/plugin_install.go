@@ -26,6 +26,8 @@ func installFlags(cmd *cobra.Command) func(plugin.Spec) error {
 	header := f.String("header", "", "the header `NAME` for a remote plugin's secret (default: a bearer token)")
 	oauth := f.Bool("oauth", false, "sign in to a remote plugin with OAuth")
 	clientID := f.String("client-id", "", "the OAuth client `ID`, for a server that registers no clients")
+	clientSecret := f.String("client-secret", "", "the `NAME` of the stored secret that holds that client's secret")
+	redirect := f.String("redirect-url", "", "the `ADDRESS` that the client is registered with, such as http://localhost:8123/callback")
 	public := f.Bool("public", false, "what it returns is public, and does not mark a run private")
 	timeout := f.Duration("timeout", plugin.DefaultTimeout, "the longest that one call may take")
 	project := f.String("project", "", "start it with the secrets of the project `NAME`")
@@ -45,7 +47,8 @@ func installFlags(cmd *cobra.Command) func(plugin.Spec) error {
 		spec.Env = mergedSettings(spec.Env, settings)
 		spec.Sites, spec.Allow, spec.Secrets, spec.Write = access.Sites, access.Allow, access.Secrets, access.Write
 		spec.Read = slices.DeleteFunc(append(spec.Read, access.Read...), func(folder string) bool { return slices.Contains(access.Write, folder) })
-		spec.Header, spec.OAuth, spec.ClientID, spec.Public, spec.Timeout = *header, *oauth || *clientID != "", *clientID, *public, timeout.Seconds()
+		spec.Header, spec.OAuth, spec.ClientID, spec.Public, spec.Timeout = *header, *oauth || *clientID+*clientSecret+*redirect != "", *clientID, *public, timeout.Seconds()
+		spec.ClientSecret, spec.Redirect = *clientSecret, *redirect
 		return installPlugin(cmd, spec, *project, *yes)
 	}
 }

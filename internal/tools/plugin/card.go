@@ -86,6 +86,9 @@ func (p Plugin) card() Card {
 	if p.OAuth {
 		c.Credentials = append(c.Credentials, "an OAuth token, kept under a key in your keychain")
 	}
+	if p.ClientSecret != "" {
+		c.Credentials = append(c.Credentials, "the secret "+p.ClientSecret+", to sign in")
+	}
 	for _, t := range p.Tools {
 		_, err := p.Tool(t.Name)
 		c.Tools = append(c.Tools, ToolCard{t.Name, t.Description, labelOf(t.Risk), t.Risk.String(), t.Corrected, err == nil})

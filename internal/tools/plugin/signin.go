@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,13 +102,13 @@ func (s *Service) authorize(ctx context.Context, r *run.Run, p Plugin, address c
 	if err := r.Gate.Confine(p.Surface(), p.access()); err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(callbackAddress(p.Redirect), "127.0.0.1:0"))
 	if err != nil {
-		return err
+		return tool.Fail("sign_in_failed", "Belay cannot wait for the sign-in to come back (%v). End the program that has that port, and try again.", err)
 	}
 	defer listener.Close()
 	via := &watched{RoundTripper: s.cfg.Carrier(r.Gate, p.Surface())}
-	redirect := "http://" + listener.Addr().String() + "/callback"
+	redirect := cmp.Or(p.Redirect, "http://"+listener.Addr().String()+"/callback")
 	config := &auth.AuthorizationCodeHandlerConfig{
 		RedirectURL: redirect, RequestRefreshToken: true, Client: &http.Client{Transport: via, Timeout: startTimeout},
 		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
@@ -123,6 +124,20 @@ func (s *Service) authorize(ctx context.Context, r *run.Run, p Plugin, address c
 		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
 			ClientName: "Belay", RedirectURIs: []string{redirect}, TokenEndpointAuthMethod: "none", GrantTypes: []string{"authorization_code", "refresh_token"},
 		}}
+	}
+	if p.ClientSecret != "" {
+		value, err := s.cfg.Secrets.Value(ctx, p.ClientSecret)
+		if err != nil {
+			return err
+		}
+		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: value}
+		// The plugin names the place that gets the secret, so that must be one of the secret's own sites.
+		via.allow = func(req *http.Request) (err error) {
+			if req.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
+				_, err = s.cfg.Secrets.ValueFor(ctx, p.ClientSecret, req.URL.String())
+			}
+			return err
+		}
 	}
 	err = challenge(ctx, p.URL, config)
 	switch host := via.undeclared.Load(); {
@@ -159,9 +174,15 @@ func challenge(ctx context.Context, endpoint string, config *auth.AuthorizationC
 type watched struct {
 	http.RoundTripper
 	undeclared atomic.Pointer[string]
+	allow      func(*http.Request) error // may be nil
 }
 
 func (w *watched) RoundTrip(req *http.Request) (*http.Response, error) {
+	if w.allow != nil {
+		if err := w.allow(req); err != nil {
+			return nil, err
+		}
+	}
 	resp, err := w.RoundTripper.RoundTrip(req)
 	if tool.Reason(err) == "not_declared" {
 		w.undeclared.Store(&req.URL.Host)

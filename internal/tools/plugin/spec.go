@@ -29,6 +29,9 @@ type Spec struct {
 	Header   string            `json:"header,omitempty" doc:"Carries the secret; by default Authorization, as a bearer token"`
 	OAuth    bool              `json:"oauth,omitempty"`
 	ClientID string            `json:"client_id,omitempty" doc:"For an OAuth server that does not register clients itself"`
+	// The secret's value is never here, since a declaration is stored as plain text.
+	ClientSecret string `json:"client_secret,omitempty" doc:"The name of the stored secret that holds that client's secret"`
+	Redirect     string `json:"redirect_url,omitempty" doc:"The address on this machine that the client is registered with; by default any free port"`
 
 	Sites   []string `json:"sites,omitempty"`
 	Allow   []string `json:"allow,omitempty" doc:"The only requests that its writes may send; by default any to its sites"`
@@ -93,10 +96,30 @@ func (s Spec) checkRemote() error {
 		return badSpec("OAuth needs an https address.")
 	case len(s.Read)+len(s.Write)+len(s.Env)+len(s.Allow) > 0:
 		return badSpec("a remote plugin runs elsewhere, so it takes no folders, variables or --allow.")
+	case s.ClientSecret != "" && s.ClientID == "":
+		return badSpec("--client-secret needs the --client-id that it belongs to.")
+	case s.Redirect != "" && callbackAddress(s.Redirect) == "":
+		return badSpec("%.100q is no address on this machine. Write the one that the client is registered with, like http://localhost:8123/callback.", s.Redirect)
 	case len(s.Secrets) > 1, len(s.Secrets) == 1 && s.OAuth:
 		return badSpec("a remote plugin signs in with one --secret, or with --oauth.")
 	}
 	return nil
+}
+
+// callbackAddress returns where to listen for a redirect, or "" if it does not lead here.
+func callbackAddress(redirect string) string {
+	u, err := url.Parse(redirect)
+	if err != nil || u.Scheme != "http" || u.Port() == "" {
+		return ""
+	}
+	host := u.Hostname()
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if !net.ParseIP(host).IsLoopback() {
+		return ""
+	}
+	return net.JoinHostPort(host, u.Port())
 }
 
 func badSpec(format string, args ...any) error { return tool.Fail("bad_plugin", format, args...) }

@@ -32,7 +32,7 @@ capabilities:
       - plugin: ${plugin}
         tool: list_issues
         args: {owner: "${repo|dir}", repo: "${repo|base}", state: "${state}"}
-        fields: *summary
+        fields: [number, title, state, user, comments]
       - http: {<<: *list, anonymous: true}
         fields: *summary
       - task:
@@ -57,8 +57,8 @@ capabilities:
         fields: &detail [number, title, state, user.login, body, html_url]
       - plugin: ${plugin}
         tool: issue_read
-        args: {method: get, owner: "${repo|dir}", repo: "${repo|base}", index: "${number}"}
-        fields: *detail
+        args: {method: get, owner: "${repo|dir}", repo: "${repo|base}", issue_number: "${number}"}
+        fields: [number, title, state, user, body, html_url]
       - http: {<<: *get, anonymous: true}
         fields: *detail
       - task: &read_issue
@@ -79,8 +79,8 @@ capabilities:
         fields: &comment [id, user.login, created_at, body]
       - plugin: ${plugin}
         tool: issue_read
-        args: {method: get_comments, owner: "${repo|dir}", repo: "${repo|base}", index: "${number}"}
-        fields: *comment
+        args: {method: get_comments, owner: "${repo|dir}", repo: "${repo|base}", issue_number: "${number}"}
+        fields: [id, user, created_at, body]
       - http: {<<: *comments, anonymous: true}
         fields: *comment
       - task: *read_issue
@@ -141,7 +141,7 @@ capabilities:
         fields: [id, html_url]
       - plugin: ${plugin}
         tool: issue_write
-        args: {method: add_comment, owner: "${repo|dir}", repo: "${repo|base}", index: "${number}", body: "${body}"}
+        args: {method: add_comment, owner: "${repo|dir}", repo: "${repo|base}", issue_number: "${number}", body: "${body}"}
         writes: POST /api/v1/repos/${repo|path}/issues/${number}/comments
         fields: [id, html_url]
       - task:
@@ -176,7 +176,7 @@ capabilities:
         fields: *created
       - plugin: ${plugin}
         tool: issue_write
-        args: {method: update, owner: "${repo|dir}", repo: "${repo|base}", index: "${number}", state: closed}
+        args: {method: update, owner: "${repo|dir}", repo: "${repo|base}", issue_number: "${number}", state: closed}
         writes: PATCH /api/v1/repos/${repo|path}/issues/${number}
         fields: *created
       - task:
