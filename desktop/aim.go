@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/outline"
 	"github.com/belay-host/belay/desktop/internal/x11"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -23,12 +24,18 @@ func (a *App) Aim(ctx context.Context, act screen.Action) (aim screen.Aim, err e
 		}
 		w := v.top()
 		aim.Node = act.Node
+		place := image.Rectangle{a.clicked.at, a.clicked.at}.Inset(-8) // with no target, keys go where the last click did
 		if act.Point != nil {
 			at, err := a.locate(ctx, *act.Point)
 			if err != nil {
 				return err
 			}
-			aim.Node = v.nodeAt(at)
+			aim.Node, place = v.nodeAt(at), image.Rectangle{at, at}.Inset(-8)
+		} else if act.Node != nil {
+			place = act.Node.Box
+		}
+		if e := v.element(aim.Node); e == nil || e.Node.Role == "canvas" {
+			aim.Private = v.byPrivateLabel(place)
 		}
 		if holder := v.holder(aim.Node); holder != nil && !holder.Popup {
 			w = holder
@@ -49,6 +56,19 @@ func (a *App) Aim(ctx context.Context, act screen.Action) (aim screen.Aim, err e
 		return err
 	})
 	return aim, err
+}
+
+// byPrivateLabel reports whether a place is at, right of or just below a label
+// that asks for a password or a card.
+func (v *view) byPrivateLabel(place image.Rectangle) bool {
+	const longest, across, down = 40, 400, 24 // characters, as anything longer is prose; pixels
+	for n := range v.screen.Root.All() {
+		reach := image.Rectangle{n.Box.Min, n.Box.Max.Add(image.Pt(across, down))}
+		if n.Role == "text" && len(n.Name) <= longest && reach.Overlaps(place) && outline.SoundsPrivate(n.Name) {
+			return true
+		}
+	}
+	return false
 }
 
 // live captures an app that has a window to act on.
@@ -73,7 +93,7 @@ func (a *App) reached(ctx context.Context, v *view, w *window, n *screen.Node, a
 			return anyOf(act.Values), nil
 		}
 	case "type": // typed blind, a tab or a line end can reach any button
-		if e := v.element(n); (e == nil || e.Field == nil && !e.InSheet() && !e.Can.Has(atspi.CanValue)) && strings.ContainsAny(act.Text, "\t\r\n") {
+		if e := v.element(n); !edits(e, act) && (e == nil || e.Field == nil && !e.InSheet() && !e.Can.Has(atspi.CanValue)) && strings.ContainsAny(act.Text, "\t\r\n") {
 			return anyOf(v.pressable(w, "")), nil
 		}
 	case "press":

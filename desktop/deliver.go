@@ -30,6 +30,9 @@ func (a *App) Rungs(act screen.Action) []tool.Rung {
 	default:
 		known = false
 	}
+	if edits(v.element(act.Node), act) {
+		return []tool.Rung{tool.A11y}
+	}
 	if known {
 		return []tool.Rung{tool.A11y, tool.Pixel}
 	}
@@ -87,10 +90,15 @@ func (v *view) prepare(act screen.Action) (_ screen.Action, err error) {
 		if now == nil {
 			return act, tool.Fail("stale_ref", "%s is no longer shown. Take a snapshot.", (*n).Describe())
 		}
+		if (*n).Part != "" {
+			now = now.Narrowed((*n).Part)
+		}
 		*n = now
 	}
 	e := v.element(act.Node)
 	switch {
+	case e == nil && act.Old != "":
+		return act, tool.Fail("not_supported", "old needs a field or a document that the app describes. Select the phrase, and type over it.")
 	case e == nil || act.Verb == "hover" || act.Verb == "scroll":
 	case e.Node.States.Has(screen.Disabled):
 		return act, tool.Fail("disabled", "%s is disabled. Something else must be done first.", e.Node.Describe())

@@ -26,7 +26,11 @@ func (a *App) byIdentity(ctx context.Context, v *view, e *element, act screen.Ac
 		d.Foreground = e.Field != nil || e.Table != nil || e.Role.IsMenuEntry() // these take the keyboard
 		err = a.activate(ctx, e, max(act.Count, 1))
 	case "type":
-		d.ReadBack, err = a.fill(ctx, e, act)
+		if edits(e, act) {
+			d.ReadBack, err = a.edit(ctx, e, act)
+		} else {
+			d.ReadBack, err = a.fill(ctx, e, act)
+		}
 	case "select":
 		d.ReadBack, err = a.choose(ctx, v, e, act.Values)
 	default:
@@ -64,7 +68,7 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 		return refused(a.selectRow(ctx, e), none)
 	case role == "tab" && toolkit != atspi.Qt:
 		return refused(e.Parent.Select(ctx, e.Object), none)
-	case toolkit == atspi.Qt && e.Role.IsMenuEntry() && e.InPopup && e.ChildCount == 0:
+	case (toolkit == atspi.Qt || e.Owner.GTK2 || e.Owner.Java) && e.Role.IsMenuEntry() && e.InPopup && e.ChildCount == 0:
 		return undelivered("the action would leave the menu open")
 	case role == "option", role == "treeitem": // selecting one is not all that a click does
 		return undelivered(none)
@@ -115,7 +119,7 @@ func (a *App) fill(ctx context.Context, e *element, act screen.Action) (readBack
 		a.outliner.Conceal(e.Field.ID)
 		a.dirty = true
 	}
-	if err := checkText(e, act.Text); err != nil {
+	if err := checkText(e, e.Field.States.Has(atspi.MultiLine), act.Text); err != nil {
 		return nil, err
 	}
 	if err := e.Field.SetText(ctx, act.Text); err != nil {
@@ -125,11 +129,11 @@ func (a *App) fill(ctx context.Context, e *element, act screen.Action) (readBack
 	return a.readText(e, act), nil
 }
 
-func checkText(e *element, text string) error {
+func checkText(e *element, multiLine bool, text string) error {
 	switch {
 	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
 		return tool.Fail("bad_value", "An app takes UTF-8 text with no NUL in it.")
-	case strings.ContainsAny(text, "\r\n") && !e.Field.States.Has(atspi.MultiLine):
+	case strings.ContainsAny(text, "\r\n") && !multiLine:
 		return tool.Fail("bad_value", "%s holds one line. Leave out the line end; submit presses Enter.", e.Node.Describe())
 	}
 	return nil

@@ -90,7 +90,7 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 	targeted := act.Node != nil || act.Point != nil
 	a.typedIn = ""
 	if e != nil && e.Field != nil {
-		if err := checkText(e, act.Text); err != nil {
+		if err := checkText(e, e.Field.States.Has(atspi.MultiLine), act.Text); err != nil {
 			return nil, err
 		}
 	}
@@ -99,10 +99,22 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 			return nil, err
 		}
 	}
+	inserts := false // at the caret, since "select all" would take the whole document
+	if act.Point != nil {
+		at, err := a.locate(ctx, *act.Point)
+		if err != nil {
+			return nil, err
+		}
+		under := v.element(v.nodeAt(at))
+		inserts = under != nil && under.Document() != nil
+	}
 	if targeted {
 		if err := a.giveFocus(ctx, v, act.Node, act.Point); err != nil {
 			return nil, err
 		}
+	}
+	if inserts {
+		return func() error { return a.input.Press(ctx, keys, nil) }, nil
 	}
 	if len(keys) == 0 {
 		keys = []x11.Key{x11.Delete}
@@ -122,8 +134,9 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 	return func() error {
 		if targeted {
 			// Where Control+a is not "select all" it is "go to the start", and Control+k clears the rest.
+			// Those toolkits answer no ping. Nor does Java, where Control+k may be a command that takes the next key.
 			clearing := []x11.Key{'a'}
-			if e == nil && !a.display.Drain(ctx, time.Second) {
+			if e == nil && !a.display.Drain(ctx, time.Second) && !a.display.JavaHasFocus(ctx) {
 				clearing = append(clearing, 'k')
 			}
 			if err := a.input.Press(ctx, clearing, []x11.Key{x11.Control}); err != nil {
@@ -162,7 +175,6 @@ func legible(text string) bool {
 
 // readWords checks that the text is in the target, or in something that was not there before.
 func (a *App) readWords(before *view, target *screen.Node, text string) readBack {
-	bare := func(text string) string { return strings.ReplaceAll(plain(text), " ", "") }
 	read := func(ctx context.Context) (string, bool) {
 		s, err := a.Capture(ctx)
 		if err != nil {
@@ -176,7 +188,7 @@ func (a *App) readWords(before *view, target *screen.Node, text string) readBack
 			if n.Ref == "" || ticks || old != nil && old.Value == n.Value && (target == nil || n.Ref != target.Ref) {
 				continue
 			}
-			if bare(shown) == bare(text) || len(text) > 2 && strings.Contains(bare(shown), bare(text)) {
+			if shows(shown, text) {
 				return text, true
 			}
 			fresh = append(fresh, shown)
@@ -194,6 +206,22 @@ func (a *App) readWords(before *view, target *screen.Node, text string) readBack
 			}
 		}
 	}
+}
+
+// shows reports whether whole words of what was read spell the text. Text that
+// went into the middle of the old value does not. OCR is unsure of spaces, and
+// may read a caret as a bar.
+func shows(read, text string) bool {
+	bare := func(text string) string { return strings.Trim(strings.ReplaceAll(plain(text), " ", ""), "|[]") }
+	words := strings.Fields(read[:min(len(read), 1000)])
+	for from := range words {
+		for to := min(len(words), from+len(text)); to > from; to-- {
+			if bare(strings.Join(words[from:to], "")) == bare(text) && (len(text) > 2 || to-from == len(words)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // readCell checks a spreadsheet's cell, which shows a number in its own format and a formula as its result.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,9 @@ const (
 	treeTime  = 4 * time.Second  // for a toolkit's window to appear on the bus too
 	handTime  = 10 * time.Second // for a running app to take a file
 )
+
+// javaSplash matches the title that Java gives a window with no frame.
+var javaSplash = regexp.MustCompile(`^win[0-9]+$`)
 
 // process is a started app, with the end of what it has printed.
 type process struct {
@@ -73,7 +77,7 @@ func (a *App) start(ctx context.Context, file string) (*process, error) {
 	argv := a.config.Command(file)
 	started, err := a.box.Exec(ctx, sandbox.Command{Argv: argv, Dir: a.config.Dir})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, tool.Fail("no_such_app", "%s is not in the sandbox, which has only the programs below /usr.", argv[0])
+		return nil, tool.Fail("no_such_app", "%s is not in the sandbox, which has only /usr and the app's own folder in /opt.", argv[0])
 	}
 	if err != nil {
 		return nil, err
@@ -161,7 +165,7 @@ func (a *App) awaitWindow(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case slices.ContainsFunc(windows, func(w x11.Window) bool { return !w.Popup && !w.Splash }):
+		case slices.ContainsFunc(windows, func(w x11.Window) bool { return !w.Popup && !w.Splash && !javaSplash.MatchString(w.Title) }):
 			return a.awaitTree(ctx)
 		case a.process.ended():
 			return tool.Fail("app_exited", "%s ended without showing a window (%s). A command-line program needs the shell tool.",

@@ -26,6 +26,7 @@ func Spec(name string) sandbox.Spec {
 		Env: []string{
 			"GSK_RENDERER=cairo", // there is no GPU, and GTK 4 takes seconds to find that out
 			"GDK_BACKEND=x11", "GTK_OVERLAY_SCROLLING=0", "GTK_USE_PORTAL=0", "GIO_USE_VFS=local", "GSETTINGS_BACKEND=keyfile",
+			"GTK2_MODULES=gail:atk-bridge", // which later versions have built in
 			"QT_QPA_PLATFORM=xcb", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON=1", "QT_ACCESSIBILITY=1",
 			"SAL_USE_VCLPLUGIN=gtk3", "ACCESSIBILITY_ENABLED=1", "GNOME_ACCESSIBILITY=1",
 		},

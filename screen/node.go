@@ -24,6 +24,11 @@ type Node struct {
 	Hint   string          // what an unnamed control seems to be, or why a field is invalid
 	Box    image.Rectangle // where the surface knows it without asking
 
+	// Words, of a phrase that was read from pixels, says where each word of its Name is.
+	Words []Span
+	// Part is those of the words that a target named. Box is then theirs alone.
+	Part string
+
 	Children []*Node
 }
 

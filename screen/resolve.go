@@ -2,6 +2,7 @@ package screen
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,17 +31,17 @@ func (v *View) Resolve(s *Screen, t Target) (*Node, error) {
 	case t.Nth > len(found):
 		return nil, tool.Fail("no_such_target", "there is no %s: %s found. Take a snapshot.", t, plural(len(found), "element"))
 	case t.Nth > 0:
-		return found[t.Nth-1], nil
+		return found[t.Nth-1].Narrowed(t.Name), nil
 	case len(found) > 1:
 		return nil, tool.Fail("ambiguous_target", "%d elements are %s: %s. Give one's ref, or add its place, as in %s #2.",
 			len(found), t, v.list(s, found), t)
 	}
-	return found[0], nil
+	return found[0].Narrowed(t.Name), nil
 }
 
 // Locator returns a target that names n without its ref, for use in a later run.
 func (s *Screen) Locator(n *Node) string {
-	t := Target{Role: n.Role, Name: n.label()}
+	t := Target{Role: n.Role, Name: cmp.Or(n.Part, n.label())}
 	if t.Name == "" && !isRole(t.Role) {
 		return n.Role + ` ""`
 	}

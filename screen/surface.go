@@ -63,6 +63,7 @@ type Action struct {
 	Point, ToPoint *image.Point // the same, as points of the last screenshot
 
 	Text      string // to type, or to answer a prompt with
+	Old       string // the phrase that Text replaces; the whole value if empty
 	Secret    bool   // Text must not be shown
 	Values    []string
 	Key       string // such as "Control+s"
@@ -92,6 +93,8 @@ type Aim struct {
 	Node   *Node  // what a point or key would activate; may be nil
 	URL    string // of the frame that it is in
 	Dialog string // the title and text of the dialog that it is in
+	// Private says that it is no known field, but stands by a label that asks for a password or a card.
+	Private bool
 }
 
 // Delivery is what a surface knows of an action that arrived.

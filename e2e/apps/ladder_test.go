@@ -72,6 +72,11 @@ func TestAppWithoutATree(t *testing.T) {
 	f.Do("click", "target", status).Among(tool.Error).Has("stale_point")
 	f.saw("cancel", "save Nobody")
 
+	f.Do("type", "target", `text "Password"`, "text", "marmot7")
+	if stored := f.host.Belay("export", f.Run); strings.Contains(stored, "marmot7") {
+		t.Errorf("what was typed by a password's label is stored:\n%s", stored)
+	}
+
 	whole := picture(t, f.Do("screenshot")).Bounds()
 	zoomed := picture(t, f.Do("screenshot", "region", "0,0,100,50")).Bounds()
 	if zoomed.Dx() != 400 || zoomed.Dy() != 200 || whole.Dx() <= 400 {

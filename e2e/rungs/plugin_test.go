@@ -2,6 +2,7 @@ package rungs_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,6 +36,20 @@ func TestLocalPlugin(t *testing.T) {
 		call(a, "notes.get_setting", args{"name": "BELAY_HOME"}).Has("unset")
 		call(a, "notes.read_file", args{"path": private + "/plan"}).Among(tool.Error).Lacks("the plan")
 		call(a, "notes.get_page", page).Worked() // with both marks
+	})
+
+	t.Run("reads a file as it is now", func(t *testing.T) {
+		h := host.In(t)
+		a, path := h.Agent("--plugin", "notes", "--write", dir), dir+"/price"
+		read := func() testenv.Reply { return call(a, "notes.read_file", args{"path": path}) }
+		read().Among(tool.Error)
+		for _, text := range []string{"first", "second"} { // as an editor saves
+			testenv.Must(t, errors.Join(os.WriteFile(path+"~", []byte(text), 0o644), os.Rename(path+"~", path)))
+			read().Has(text)
+		}
+		a.Do("file_read", "path", path).Worked()
+		a.Do("file_write", "path", path, "text", "staged").Worked()
+		read().Has("staged")
 	})
 
 	t.Run("a write asks once and covers no delete", func(t *testing.T) {

@@ -37,7 +37,7 @@ func TestTypedPasswordsAndCardsAreNotStored(t *testing.T) {
 
 func TestSubmitPressesEnterOnlyInItsOwnField(t *testing.T) {
 	h := testenv.NewHost(t)
-	a, site := h.Page(`<script>onkeydown = e => e.key == 'Enter' && saw('enter in ' + e.target.ariaLabel)</script>
+	a, site := h.Page(`<script>onkeydown = e => { if (e.key == 'Enter') saw('enter in ' + e.target.ariaLabel) }</script>
 		<input aria-label=Code oninput='if (this.value.length == 2) { this.remove(); next.focus() }'><button id=next aria-label=Next></button>
 		<input aria-label='To Ana' oninput='this.ariaLabel = "To Bo"'>
 		<input aria-label=Search oninput='const rich = this.cloneNode(); rich.oninput = null; this.replaceWith(rich); rich.focus()'>`)

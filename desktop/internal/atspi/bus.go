@@ -127,6 +127,8 @@ const (
 // App is one program on the bus.
 type App struct {
 	Toolkit Toolkit // known after the first Read
+	// These use the bridge of GTK 3, and count as it but for a few habits.
+	Java, GTK2 bool
 
 	bus     *Bus
 	name    string
@@ -173,7 +175,7 @@ func (a *App) greet(ctx context.Context) error {
 			return err
 		}
 	}
-	a.greeted = true
+	a.greeted, a.Java, a.GTK2 = true, strings.HasPrefix(toolkit, "j2se"), toolkit == "gail"
 	if a.socket != "" {
 		if conn, err := a.direct(ctx); err == nil {
 			a.conn = conn

@@ -69,6 +69,8 @@ func (r *reading) askTraits(o *Object) {
 const (
 	labelledBy  = 2
 	nodeChildOf = 7
+	flowsTo     = 10
+	flowsFrom   = 11
 )
 
 func related(body reply, kind uint32) (paths []Path) {

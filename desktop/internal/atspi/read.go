@@ -47,6 +47,11 @@ func (a *App) Read(ctx context.Context, unchanged func(*Object) bool) (*Object, 
 		return nil, err
 	}
 	prune(root)
+	for _, window := range root.Children {
+		if window.Box.Empty() && a.Java && len(window.Children) > 0 { // Java gives a window no place
+			window.Box = window.Children[0].Box
+		}
+	}
 	a.last = r.seen
 	return root, nil
 }
@@ -153,6 +158,8 @@ func wanted(o *Object) bool {
 		return o.States.Has(Visible)
 	case o.States.Has(Showing):
 		return true
+	case o.Owner.GTK2 && o.Parent.Role == Menu: // explore finds out
+		return o.States.Has(Visible)
 	}
 	return o.States.Has(Visible) && !o.Parent.Role.Is(Menu, PageTab) && o.Within(Viewport) != nil
 }
@@ -174,11 +181,23 @@ func prune(o *Object) {
 }
 
 func (r *reading) explore(o *Object, depth int) {
+	if r.app.Java && o.Role == Label && o.Parent.Role == List {
+		o.Role = ListItem
+	}
 	if !wanted(o) || o.Role.Is(Separator, ToolTip, Ruler, ScrollBar, Animation) {
 		return
 	}
 	if o.Parent.Can == 0 && o.Parent.Role == Panel && r.app.Toolkit == GTK4 {
 		r.askBox(o, func(box image.Rectangle) { r.ifMapped(o, box, func() { r.descend(o, depth) }) })
+		return
+	}
+	if r.app.GTK2 && o.Parent.Role == Menu && o.Within(ComboBox) == nil { // an open menu's entries have a place, but are not Showing
+		r.askBox(o, func(box image.Rectangle) {
+			if o.States &^= Visible | Showing; !box.Empty() {
+				o.States |= Visible | Showing
+				r.descend(o, depth)
+			}
+		})
 		return
 	}
 	r.descend(o, depth)

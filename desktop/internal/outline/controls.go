@@ -2,6 +2,7 @@ package outline
 
 import (
 	"cmp"
+	"image"
 	"slices"
 	"strconv"
 	"strings"
@@ -156,7 +157,11 @@ func (p *Pass) comboBox(o *atspi.Object) *screen.Node {
 			n.States |= states(below, "textbox") & screen.Focused
 		case below.Role.Is(atspi.MenuItem, atspi.CheckMenuItem, atspi.RadioMenuItem, atspi.ListItem) && o.Owner.Toolkit != atspi.GTK4:
 			if name := ownName(below); name != "" {
-				option := p.element(below, key{ID: below.ID}, "option", name).Node
+				k := key{ID: below.ID}
+				if o.Owner.Java { // which makes a new object each time it is asked
+					k = key{ID: o.ID, row: name, cell: image.Pt(0, len(n.Children))}
+				}
+				option := p.element(below, k, "option", name).Node
 				option.States &^= screen.Selected | screen.Offscreen | screen.Focused
 				n.Children = append(n.Children, option)
 			}

@@ -185,3 +185,6 @@ func conceal(n *screen.Node) {
 		n.Value = Mask
 	}
 }
+
+// SoundsPrivate reports whether a label asks for a password, or for a card's number or code.
+func SoundsPrivate(label string) bool { return soundsSecret(label) || cardField.MatchString(label) }

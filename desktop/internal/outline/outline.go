@@ -7,6 +7,7 @@ package outline
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"image"
 	"slices"
@@ -178,6 +179,9 @@ func (p *Pass) children(o *atspi.Object) []*screen.Node {
 	for _, part := range parts {
 		nodes = append(nodes, part.nodes...)
 	}
+	if o.ChildCount > atspi.MaxChildren && len(nodes) > 0 {
+		nodes = append(nodes, &screen.Node{Role: "text", Name: fmt.Sprintf("(only the first %d of %d are read; take a screenshot for the rest)", atspi.MaxChildren, o.ChildCount)})
+	}
 	return nodes
 }
 
@@ -202,6 +206,8 @@ func (p *Pass) outline(o *atspi.Object) []*screen.Node {
 		return nil
 	case o.Box.Empty() && (role == "menubar" || role != "" && o.Owner.Toolkit == atspi.GTK4 && o.Can.Has(atspi.CanLocate)):
 		return nil // never laid out
+	case o.Owner.GTK2 && o.Parent.Role == atspi.Menu && !slices.ContainsFunc(p.popups, p.box(o).Inset(2).In):
+		return nil // of a menu that has closed, whose entries keep their places
 	case o.Grid != nil:
 		return one(p.table(o))
 	case opaque(o):
@@ -220,9 +226,21 @@ func (p *Pass) outline(o *atspi.Object) []*screen.Node {
 		defer func(outer image.Rectangle) { p.clip = outer }(p.clip)
 		p.clip = p.clip.Intersect(p.box(o))
 	}
+	switch {
+	case o.IsDocument():
+		return p.document(o)
+	case o.Role == atspi.Heading && o.Document() != nil && o.States.Has(atspi.Editable):
+		e := p.element(o, key{ID: o.ID}, role, squeeze(o.Text))
+		e.Field = o
+		return one(e.Node)
+	}
 	switch role {
 	case "":
-		return p.children(o)
+		nodes := p.children(o)
+		if len(nodes) == 0 && o.Owner.Java && o.Box.Dx() >= 200 && o.Box.Dy() >= 100 {
+			return p.picture(o) // Java leaves out what an app paints itself, such as an editor's text
+		}
+		return nodes
 	case "text", "heading":
 		return p.prose(o, role)
 	case "textbox", "searchbox", "spinbutton", "slider", "progressbar", "meter":

@@ -119,6 +119,9 @@ func (p *Pass) cell(table, cell *atspi.Object, k key, row int) *screen.Node {
 		}
 		return e.Node
 	}
+	if table.Document() != nil {
+		return p.documentCell(table, cell, row)
+	}
 	text, role, acting := cellText(cell), "cell", cell
 	if cell.States.Has(atspi.Expandable) || cell.Level > 1 {
 		role = "treeitem"

@@ -133,6 +133,20 @@ func words(data []byte) (values []uint32) {
 	return values
 }
 
+// JavaHasFocus reports whether the keyboard is with a Java program, which
+// keeps a window of its own for it.
+func (d *Display) JavaHasFocus(ctx context.Context) bool {
+	var name []byte
+	err := exchange(ctx, func() error {
+		focus, err := xproto.GetInputFocus(d.conn).Reply()
+		if err == nil {
+			name = d.property(focus.Focus, xproto.AtomWmName)()
+		}
+		return err
+	})
+	return err == nil && string(name) == "FocusProxy"
+}
+
 // Activate raises a window and gives it the keyboard.
 func (d *Display) Activate(ctx context.Context, id uint32) error {
 	const fromPager = 2 // which the window manager always obeys

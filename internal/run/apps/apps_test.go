@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,6 +79,43 @@ func TestOnlyFilesInTheFoldersAreHandedOver(t *testing.T) {
 	} {
 		if got, err := within(mounts, file); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q gives %q (%v), want %q", file, got, err, want)
+		}
+	}
+}
+
+func TestAnAppBringsItsOwnFoldersAndNoOthers(t *testing.T) {
+	root := t.TempDir()
+	for path, text := range map[string]string{
+		"opt/Paint Pro/bin/paint-2.1": "", "opt/lib/run": "", "opt/other/key": "", "bin/wrapped": "#!/bin/sh\nexec " + root + "/opt/lib/run",
+		"opt/Paint Pro/paint.desktop": entry + `Exec="` + root + `/opt/Paint Pro/bin/paint-2.1" %f`, "etc/paint/2/rc": "", "etc/paint/key": "",
+	} {
+		path = filepath.Join(root, path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Chmod(root+"/etc/paint/key", 0o640); err != nil {
+		t.Fatal(err)
+	}
+	c := Catalog{Entries: []string{root + "/opt/*"}, Programs: []string{root + "/bin", root + "/opt/*/bin"}, Root: root}
+	for name, want := range map[string][]string{
+		"paint": {"/opt/Paint Pro", "/etc/paint/2/rc"}, "paint-2.1": {"/opt/Paint Pro", "/etc/paint/2/rc"}, "wrapped": {"/opt/lib"},
+	} {
+		app, err := c.Find(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		spec := sandbox.Spec{Files: map[string][]byte{}}
+		c.furnish(&spec, app)
+		var got []string
+		for _, m := range spec.Mounts {
+			got = append(got, strings.TrimPrefix(m.Target, root))
+		}
+		for path := range spec.Files {
+			got = append(got, strings.TrimPrefix(path, root))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s gets %q, want %q", name, got, want)
 		}
 	}
 }

@@ -25,18 +25,25 @@ type App struct {
 	listed bool
 }
 
-// Catalog finds apps. A sandbox has only /usr, so that is where it looks.
+// Catalog finds apps. A sandbox has /usr and the app's own folder in /opt, so
+// that is where it looks.
 type Catalog struct {
-	Entries  []string // folders of .desktop files; the first has precedence
+	Entries  []string // patterns of the folders of .desktop files; the first has precedence
 	Programs []string // folders of commands, likewise
+	Root     string   // that holds /opt and /etc
 }
 
 // System is the catalog of this machine.
 func System() Catalog {
-	return Catalog{
-		Entries:  []string{"/usr/local/share/applications", "/usr/share/applications"},
-		Programs: []string{"/usr/local/bin", "/usr/bin", "/usr/games"},
+	c := Catalog{
+		Entries:  []string{"/usr/local/share/applications", "/usr/share/applications", "/opt/*/share/applications", "/opt/*"},
+		Programs: []string{"/usr/local/bin", "/usr/bin", "/usr/games", "/opt/*/bin", "/opt/*"},
+		Root:     "/",
 	}
+	if home, err := os.UserHomeDir(); err == nil { // where an installer that is not root puts its entry
+		c.Entries = append(c.Entries, filepath.Join(home, ".local/share/applications"))
+	}
+	return c
 }
 
 // List returns the apps that a launcher would show, by name.
@@ -54,10 +61,10 @@ func (c Catalog) all() []App {
 				continue
 			}
 			seen[id] = true
-			if app, ok := readEntry(path); ok && c.installed(app.argv[0]) {
+			if app, ok := readEntry(path); ok && c.program(app.argv[0]) != "" {
 				app.Desktop, app.Name = id, id
 				// The command is the better name where it says all that there is to say.
-				if words := app.command(""); len(words) == 1 && c.installed(filepath.Base(words[0])) {
+				if words := app.command(""); len(words) == 1 && c.program(filepath.Base(words[0])) != "" {
 					app.Name = filepath.Base(words[0])
 				}
 				apps = append(apps, app)
@@ -81,20 +88,28 @@ func readEntry(path string) (App, bool) {
 	return parseEntry(string(data))
 }
 
-func (c Catalog) installed(program string) bool {
-	for _, dir := range c.Programs {
-		path := filepath.Join(dir, program)
-		if filepath.IsAbs(program) {
-			path = filepath.Clean(program)
-		} else if strings.Contains(program, "/") {
-			return false
-		}
-		inSandbox := strings.HasPrefix(path, dir+"/") || strings.HasPrefix(path, "/usr/") || strings.HasPrefix(path, "/bin/")
-		if info, err := os.Stat(path); inSandbox && err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return true
+// program returns the path of a command that a sandbox can have, or "".
+func (c Catalog) program(name string) string {
+	var paths []string
+	if filepath.IsAbs(name) {
+		paths = []string{filepath.Clean(name)}
+	}
+	allowed := []string{"/usr", "/bin", filepath.Join(c.Root, "opt")}
+	for _, pattern := range c.Programs {
+		dirs, _ := filepath.Glob(pattern)
+		for _, dir := range dirs {
+			if allowed = append(allowed, dir); !strings.Contains(name, "/") {
+				paths = append(paths, filepath.Join(dir, name))
+			}
 		}
 	}
-	return false
+	for _, path := range paths {
+		inSandbox := slices.ContainsFunc(allowed, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
+		if info, err := os.Stat(path); inSandbox && err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return path
+		}
+	}
+	return ""
 }
 
 // Find returns the app with a name from [Catalog.List], the name of a .desktop
@@ -104,7 +119,7 @@ func (c Catalog) Find(name string) (App, error) {
 	if i := slices.IndexFunc(all, func(a App) bool { return strings.EqualFold(a.Name, id) || strings.EqualFold(a.Desktop, id) }); i >= 0 {
 		return all[i], nil
 	}
-	if c.installed(name) {
+	if c.program(name) != "" {
 		return App{Name: name, Title: name, Command: name, argv: []string{name}}, nil
 	}
 	if i := slices.IndexFunc(all, func(a App) bool { return strings.EqualFold(a.Title, name) }); i >= 0 {
@@ -118,5 +133,5 @@ func (c Catalog) Find(name string) (App, error) {
 			}
 		}
 	}
-	return App{}, tool.Fail("no_such_app", "No app called %.100q is installed below /usr. `belay apps` lists those that are.", name)
+	return App{}, tool.Fail("no_such_app", "No app called %.100q is installed below /usr or /opt. `belay apps` lists those that are.", name)
 }

@@ -55,13 +55,14 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 		bookmarks.WriteString((&url.URL{Scheme: "file", Path: dir}).String() + "\n")
 	}
 	spec.Files[sandbox.Home+"/.config/gtk-3.0/bookmarks"] = []byte(bookmarks.String()) // in every GTK file chooser
+	config := desktop.Config{Name: name, Refs: refs}
+	if dirs := folders(spec.Mounts); len(dirs) > 0 {
+		config.Dir = dirs[0]
+	}
+	config.Command = s.Catalog.furnish(&spec, app).command
 	box, err := s.Launcher.Launch(ctx, st.Run, tool.AppSurface(name), spec)
 	if err != nil {
 		return nil, err
-	}
-	config := desktop.Config{Name: name, Command: app.command, Refs: refs}
-	if dirs := folders(spec.Mounts); len(dirs) > 0 {
-		config.Dir = dirs[0]
 	}
 	started, err := desktop.New(ctx, box, config)
 	if err != nil {

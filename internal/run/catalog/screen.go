@@ -71,8 +71,8 @@ func screenTools() []Tool {
 		define(acting(), "click", `Click. Any target is a ref from a snapshot (e12), a role and name (button "Save") or a point of the last screenshot (@412,230). expect checks the result: see finish.`, expecting(props{
 			"target": target, "button": oneOf("left", "right", "middle"), "count": integer(""), "modifiers": listOf(text("")),
 		}, "target"), "target"),
-		define(typing, "type", "Replace the value of a field (a ref) with text, or a stored secret by name. submit presses Enter.",
-			expecting(props{"target": target, "text": text(""), "secret": text(""), "submit": boolean("")}, "target"), "target", "text"),
+		define(typing, "type", "Replace the value of a field (a ref) with text, or a stored secret by name. submit presses Enter. old, in apps: replace just that phrase.",
+			expecting(props{"target": target, "text": text(""), "old": text(""), "secret": text(""), "submit": boolean("")}, "target"), "target", "text"),
 		define(setting(), "select", "Choose options by label or value.",
 			expecting(props{"target": target, "values": listOf(text(""))}, "target", "values"), "target", "values"),
 		define(acting(), "press", "Press a key: Enter, Control+s.",

@@ -14,7 +14,7 @@ type Labels struct{ last []*screen.Node }
 func (l *Labels) Nodes(pieces []Piece, refs *screen.Refs) []*screen.Node {
 	nodes := make([]*screen.Node, len(pieces))
 	for i, piece := range pieces {
-		nodes[i] = &screen.Node{Role: "text", Name: piece.Text, Box: piece.Box, States: screen.Clickable}
+		nodes[i] = &screen.Node{Role: "text", Name: piece.Text, Box: piece.Box, Words: piece.Words, States: screen.Clickable}
 		same := slices.IndexFunc(l.last, func(n *screen.Node) bool { return n.Name == piece.Text && n.Box.Overlaps(piece.Box) })
 		if same < 0 {
 			nodes[i].Ref = refs.Next()

@@ -19,6 +19,8 @@ import (
 	"unicode"
 
 	"golang.org/x/image/draw"
+
+	"github.com/belay-host/belay/screen"
 )
 
 // The limits of one Read.
@@ -30,8 +32,9 @@ const (
 
 // Piece is a phrase and where it stands.
 type Piece struct {
-	Text string
-	Box  image.Rectangle
+	Text  string
+	Box   image.Rectangle
+	Words []screen.Span
 }
 
 // engine runs a command with the given standard input, and returns its output.
@@ -42,7 +45,7 @@ type Reader struct {
 	engine engine
 
 	mu    sync.Mutex // guards known
-	known map[[sha256.Size]byte]string
+	known map[[sha256.Size]byte]Piece
 }
 
 // Read returns the phrases in reading order, in the coordinates of img.
@@ -60,7 +63,7 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Piece, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.known == nil || len(r.known) > maxKnown {
-		r.known = map[[sha256.Size]byte]string{}
+		r.known = map[[sha256.Size]byte]Piece{}
 	}
 	keys := make([][sha256.Size]byte, len(found))
 	var unread []*image.Gray
@@ -82,8 +85,9 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Piece, error) {
 	}
 	var pieces []Piece
 	for i, m := range found {
-		if text := r.known[keys[i]]; meaningful(text) {
-			pieces = append(pieces, Piece{text, m.box.Add(bounds.Min)})
+		if piece := r.known[keys[i]]; meaningful(piece.Text) {
+			piece.Box = m.box.Add(bounds.Min)
+			pieces = append(pieces, piece)
 		}
 	}
 	return pieces, nil

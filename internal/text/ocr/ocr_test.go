@@ -74,8 +74,8 @@ func FuzzTable(f *testing.F) {
 	f.Add([]byte("5\t1\t1\t1\t1\t1\t24\t17\t80\t30\t96.5\tCancel\n"))
 	f.Add([]byte("5\t1\t1\t1\t1\t1\t24\t-900\t80\t99999999999\tNaN\t\xff\n"))
 	f.Fuzz(func(t *testing.T, table []byte) {
-		if texts := parseTable(table, 2); len(texts) != 2 || strings.ToValidUTF8(texts[0], "?") != texts[0] {
-			t.Errorf("got %q", texts)
+		if texts := parseTable(table, make([]image.Rectangle, 2)); len(texts) != 2 || strings.ToValidUTF8(texts[0].Text, "?") != texts[0].Text {
+			t.Errorf("got %v", texts)
 		}
 	})
 }

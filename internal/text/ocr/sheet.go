@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/image/draw"
+
+	"github.com/belay-host/belay/screen"
 )
 
 const (
@@ -22,24 +24,26 @@ const (
 	minConfidence = 30 // of tesseract's 100
 )
 
-// recognize returns the text of each phrase, or "" where there is none.
-func recognize(ctx context.Context, run engine, phrases []*image.Gray) (texts []string, err error) {
+// recognize returns the text of each phrase, which may be none, and the places of its words.
+func recognize(ctx context.Context, run engine, phrases []*image.Gray) (texts []Piece, err error) {
 	for some := range slices.Chunk(phrases, linesPerSheet) {
+		sheet, boxes := compose(some)
 		table, err := run(ctx, []string{
 			"tesseract", "stdin", "stdout", "--psm", "6", "--dpi", "300", "-c", "tessedit_do_invert=0", "-c", "tessedit_create_tsv=1",
-		}, compose(some))
+		}, sheet)
 		if err != nil {
 			return nil, err
 		}
-		for i, text := range parseTable(table, len(some)) {
-			texts = append(texts, cmp.Or(bars(some[i]), one(some[i], text), text))
+		for i, piece := range parseTable(table, boxes) {
+			piece.Text = cmp.Or(bars(some[i]), one(some[i], piece.Text), piece.Text)
+			texts = append(texts, piece)
 		}
 	}
 	return texts, nil
 }
 
-// compose lays the phrases out one a line, as a PGM file.
-func compose(phrases []*image.Gray) []byte {
+// compose lays the phrases out one a line, as a PGM file, and says where each is.
+func compose(phrases []*image.Gray) ([]byte, []image.Rectangle) {
 	boxes := make([]image.Rectangle, len(phrases))
 	width := 0
 	for i, phrase := range phrases {
@@ -54,12 +58,14 @@ func compose(phrases []*image.Gray) []byte {
 	for i, phrase := range phrases {
 		draw.CatmullRom.Scale(sheet, boxes[i], phrase, phrase.Rect, draw.Src, nil)
 	}
-	return append(fmt.Appendf(nil, "P5\n%d %d\n255\n", width, sheet.Rect.Dy()), sheet.Pix...)
+	return append(fmt.Appendf(nil, "P5\n%d %d\n255\n", width, sheet.Rect.Dy()), sheet.Pix...), boxes
 }
 
-// parseTable sorts the words of tesseract's table into the sheet's n lines.
-func parseTable(table []byte, n int) []string {
-	const top, height, confidence, text = 7, 9, 10, 11 // columns
+// parseTable sorts the words of tesseract's table into the sheet's lines.
+func parseTable(table []byte, lines []image.Rectangle) []Piece {
+	const left, top, width, height, confidence, text = 6, 7, 8, 9, 10, 11 // columns
+	n := len(lines)
+	pieces := make([]Piece, n)
 	words, best := make([][]string, n), make([]float64, n)
 	for row := range bytes.Lines(table) {
 		fields := strings.Split(strings.TrimSpace(string(row)), "\t")
@@ -71,17 +77,20 @@ func parseTable(table []byte, n int) []string {
 		sure, err3 := strconv.ParseFloat(fields[confidence], 64)
 		if line := (y + h/2) / lineHeight; err1 == nil && err2 == nil && err3 == nil && line >= 0 && line < n {
 			words[line] = append(words[line], strings.ToValidUTF8(fields[text], ""))
+			x, _ := strconv.ParseFloat(fields[left], 64) // a word with no place is at the start
+			w, _ := strconv.ParseFloat(fields[width], 64)
+			part := func(x float64) float64 { return min(max((x-margin)/float64(max(lines[line].Dx(), 1)), 0), 1) }
+			pieces[line].Words = append(pieces[line].Words, screen.Span{From: part(x), To: part(x + w)})
 			best[line] = max(best[line], sure)
 		}
 	}
-	texts := make([]string, n)
-	for i := range texts {
+	for i := range pieces {
 		// Tesseract doubts any word that is in no dictionary, but seldom makes figures out of an icon.
 		if line := strings.Join(words[i], " "); best[i] >= minConfidence || len(line) > 2 && strings.ContainsAny(line, "0123456789") {
-			texts[i] = line
+			pieces[i].Text = line
 		}
 	}
-	return texts
+	return pieces
 }
 
 // bars reads a lone minus or equals sign, which tesseract takes for a rule.

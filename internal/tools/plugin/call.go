@@ -97,6 +97,9 @@ func (s *Service) ready(ctx context.Context, r *run.Run, i *instance, name strin
 	}
 	var offered []Tool
 	conn := i.current()
+	if conn != nil && !s.current(ctx, r, p, conn) {
+		conn = nil
+	}
 	if conn != nil {
 		brief, cancel := context.WithTimeout(ctx, startTimeout/3)
 		offered, err = conn.tools(brief, name)

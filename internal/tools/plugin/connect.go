@@ -36,6 +36,8 @@ type connection struct {
 	log     *tail         // of a local plugin
 	logged  chan struct{} // closed once all of that is in
 	remote  *remote
+	mounts  []sandbox.Mount // its declared folders, as it has them
+	files   []os.FileInfo   // those of them that are single files
 }
 
 // connect starts a plugin for a run, confined to what it declared.
@@ -82,6 +84,8 @@ func (s *Service) openLocal(ctx context.Context, r *run.Run, p Plugin) (*connect
 		end()
 		_ = box.Close() // what a failed close leaves, the runtime's end takes
 	}}
+	c.mounts = slices.DeleteFunc(slices.Clone(spec.Mounts), func(m sandbox.Mount) bool { return m.Target == packageMount })
+	c.files = singleFiles(c.mounts)
 	process, err := box.Exec(ctx, command)
 	if err != nil {
 		c.stop()
@@ -121,6 +125,26 @@ func (s *Service) confinement(ctx context.Context, r *run.Run, p Plugin) (spec s
 		spec.Env = append(spec.Env, placeholders...)
 	}
 	return spec, command, nil
+}
+
+// current makes a local plugin's folders show what is in them now, and reports
+// whether that is enough. It must start again if the run has begun to stage one,
+// or if a single file that it has was replaced.
+func (s *Service) current(ctx context.Context, r *run.Run, p Plugin, c *connection) bool {
+	if len(c.mounts) == 0 {
+		return true
+	}
+	mounts, err := s.cfg.Mounts(ctx, r, p.Read, p.Write)
+	return err == nil && slices.Equal(mounts, c.mounts) && slices.EqualFunc(singleFiles(mounts), c.files, os.SameFile)
+}
+
+func singleFiles(mounts []sandbox.Mount) (files []os.FileInfo) {
+	for _, m := range mounts {
+		if info, err := os.Stat(m.Source); err == nil && !info.IsDir() {
+			files = append(files, info)
+		}
+	}
+	return files
 }
 
 // finish stops a local plugin, after a moment for the last words of one that is exiting.

@@ -2,6 +2,8 @@ package screens
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"image"
 	"maps"
 	"slices"
@@ -22,6 +24,7 @@ type desk struct {
 	mu      sync.Mutex // guards the fields below, and each pane's knowledge
 	panes   map[tool.Surface]*pane
 	current *pane
+	copier  tool.Surface // which had the last input, and so has the newest clipboard
 }
 
 // pane is one surface.
@@ -154,4 +157,18 @@ func (d *desk) element(s *screen.Screen, target string) (*screen.Node, error) {
 		return nil, tool.Fail("bad_target", "this tool takes an element, not a point. Give a ref, or a role and name.")
 	}
 	return node, err
+}
+
+// bringClipboard gives the attempt's surface the run's clipboard, before its first input after another's.
+func (a *attempt) bringClipboard(ctx context.Context) {
+	a.desk.mu.Lock()
+	from := a.desk.copier
+	a.desk.copier = a.pane.name
+	a.desk.mu.Unlock()
+	if from == "" || from == a.pane.name {
+		return
+	}
+	if err := a.Clipboard(ctx, a.step.Run, from, a.pane.name); err != nil {
+		a.note(fmt.Sprintf("What was copied in %s cannot be pasted here: %v.", from, err))
+	}
 }

@@ -18,7 +18,7 @@ import (
 type inputArgs struct {
 	Target, To     string
 	Text           *string
-	Secret         string
+	Secret, Old    string
 	Submit, Accept bool
 	Values, Paths  []string
 	Key, Button    string
@@ -46,7 +46,7 @@ func (s *Service) input(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	}
 	in := &input{attempt: s.attempt(st, args.Expect), args: args, move: &move{Action: screen.Action{
 		Verb: st.Call.Tool, Values: args.Values, Key: args.Key, Button: args.Button, Count: args.Count,
-		Modifiers: args.Modifiers, Direction: args.Direction, Pages: args.Pages, Accept: args.Accept,
+		Modifiers: args.Modifiers, Direction: args.Direction, Pages: args.Pages, Accept: args.Accept, Old: args.Old,
 	}}}
 	if in.move.submit = args.Submit; args.Text != nil {
 		in.move.Text = *args.Text
@@ -73,6 +73,7 @@ func (in *input) Commit(ctx context.Context) error {
 	if err := in.unchanged(ctx, in.Plan); err != nil {
 		return err
 	}
+	in.bringClipboard(ctx)
 	return in.commit(ctx, in.move)
 }
 

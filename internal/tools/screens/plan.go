@@ -91,7 +91,7 @@ func (m *move) record(s *screen.Screen) event.Plan {
 	case m.Verb != "type" || m.stored:
 	case m.Secret && !m.aim.Node.States.Has(screen.Payment):
 		plan.Masked = true
-	case m.Secret || gate.MaskCards(m.Text) != m.Text:
+	case m.Secret || m.aim.Private || gate.MaskCards(m.Text) != m.Text:
 		plan.Withheld = true
 	default:
 		plan.Text = &m.Text
@@ -210,6 +210,8 @@ func (a *attempt) fillText(ctx context.Context, m *move, args inputArgs) (err er
 	switch {
 	case args.Text != nil && *args.Text != "" && args.Secret != "":
 		return tool.Fail("bad_arguments", "type takes text or secret, not both.")
+	case args.Old != "" && f.App == "":
+		return tool.Fail("not_supported", "old is for an app's fields and documents. In a page, type the whole new value.")
 	case args.Secret != "":
 		m.Secret, m.stored = true, true
 		m.Text, err = a.Secrets.Text(ctx, a.step, args.Secret, f)
@@ -266,9 +268,11 @@ func (a *attempt) authorize(ctx context.Context, m *move) error {
 	return a.clear(ctx, m)
 }
 
+var mayPaste = regexp.MustCompile(`(?i)[+-] ?(.|key.|ins(ert)?)( |$)`)
+
 // typesText reports whether a key gives a page a character, or pastes.
 func typesText(key string) bool {
-	return len([]rune(key[strings.LastIndexByte(key[:max(0, len(key)-1)], '+')+1:])) == 1
+	return screen.Spells(key) || mayPaste.MatchString(key)
 }
 
 // authorizeUpload asks before the page has the files, since its scripts can

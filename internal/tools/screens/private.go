@@ -27,6 +27,7 @@ func (a *attempt) guardKeys(m *move) error {
 	}
 	// A page moves the focus by itself when a field is full, and Enter may bring up a new one.
 	m.Secret = slices.ContainsFunc(strokes[:last], func(stroke string) bool { return !screen.Spells(stroke) })
+	m.Secret = m.Secret || m.aim.Private
 	inside := m.Node != nil && m.Node.States.Has(private) || m.aim.Node != nil && m.aim.Node.States.Has(private)
 	for n := range a.before.Root.All() {
 		if n.States.Has(private) {

@@ -29,6 +29,9 @@ type Service struct {
 	// Hint returns a line about a better way to use a site, at most once.
 	Hint func(ctx context.Context, r *run.Run, url string) string
 
+	// Clipboard carries what was copied on one surface to another.
+	Clipboard func(ctx context.Context, r *run.Run, from, to tool.Surface) error
+
 	desks run.Slot[*desk]
 }
 
