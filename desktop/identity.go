@@ -68,6 +68,11 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 		return refused(a.selectRow(ctx, e), none)
 	case role == "tab" && toolkit != atspi.Qt:
 		return refused(e.Parent.Select(ctx, e.Object), none)
+	case e.Owner.Java && e.Role.IsMenuEntry() && e.InPopup && e.ChildCount == 0 && e.Within(atspi.MenuBar) != nil:
+		// Its action leaves the menu open, and its place is given wrongly.
+		if err := e.Within(atspi.MenuBar).ClearSelection(ctx); err != nil {
+			return refused(err, "the menu would stay open")
+		}
 	case (toolkit == atspi.Qt || e.Owner.GTK2 || e.Owner.Java) && e.Role.IsMenuEntry() && e.InPopup && e.ChildCount == 0:
 		return undelivered("the action would leave the menu open")
 	case role == "option", role == "treeitem": // selecting one is not all that a click does

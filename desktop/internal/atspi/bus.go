@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 
 	"github.com/godbus/dbus/v5"
 )
@@ -34,20 +35,25 @@ type Bus struct {
 	conn *dbus.Conn
 	dial Dialer
 	apps map[string]*App
+	java sync.Map // has the names of the apps that are Java
 }
 
 // Connect joins the bus at address. onEvent must not block.
 func Connect(ctx context.Context, dial Dialer, address string, onEvent func(Event)) (*Bus, error) {
+	b := &Bus{dial: dial, apps: map[string]*App{}}
 	conn, err := connect(ctx, dial, address, func(m *dbus.Message) {
 		sender, _ := m.Headers[dbus.FieldSender].Value().(string)
 		path, _ := m.Headers[dbus.FieldPath].Value().(Path)
 		kind, _ := m.Headers[dbus.FieldMember].Value().(string)
-		onEvent(Event{ID{sender, path}, kind, as[string](m.Body, 0)})
+		// Java draws a list's rows with one label, and reports a change whenever a row is read.
+		if _, java := b.java.Load(sender); !java || kind != "VisibleDataChanged" {
+			onEvent(Event{ID{sender, path}, kind, as[string](m.Body, 0)})
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	b := &Bus{conn: conn, dial: dial, apps: map[string]*App{}}
+	b.conn = conn
 	if err := b.listen(ctx); err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("listen for accessibility events: %w", err)
@@ -176,6 +182,9 @@ func (a *App) greet(ctx context.Context) error {
 		}
 	}
 	a.greeted, a.Java, a.GTK2 = true, strings.HasPrefix(toolkit, "j2se"), toolkit == "gail"
+	if a.Java {
+		a.bus.java.Store(a.name, true)
+	}
 	if a.socket != "" {
 		if conn, err := a.direct(ctx); err == nil {
 			a.conn = conn
