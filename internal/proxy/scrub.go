@@ -5,9 +5,11 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/brotli"
@@ -16,6 +18,8 @@ import (
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
+
+const maxCodings = 3 // of one body
 
 // askForScrubbable keeps a response whole and in a coding that scrub can read:
 // a value could be fetched a few bytes at a time, or behind a shared dictionary.
@@ -38,10 +42,9 @@ func scrub(resp *http.Response, r *vault.Redactor) error {
 		resp.StatusCode == http.StatusNotModified || resp.Request.Method == http.MethodHead {
 		return nil
 	}
-	body := &scrubbed{raw: resp.Body, redactor: r, codings: strings.FieldsFunc(
-		strings.ToLower(strings.Join(resp.Header.Values("Content-Encoding"), ",")), func(c rune) bool { return c == ',' || c == ' ' })}
+	body := &scrubbed{raw: resp.Body, redactor: r, codings: codingsOf(resp.Header)}
 	for _, coding := range body.codings {
-		if !strings.Contains(" identity gzip x-gzip deflate br zstd ", " "+coding+" ") || len(body.codings) > 3 {
+		if !strings.Contains(" identity gzip x-gzip deflate br zstd ", " "+coding+" ") || len(body.codings) > maxCodings {
 			return tool.Fail("unscrubbable", "The site answered in the coding %.20q, in which Belay cannot look for secrets, so the answer was dropped.", coding)
 		}
 	}
@@ -63,12 +66,9 @@ type scrubbed struct {
 
 func (s *scrubbed) Read(p []byte) (int, error) {
 	if s.clean == nil {
-		var plain io.Reader = s.raw
-		for i := range s.codings {
-			var err error
-			if plain, err = decoder(s.codings[len(s.codings)-1-i], plain); err != nil {
-				return 0, err
-			}
+		plain, err := unpack(s.codings, s.raw)
+		if err != nil {
+			return 0, err
 		}
 		s.clean = s.redactor.Reader(plain)
 	}
@@ -76,6 +76,25 @@ func (s *scrubbed) Read(p []byte) (int, error) {
 }
 
 func (s *scrubbed) Close() error { return s.raw.Close() }
+
+func codingsOf(h http.Header) []string {
+	return strings.FieldsFunc(strings.ToLower(strings.Join(h.Values("Content-Encoding"), ",")), func(c rune) bool { return c == ',' || c == ' ' })
+}
+
+// Unpack returns a body with the content codings that its header names undone.
+func Unpack(h http.Header, body io.Reader) (io.Reader, error) { return unpack(codingsOf(h), body) }
+
+func unpack(codings []string, body io.Reader) (_ io.Reader, err error) {
+	if len(codings) > maxCodings {
+		return nil, errors.New("too many codings")
+	}
+	for _, coding := range slices.Backward(codings) {
+		if body, err = decoder(coding, body); err != nil {
+			return nil, err
+		}
+	}
+	return body, nil
+}
 
 func decoder(coding string, r io.Reader) (io.Reader, error) {
 	switch coding {

@@ -71,8 +71,20 @@ func (s *Service) Text(ctx context.Context, st *run.Step, name string, f Field) 
 	if err != nil {
 		return "", err
 	}
-	s.lend(r, secret, func(l *loan) { l.filled, l.real = true, true })
+	if err := s.typedInto(ctx, r, secret, f); err != nil {
+		return "", err
+	}
 	return value, s.recordUse(ctx, r, st.ID, event.SecretUse{Name: name, Kind: secret.Kind, Target: placeOf(f), Place: "typed"})
+}
+
+func (s *Service) typedInto(ctx context.Context, r *gate.Run, secret *Secret, f Field) error {
+	s.lend(r, secret, func(l *loan) { l.filled, l.real = true, true })
+	if f.URL != "" {
+		return nil
+	}
+	// What an app unlocks with it may never pass the proxy.
+	s.note(r, attempt{secret: secret, unseen: true})
+	return r.Mark(ctx, policy.Private, string(tool.AppSurface(f.App)))
 }
 
 // Has reports whether a secret exists that the run could use, or ask to use, in a field.

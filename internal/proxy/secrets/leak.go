@@ -8,16 +8,18 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
 
-// CheckMessage implements [egress.Secrets].
+// CheckMessage implements [proxy.Secrets].
 func (s *Service) CheckMessage(r *gate.Run, u *url.URL, data []byte) error {
-	typed := slices.DeleteFunc(s.loans(r), func(l loan) bool { return !l.real })
+	typed := slices.DeleteFunc(s.loans(r), func(l loan) bool { return !l.real && !l.filled })
 	if len(typed) == 0 {
 		return nil
 	}
@@ -31,8 +33,19 @@ func (s *Service) CheckMessage(r *gate.Run, u *url.URL, data []byte) error {
 		if err := s.checkLeak(l, req); err != nil {
 			return err
 		}
+		switch text := string(data); {
+		case !l.filled || !l.secret.goesTo(u):
+		case l.real && s.redactorFor(l).Redact(text) != text:
+			s.note(r, attempt{secret: l.secret})
+		case !l.real && strings.Contains(text, l.placeholder):
+			s.note(r, attempt{secret: l.secret, why: "The page signs in over a WebSocket, where no placeholder is swapped. The person can set " + l.secret.Name + " again with --typed."})
+		}
 	}
 	return nil
+}
+
+func (s *Service) redactorFor(l loan) *vault.Redactor {
+	return s.redactorOf(func(secret *Secret) bool { return secret.Version == l.secret.Version })
 }
 
 // checkLeak refuses a request that carries a value that was typed for real
@@ -41,7 +54,7 @@ func (s *Service) checkLeak(l loan, req *request.Request) (err error) {
 	if !l.real {
 		return nil
 	}
-	r := s.redactorOf(func(secret *Secret) bool { return secret.Version == l.secret.Version })
+	r := s.redactorFor(l)
 	own := l.secret.goesTo(req.URL)
 	texts := []string{req.URL.String()}
 	for name, values := range req.Header {
@@ -64,6 +77,8 @@ func (s *Service) checkLeak(l loan, req *request.Request) (err error) {
 	return err
 }
 
+const maxUnpacked = 32 << 20 // bytes that are searched of a small body that unpacks to more
+
 // inBody looks for r's values in the bytes of a body, of which the fields leave
 // out files and binary data.
 func inBody(r *vault.Redactor, req *request.Request) (bool, error) {
@@ -73,8 +88,8 @@ func inBody(r *vault.Redactor, req *request.Request) (bool, error) {
 	}
 	if !found && req.Header.Get("Content-Encoding") != "" {
 		// What cannot be unpacked is unreadable, which its card says.
-		if content, err := req.Content(); err == nil {
-			found, _ = inStream(r, content)
+		if content, err := proxy.Unpack(req.Header, req.Body()); err == nil {
+			found, _ = inStream(r, io.LimitReader(content, max(4*req.Body().Size(), maxUnpacked)))
 		}
 	}
 	return found, nil

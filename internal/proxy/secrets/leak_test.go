@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/andybalholm/brotli"
 	"github.com/coder/websocket"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -28,7 +29,7 @@ func typedWorld(t *testing.T, handler http.HandlerFunc) (b *proxytest.Box, own, 
 		Sites: []string{own.Host, other.Host}, Secrets: []string{"wiki"},
 		Allow: []string{"POST " + other.Host + "/in", "WEBSOCKET " + other.Host + "/in", "WEBSOCKET " + own.Host + "/in"},
 	})
-	must(t, h.Secrets.Typed(t.Context(), b.Run, "wiki"))
+	must(t, h.Secrets.Typed(t.Context(), b.Run, "wiki", secrets.Field{URL: own.URL}))
 	return b, own, other
 }
 
@@ -39,6 +40,13 @@ func TestTypedSecretIsFoundInAnyBody(t *testing.T) {
 		z := gzip.NewWriter(&packed)
 		_, _ = z.Write([]byte(strings.Repeat("\x00", 999) + value))
 		must(t, z.Close())
+		var squeezed bytes.Buffer
+		br := brotli.NewWriter(&squeezed)
+		_, _ = br.Write([]byte(strings.Repeat(value, 99)))
+		must(t, br.Close())
+		if refusal != "" && b.Do("POST", other.URL+"/in", squeezed.String(), "Content-Encoding", "br").Refusal != refusal {
+			t.Error("it passed in Brotli")
+		}
 		for name, c := range map[string][3]string{
 			"binary": {value + "\x00", "Content-Type", "application/x-protobuf"},
 			"large":  {strings.Repeat("\x00", 2<<20-4) + value, "Content-Type", "application/octet-stream"},

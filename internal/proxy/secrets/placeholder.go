@@ -14,8 +14,9 @@ import (
 
 // holder is what one run has been given.
 type holder struct {
-	loans   []*loan
-	attempt *attempt // the sign-in that nobody has asked about yet
+	loans     []*loan
+	attempt   *attempt // the sign-in that nobody has asked about yet
+	complaint string   // what the screen said of the last one, and may still say
 }
 
 // loan is one secret in one run.
@@ -118,7 +119,7 @@ func (s *Service) Env(ctx context.Context, r *gate.Run, names ...string) ([]stri
 	return env, nil
 }
 
-// Granted implements [egress.Secrets].
+// Granted implements [proxy.Secrets].
 func (s *Service) Granted(ctx context.Context, r *gate.Run, u *url.URL) bool {
 	return slices.ContainsFunc(s.granted(ctx, r), func(secret *Secret) bool { return secret.knownTo(u) })
 }

@@ -11,11 +11,20 @@ import (
 	"github.com/belay-host/belay/screen"
 )
 
-// attempt is a sign-in that a site has answered.
+// attempt is a sign-in that has been made.
 type attempt struct {
 	secret *Secret
 	status int
 	why    string // if the secret was not in it
+	unseen bool   // it was typed into an app, so only the screen tells when it is submitted
+}
+
+// note keeps an attempt until SignIn reports on it.
+func (s *Service) note(r *gate.Run, a attempt) {
+	s.lend(r, a.secret, func(l *loan) {
+		l.filled = l.filled && a.why != "" // the form may be yet to come
+		s.holders[r].attempt = &a
+	})
 }
 
 var (
@@ -31,7 +40,8 @@ var (
 func (s *Service) SignIn(r *gate.Run, after *screen.Screen) (failed bool, note string) {
 	s.mu.Lock()
 	var a *attempt
-	if h := s.holders[r]; h != nil {
+	h := s.holders[r]
+	if h != nil {
 		a, h.attempt = h.attempt, nil
 	}
 	s.mu.Unlock()
@@ -39,6 +49,15 @@ func (s *Service) SignIn(r *gate.Run, after *screen.Screen) (failed bool, note s
 		return false, ""
 	}
 	seen := readScreen(after)
+	s.mu.Lock()
+	waiting := a.unseen && (seen.password || a.secret.Kind == TOTP && seen.code) && (seen.complaint == "" || seen.complaint == h.complaint)
+	if h.complaint = seen.complaint; waiting {
+		h.attempt = cmp.Or(h.attempt, a)
+	}
+	s.mu.Unlock()
+	if waiting {
+		return false, ""
+	}
 	var sign string
 	switch {
 	case seen.complaint != "":

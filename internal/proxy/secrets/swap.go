@@ -139,12 +139,7 @@ func (p *plan) warn(format string, args ...any) {
 
 // attempted arranges for a sign-in to be noted once the site has answered it.
 func (p *plan) attempted(l loan, why string) {
-	p.swap.Answered = func(status int) {
-		p.lend(p.run, l.secret, func(now *loan) {
-			now.filled = now.filled && why != "" // the form may be yet to come
-			p.holders[p.run].attempt = &attempt{secret: l.secret, status: status, why: why}
-		})
-	}
+	p.swap.Answered = func(status int) { p.note(p.run, attempt{secret: l.secret, status: status, why: why}) }
 }
 
 // apply puts the values in. The request may have been held for long, so it
