@@ -17,7 +17,7 @@ DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo check test race safety lint apps bench package install uninstall clean
+.PHONY: build ui demo check test race safety clients lint apps bench package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -58,6 +58,12 @@ safety:
 	scripts/deps test
 	$(MAKE) build
 	CGO_ENABLED=0 $(TEST) -v ./e2e/safety
+
+# The real Claude Code, Codex and Gemini CLI. `make test` runs one of these nine.
+clients:
+	scripts/deps test
+	$(MAKE) build
+	CGO_ENABLED=0 $(TEST) -v ./e2e/clients -all
 
 lint: ui/node_modules/.package-lock.json
 	scripts/deps lint

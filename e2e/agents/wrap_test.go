@@ -53,6 +53,25 @@ func TestAWrappedProgram(t *testing.T) {
 		}
 		has(t, fails(t, h, "wrap", "--", "no-such-program"), "no_such_program")
 	})
+	t.Run("needs no flag with a preset", func(t *testing.T) {
+		h := host.In(t)
+		api := testenv.NewSite(t, testenv.Pages{"/v1/messages": "An answer"})
+		h.Folder("belay/wrap", map[string]string{"helper.yaml": "args: [--first]\nkeys: [HELPER_KEY]\nbase_url: HELPER_URL\nseed: {.helperrc: seeded}\n"})
+		installed := h.Folder("lib/node_modules", map[string]string{"part/words": "from a package\n", "helper/bin/helper": `#!/bin/sh
+			echo "$@ $HELPER_KEY $(cat ~/.helperrc a.txt "${0%/*}/../../part/words")"; echo " and changed" >> ~/.helperrc
+			curl -sf -H "x-api-key: $HELPER_KEY" --json '{}' "$HELPER_URL/v1/messages"`})
+		testenv.Must(t, os.Chmod(installed+"/helper/bin/helper", 0o755))
+		h.Dir = h.Folder("here", map[string]string{"a.txt": " marmots "})
+		h.Env = append(slices.Clip(h.Env), "PATH="+installed+"/helper/bin:/usr/bin", "HELPER_KEY="+modelKey, "HELPER_URL="+api.URL)
+		out := h.Belay("wrap", "helper", "second")
+		if has(t, out, "--first second belay0-", "seeded marmots from a package", "An answer"); strings.Contains(out+h.Belay("runs", "--json"), modelKey) || api.Writes()[0].Header.Get("X-Api-Key") != modelKey {
+			t.Errorf("the key went astray:\n%s", out)
+		}
+		has(t, h.Belay("wrap", "helper"), "seeded and changed")
+		h.Env = append(h.Env, "HOME="+h.Dir)
+		out, _ = h.Try("", "wrap", "helper")
+		has(t, out, "gets no folder", "a.txt: No such file")
+	})
 	t.Run("is found anywhere in /usr", func(t *testing.T) {
 		h := host.In(t)
 		h.Env = append(slices.Clip(h.Env), "PATH=/usr/sbin:/usr/bin")

@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -17,29 +15,6 @@ import (
 	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
 )
-
-// inOwnNamespace reports whether the test may mount. If not, it runs the test
-// again in a mount namespace, so that no mount can outlive it.
-func inOwnNamespace(t *testing.T) bool {
-	const inside = "FAULTS_OWN_NAMESPACE"
-	if os.Getenv(inside) != "" {
-		return true
-	}
-	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
-	cmd.Env = append(os.Environ(), inside+"=1", "BELAY="+testenv.Binary(t))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
-	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
-		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
-		}
-	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return false
-}
 
 // onSmallDisk returns a host whose state folder is a disk of its own, and what fills that disk.
 func onSmallDisk(t *testing.T) (h *testenv.Host, fill func()) {
@@ -58,7 +33,7 @@ func onSmallDisk(t *testing.T) (h *testenv.Host, fill func()) {
 }
 
 func TestFullDisk(t *testing.T) {
-	if !inOwnNamespace(t) {
+	if !testenv.InNamespace(t, unix.CLONE_NEWNS) {
 		return
 	}
 	h, fill := onSmallDisk(t)

@@ -58,7 +58,7 @@ func TestAHostDoesNotOutliveItsFolder(t *testing.T) {
 }
 
 func TestStoppingWithTheDiskFull(t *testing.T) {
-	if !inOwnNamespace(t) {
+	if !testenv.InNamespace(t, unix.CLONE_NEWNS) {
 		return
 	}
 	h, fill := onSmallDisk(t)

@@ -39,7 +39,7 @@ func (h *host) composeAgents(ctx context.Context) error {
 	h.onClose(schedules.Start(ctx))
 
 	wrapper := &wrap.Service{
-		Runs: h.runs, Launcher: h.launcher, Mounts: h.files.Mounts, Env: h.secrets.Env, Converse: h.proxy.Converse,
+		Runs: h.runs, Launcher: h.launcher, Mounts: h.files.Mounts, Proxy: h.proxy, Secrets: h.secrets,
 		Private: []string{h.dirs.State, h.dirs.Config, h.dirs.Runtime},
 	}
 	wrapper.Routes(h.api)

@@ -44,6 +44,7 @@ type exchange struct {
 	audit  audit
 
 	gitSecrets *vault.Redactor // what was put in for git, if anything
+	issuer     Account         // keeps the tokens in the answer
 }
 
 // begin returns an exchange that is a plain read until more is known.
@@ -99,8 +100,8 @@ func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	if e.class.Read {
 		e.untraced()
 	}
-	if e.converses(ctx) {
-		e.class = request.Class{Read: true, Why: modelCall}
+	if err := e.converse(ctx, upgrade); err != nil {
+		return nil, err
 	}
 	if err := e.decide(ctx); err != nil {
 		return nil, err

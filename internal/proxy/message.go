@@ -100,7 +100,7 @@ func (e *exchange) readMessage(ctx context.Context, socket *cause.Socket, kind w
 		}
 	}
 	m.req = request.Parse(request.WebSocket, e.in.URL, http.Header{"Cookie": e.in.Header["Cookie"], "Origin": e.in.Header["Origin"]}, request.Bytes(data))
-	if !isHeartbeat(e.in.URL, data) {
+	if !isHeartbeat(e.in.URL, data) && !e.callsModel(ctx, data) {
 		m.class = request.Classify(m.req, e.rules())
 	}
 	if m.class.Read {

@@ -93,6 +93,9 @@ func (e *exchange) receive(resp *http.Response) error {
 	if e.swap.Answered != nil {
 		e.swap.Answered(resp.StatusCode)
 	}
+	if err := e.keepTokens(ctx, resp); err != nil {
+		return err
+	}
 	u := e.in.URL
 	source := u.Scheme + "://" + u.Host + u.EscapedPath()
 	if e.unseen {

@@ -17,13 +17,13 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/belay-host/belay/client"
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy"
+	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/state/home"
@@ -43,11 +43,16 @@ const (
 type Spec struct {
 	Argv       []string `json:"argv"`
 	Program    string   `json:"program,omitempty"` // where Argv[0] really is on the host, if it is there
+	Link       string   `json:"link,omitempty"`    // and its name in /usr, by which it may tell what to do
+	Node       string   `json:"node,omitempty"`    // the Node that it runs on, if any
 	Dir        string   `json:"dir,omitempty"`     // used if a granted folder holds it
 	Path       []string `json:"path,omitempty"`    // likewise, for PATH, or if /usr does
 	Env        []string `json:"env,omitempty"`
 	ModelHosts []string `json:"model_hosts,omitempty"`
 	Size       *Size    `json:"size,omitempty"` // of its terminal; nil for plain pipes
+
+	Preset *Preset           `json:"preset,omitempty"`
+	Keys   map[string]string `json:"keys,omitempty"` // by variable; the program gets placeholders
 }
 
 // Size is a terminal's.
@@ -57,11 +62,11 @@ type Size struct{ Cols, Rows int }
 type Service struct {
 	Runs     *run.Manager
 	Launcher *sandboxes.Launcher
-	// Mounts returns the run's folders, and Env its secrets' placeholders.
+	// Mounts returns the run's folders.
 	Mounts func(context.Context, *run.Run) ([]sandbox.Mount, error)
-	Env    func(context.Context, *gate.Run, ...string) ([]string, error)
-	// Converse lets the program's requests to a model's API pass as reads.
-	Converse func(r *gate.Run, surface tool.Surface, site string)
+	// Proxy lets the program reach its model, with an account that Secrets keeps.
+	Proxy   *proxy.Proxy
+	Secrets *secrets.Service
 	// Private holds Belay's own folders, from which no program is taken.
 	Private []string
 }
@@ -74,14 +79,15 @@ func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Pr
 	if err := r.Record(ctx, event.Wrap{Argv: spec.Argv, ModelHosts: spec.ModelHosts}); err != nil {
 		return nil, err
 	}
-	for _, host := range spec.ModelHosts {
-		s.Converse(r.Gate, tool.AgentSurface, host)
-	}
+	spec.Env = append(spec.Env, s.converse(r, spec)...)
 	boxSpec, command, err := s.furnish(ctx, r, spec)
 	if err != nil {
 		return nil, err
 	}
 	box, err := s.Launcher.Launch(ctx, r, tool.AgentSurface, boxSpec)
+	if err == nil && spec.Preset != nil {
+		err = spec.Preset.seed(ctx, box)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +105,18 @@ func (s *Service) start(ctx context.Context, r *run.Run, spec Spec) (*sandbox.Pr
 	return process, err
 }
 
+// converse opens the way to the program's model, and returns its keys' variables.
+func (s *Service) converse(r *run.Run, spec Spec) (env []string) {
+	var vendor proxy.Vendor
+	if p := spec.Preset; p != nil {
+		vendor = p.vendor()
+		sites, _ := vendor.Sites() // a bad route matches nothing
+		vendor.Account, env = s.Secrets.Account(r.Gate, p.Name, append(sites, spec.ModelHosts...), spec.Keys)
+	}
+	s.Proxy.UseVendor(r.Gate, tool.AgentSurface, vendor, spec.ModelHosts...)
+	return env
+}
+
 func within(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool {
 		return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
@@ -112,7 +130,7 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 		command.Cols, command.Rows = spec.Size.Cols, spec.Size.Rows
 	}
 	mounts, err := s.Mounts(ctx, r)
-	secrets, envErr := s.Env(ctx, r.Gate)
+	placeholders, envErr := s.Secrets.Env(ctx, r.Gate)
 	self, selfErr := os.Executable()
 	config, configErr := json.Marshal(map[string]any{"mcpServers": map[string]any{"belay": map[string]any{"command": binDir + "/belay", "args": []string{"mcp"}}}})
 	if err := errors.Join(err, envErr, selfErr, configErr); err != nil {
@@ -125,23 +143,24 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 	if within(spec.Dir, granted...) {
 		command.Dir = spec.Dir
 	}
-	mounts = append(mounts, sandbox.Mount{Source: self, Target: binDir + "/belay"})
-	if program := spec.Program; within(program, granted...) {
-		command.Argv[0] = program
-	} else if program != "" && program != self && !within(program, "/usr") {
-		if info, err := os.Lstat(program); err != nil || !info.Mode().IsRegular() || within(program, s.Private...) {
-			return sandbox.Spec{}, command, tool.Fail("no_such_program", "%s is not a program that can be wrapped.", program)
-		}
-		command.Argv[0] = "/run/belay/program/" + filepath.Base(spec.Argv[0])
-		mounts = append(mounts, sandbox.Mount{Source: program, Target: command.Argv[0]})
-	} else if program == self {
-		command.Argv[0] = binDir + "/belay"
+	visible := append(granted, "/usr")
+	program, installed, err := s.install(spec, self, visible)
+	command.Argv[0] = program
+	path := slices.DeleteFunc(slices.Clone(spec.Path), func(dir string) bool { return !within(dir, visible...) })
+	if spec.Node != "" && !within(spec.Node, visible...) {
+		path = slices.Insert(path, 0, nodeDir+"/bin")
 	}
-	path := slices.DeleteFunc(slices.Clone(spec.Path), func(dir string) bool { return !within(dir, granted...) && !within(dir, "/usr") })
 	env := slices.Concat([]string{
 		fmt.Sprintf("PATH=%s:/usr/local/bin:/usr/bin:/bin", strings.Join(slices.Insert(path, 0, binDir), ":")),
-	}, spec.Env, secrets, []string{
+	}, spec.Env, placeholders, []string{
 		client.AgentSocketVariable + "=" + doorPath, client.TokenVariable + "=" + r.Token, "BELAY_MCP_CONFIG=" + configPath,
 	})
-	return sandbox.Spec{Name: string(tool.AgentSurface), Mounts: mounts, Env: env, Files: map[string][]byte{configPath: config, home.WrappedToken: []byte(r.Token)}}, command, nil
+	files := map[string][]byte{configPath: config, home.WrappedToken: []byte(r.Token)}
+	if spec.Preset != nil {
+		for name, content := range spec.Preset.Files {
+			files[name] = []byte(content)
+		}
+	}
+	mounts = slices.Concat(mounts, []sandbox.Mount{{Source: self, Target: binDir + "/belay"}}, installed)
+	return sandbox.Spec{Name: string(tool.AgentSurface), Mounts: mounts, Env: env, Files: files}, command, err
 }

@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,15 +14,17 @@ import (
 	"github.com/belay-host/belay/internal/agent/wrap"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/tool"
 )
 
 func wrapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "wrap [grants] -- COMMAND", Short: "Run a terminal agent itself in a sandbox", Args: cobra.MinimumNArgs(1),
 		Long: "Run a program in a sandbox that has your granted folders, the proxy, and `belay mcp` and `belay do` for its own run.\n" +
+			"claude, codex and gemini need no flag: they get this folder, their model, a saved home and Belay's tools.\n" +
 			"It cannot reach your commands, so answer its approvals in the window or another terminal.",
-		Example: "  belay secret set claude --site api.anthropic.com --env ANTHROPIC_API_KEY\n" +
-			"  belay wrap --write . --secret claude --model-host api.anthropic.com -- claude --mcp-config /run/belay/mcp.json",
+		Example: "  belay wrap claude\n  belay wrap --site wiki.example --secret wiki codex exec 'Fix the typo on the start page'\n" +
+			"  belay wrap --write . --secret key --model-host api.example.com -- my-agent",
 	}
 	request := runFlags(cmd)
 	var spec wrap.Spec
@@ -33,31 +35,48 @@ func wrapCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		req.Access.Sites = append(req.Access.Sites, spec.ModelHosts...)
-		spec.Argv, spec.Path = args, filepath.SplitList(os.Getenv("PATH"))
-		spec.Dir, spec.Program = realPathOf(os.Getwd()), realPathOf(exec.LookPath(args[0]))
+		spec.Argv = args
+		spec.Locate(cmd.Context())
 		for _, name := range []string{"TERM", "COLORTERM", "NO_COLOR", "TZ"} {
 			if value, ok := os.LookupEnv(name); ok {
 				spec.Env = append(spec.Env, name+"="+value)
 			}
 		}
+		if err := usePreset(cmd, &spec, &req.Access); err != nil {
+			return err
+		}
+		req.Access.Sites = append(req.Access.Sites, spec.ModelHosts...)
 		return runWrapped(cmd, req, spec)
 	}
 	return cmd
 }
 
-// realPathOf returns the absolute path without links, or "" if there is none.
-func realPathOf(path string, err error) string {
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
+// usePreset applies the program's preset, if it has one. Such an agent works on
+// the current folder, unless others are named or that holds the whole home.
+func usePreset(cmd *cobra.Command, spec *wrap.Spec, access *tool.Access) error {
+	dirs, err := home.Find()
 	if err != nil {
-		return ""
+		return err
 	}
-	return path
+	preset, err := wrap.FindPreset(dirs.Config, filepath.Base(spec.Argv[0]))
+	if preset == nil {
+		return err
+	}
+	if spec.Program == "" {
+		return tool.Fail("no_such_program", "%s is not on your PATH. Install it first.", spec.Argv[0])
+	}
+	preset.Apply(spec, access)
+	if len(access.Read)+len(access.Write) > 0 {
+		return nil
+	}
+	own, _ := os.UserHomeDir() // without one, only the root is too wide
+	own, _ = filepath.EvalSymlinks(own)
+	if spec.Dir == "" || strings.HasPrefix(own+"/", strings.TrimSuffix(spec.Dir, "/")+"/") {
+		cmd.PrintErrf("%s gets no folder, since this one holds your whole home. Start it in a project, or name one with --write.\n", preset.Name)
+	} else {
+		access.Write = []string{spec.Dir}
+	}
+	return nil
 }
 
 func runWrapped(cmd *cobra.Command, req client.StartRequest, spec wrap.Spec) error {

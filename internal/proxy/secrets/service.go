@@ -34,9 +34,10 @@ type Config struct {
 
 // Service holds the host's secrets and each run's placeholders.
 type Service struct {
-	config  Config
-	table   *store.Table[Secret]
-	editing sync.Mutex // serializes changes to secrets; taken before mu
+	config   Config
+	table    *store.Table[Secret]
+	editing  sync.Mutex // serializes changes to secrets; taken before mu
+	renewing sync.Map   // of each account, a channel that holds a value during a renewal
 
 	mu        sync.Mutex         // guards what follows, and every holder
 	secrets   map[string]*Secret // by key; replaced, never changed

@@ -46,7 +46,8 @@ func readMessages(r *Request) error {
 					return refuse("messages.%d: text content blocks must be non-empty", i)
 				}
 			case "thinking":
-				if block.Get("signature").String() != seal.String() {
+				// Claude Code edits its history in ways that the API allows it, and that this seal does not know.
+				if block.Get("signature").String() != seal.String() && !strings.HasPrefix(r.Header.Get("User-Agent"), "claude-cli/") {
 					return refuse("messages.%d.content.%d: Invalid `signature` in `thinking` block. The block is bound to a different conversation.", i, j)
 				}
 			case "tool_use":
@@ -99,7 +100,11 @@ func (s *seal) mix(text string) { s.sum = sha256.Sum256(append(s.sum[:], text...
 
 func (s *seal) add(message gjson.Result) {
 	for _, block := range message.Get("content").Array() {
-		if fields, ok := block.Value().(object); !ok || fields["type"] != "thinking" {
+		fields, ok := block.Value().(object)
+		if !ok {
+			fields = object{"type": "text", "text": block.String()}
+		}
+		if fields["type"] != "thinking" {
 			delete(fields, "cache_control")
 			canonical, _ := json.Marshal(fields) // it came from JSON
 			s.mix(string(canonical))
@@ -127,9 +132,7 @@ func messagesStream(r Request, turn Turn) []object {
 		events = append(events, object{"type": "content_block_stop", "index": index}, object{"type": "ping"})
 		index++
 	}
-	if !turn.Thoughtless {
-		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", "Hm.", object{"type": "signature_delta", "signature": r.seal})
-	}
+	block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", "Hm.", object{"type": "signature_delta", "signature": r.seal})
 	block(object{"type": "text", "text": ""}, "text_delta", "text", turn.Text)
 	for _, call := range turn.Calls {
 		start := object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}

@@ -42,11 +42,11 @@ type Turn struct {
 	Text  string
 	Calls []model.Call
 
-	Status      int    // an HTTP error to send instead, with Text as its message
-	Cut         bool   // the stream stops before its end
-	Fails       string // the type of an error that ends the stream, with Text as its message
-	Thoughtless bool   // it has no reasoning
-	Truncated   bool   // the turn ends at its length limit
+	Status    int    // an HTTP error to send instead, with Text as its message
+	Cut       bool   // the stream stops before its end
+	Fails     string // the type of an error that ends the stream, with Text as its message
+	Freeform  bool   // its calls hold code, not JSON
+	Truncated bool   // the turn ends at its length limit
 }
 
 // Call returns a turn that calls one tool. Args are name, value, name, value.

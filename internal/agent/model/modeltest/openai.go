@@ -35,9 +35,9 @@ func readResponses(r *Request) error {
 				return refuse("No tool call found for function call output with call_id %s.", id)
 			}
 			open = slices.DeleteFunc(open, func(other string) bool { return other == id })
-			if kind == "function_call_output" {
+			if kind != "computer_call_output" {
 				r.Results = append(r.Results, textOf(item.Get("output")))
-			} else if kind == "computer_call_output" && !strings.HasPrefix(item.Get("output.image_url").String(), "data:image/") {
+			} else if !strings.HasPrefix(item.Get("output.image_url").String(), "data:image/") {
 				return refuse("A computer call's output must be a screenshot.")
 			}
 		case strings.HasPrefix(item.Get("content").String(), "<untrusted"):
@@ -57,7 +57,7 @@ func responsesStream(r Request, turn Turn) []object {
 		output, events = append(output, item), append(events, object{"type": "response.output_item.done", "item": item})
 	}
 	prefix := "fc_"
-	if !turn.Thoughtless && r.Body.Get("model").String() != Plain {
+	if r.Body.Get("model").String() != Plain {
 		prefix = "fc_after_"
 		add(object{"type": "reasoning", "id": "rs_" + r.number, "summary": []any{}, "encrypted_content": "sealed"})
 	}
@@ -71,8 +71,8 @@ func responsesStream(r Request, turn Turn) []object {
 	add(message(object{"type": "output_text", "text": turn.Text}))
 	for _, call := range turn.Calls {
 		item := object{"type": "function_call", "name": call.Name, "arguments": call.Input}
-		if space, name, ok := strings.Cut(call.Name, "."); ok {
-			item["namespace"], item["name"] = space, name
+		if turn.Freeform {
+			item = object{"type": "custom_tool_call", "name": call.Name, "input": call.Input}
 		}
 		if call.Toolset != "" {
 			item = object{"type": "computer_call"}
