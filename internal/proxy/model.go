@@ -32,6 +32,8 @@ type talk struct {
 	Vendor          // zero, for a host that the person only named
 	hosts  []string // the vendor's own
 	spoken atomic.Bool
+	// bystander says that the host has no model, only routes to drop.
+	bystander bool
 }
 
 // Converse makes one surface's calls of the model at site count as reads of it.
@@ -46,7 +48,10 @@ func (e *exchange) talk() *talk {
 	return t
 }
 
-func (e *exchange) toModel() bool { return e.talk() != nil }
+func (e *exchange) toModel() bool {
+	t := e.talk()
+	return t != nil && !t.bystander
+}
 
 // converse makes a read of a request that is the agent's own business with its
 // model. Any other stays as it was classified.
@@ -58,10 +63,10 @@ func (e *exchange) converse(ctx context.Context, upgrade bool) error {
 	toVendor, issues := slices.Contains(t.hosts, e.in.URL.Host), e.matches(t.SignIn)
 	thinks := (e.in.Method == http.MethodPost || upgrade) && modelPath.MatchString(e.req.Target())
 	switch {
-	case toVendor && !issues && !e.matches(t.Own):
+	case e.matches(t.Drop), toVendor && !issues && !e.matches(t.Own):
 		e.audit.Class = "background"
 		return tool.Deny(dropped, "%s %s is not among the requests that this agent's preset lets through.", e.in.Method, e.req.Target())
-	case !toVendor && !thinks && (e.in.Method != http.MethodGet || !strings.HasSuffix(e.in.URL.Path, "/models")):
+	case t.bystander, !toVendor && !thinks && (e.in.Method != http.MethodGet || !strings.HasSuffix(e.in.URL.Path, "/models")):
 		return nil
 	}
 	own := e.present(ctx, t, toVendor, thinks)

@@ -22,7 +22,7 @@ import (
 type Vendor struct {
 	Own    []string // routes that pass unasked, with the account's tokens
 	SignIn []string // routes that issue tokens
-	Drop   []string // further hosts, to which nothing passes
+	Drop   []string // further hosts to which nothing passes, and routes at other hosts
 
 	Account Account
 }
@@ -59,7 +59,15 @@ func (v Vendor) Sites() (hosts []string, err error) {
 func (p *Proxy) UseVendor(r *gate.Run, surface tool.Surface, v Vendor, others ...string) {
 	hosts, _ := v.Sites() // a bad route matches nothing
 	all := &p.trafficOf(r).conversations
-	t := &talk{Vendor: v, hosts: append(hosts, v.Drop...)}
+	t := &talk{Vendor: v, hosts: hosts}
+	for _, entry := range v.Drop {
+		if _, target, isRoute := strings.Cut(entry, " "); isRoute {
+			host, _, _ := strings.Cut(target, "/")
+			all.Store(conversation{surface, host}, &talk{Vendor: v, bystander: true})
+		} else {
+			t.hosts = append(t.hosts, entry)
+		}
+	}
 	for _, site := range slices.Concat(t.hosts, others) {
 		if host, _, err := request.ParseSite(site); err == nil {
 			all.Store(conversation{surface, host}, t)

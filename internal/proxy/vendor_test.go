@@ -92,3 +92,17 @@ func TestAVendorsTokensStayInTheVault(t *testing.T) {
 	must(t, h.Secrets.Revoke(t.Context(), gate.Owner, "", "agent-login"))
 	want(t, b.Do("POST", site.URL+"/v1/messages", "{}", "Authorization", access), 403, "signed_out")
 }
+
+func TestADroppedRouteLeavesItsHostAlone(t *testing.T) {
+	h := proxytest.New(t)
+	site := h.SecureSite(nil)
+	h.Configure("ca_files: [ca.pem]")
+	b := h.Box(tool.AgentSurface, tool.Access{Sites: []string{site.Host}})
+	h.Proxy.UseVendor(b.Run, tool.AgentSurface, proxy.Vendor{Drop: []string{"GET " + site.Host + "/tips/*"}})
+	want(t, b.Do("GET", site.URL+"/tips/today", ""), 403, "dropped")
+	want(t, b.Do("GET", site.URL+"/readme", ""), 200, "")
+	held := b.Start(t.Context(), "POST", site.URL+"/v1/messages", "{}")
+	if h.Deny(); held().Status != 403 {
+		t.Error("the host was taken for a model's")
+	}
+}

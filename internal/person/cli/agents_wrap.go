@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/wrap"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/internal/tools/files"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -95,9 +97,12 @@ func runWrapped(cmd *cobra.Command, req client.StartRequest, spec wrap.Spec) err
 		return err
 	}
 	defer session.Close()
-	if len(req.Access.Write) > 0 {
-		defer cmd.PrintErrf("Changes to files are staged. See them with `belay changes %s`, and keep them with `belay apply %[1]s`.\n", session.ID)
-	}
+	defer func() {
+		var staged files.Changes
+		if len(req.Access.Write) > 0 && (c.Do(context.WithoutCancel(ctx), http.MethodGet, runPath(session.ID, "/changes"), nil, &staged) != nil || staged.Risk != "") {
+			cmd.PrintErrf("Changes to files are staged. See them with `belay changes %s`, and keep them with `belay apply %[1]s`.\n", session.ID)
+		}
+	}()
 	terminal := wrap.Terminal{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	if in, out := int(os.Stdin.Fd()), int(os.Stdout.Fd()); term.IsTerminal(in) && term.IsTerminal(out) {
 		before, err := term.MakeRaw(in)

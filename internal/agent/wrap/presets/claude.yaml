@@ -2,6 +2,7 @@
 args: [--mcp-config=/run/belay/mcp.json]
 env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+  CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
   DISABLE_AUTOUPDATER: "1"
   ENABLE_CLAUDEAI_MCP_SERVERS: "false" # the account's connectors would act outside the gate
 files:

@@ -35,4 +35,4 @@ own:
   - POST auth.openai.com/api/accounts/deviceauth/usercode
   - POST auth.openai.com/api/accounts/deviceauth/token
 sign_in: [POST auth.openai.com/oauth/token]
-drop: [ab.chatgpt.com]
+drop: [ab.chatgpt.com, GET raw.githubusercontent.com/openai/codex/main/announcement_tip.toml]
