@@ -8,6 +8,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy"
 	"github.com/belay-host/belay/internal/proxy/proxytest"
 	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/policy"
@@ -92,7 +93,7 @@ func TestWhatAWrappedAgentFetchesWithItsModelKeyIsPrivate(t *testing.T) {
 	_, err := h.Secrets.Set(t.Context(), gate.Owner, "key", secrets.Spec{Sites: []string{model.Host}, Env: "KEY"}, "sk-marmot")
 	must(t, err)
 	b := h.Box("agent", tool.Access{Sites: []string{model.Host}, Secrets: []string{"key"}})
-	h.Proxy.Converse(b.Run, "agent", model.URL)
+	h.Proxy.UseVendor(b.Run, "agent", proxy.Vendor{}, model.URL)
 	key, err := h.Secrets.Placeholder(t.Context(), b.Run, "key")
 	must(t, err)
 	if want(t, b.Do("POST", model.URL+"/v1/messages", `{}`, "X-Api-Key", key), 200, ""); private(b) {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
@@ -34,12 +33,6 @@ type talk struct {
 	spoken atomic.Bool
 	// bystander says that the host has no model, only routes to drop.
 	bystander bool
-}
-
-// Converse makes one surface's calls of the model at site count as reads of it.
-// It is for an agent that itself runs in a sandbox, and grants no site.
-func (p *Proxy) Converse(r *gate.Run, surface tool.Surface, site string) {
-	p.UseVendor(r, surface, Vendor{}, site)
 }
 
 func (e *exchange) talk() *talk {

@@ -54,8 +54,9 @@ func (v Vendor) Sites() (hosts []string, err error) {
 	return slices.Compact(slices.Sorted(slices.Values(hosts))), nil
 }
 
-// UseVendor applies v to one surface of a run. The account's keys also go to
-// others, which are sites as for [Proxy.Converse].
+// UseVendor applies v to the surface of an agent that itself runs in a sandbox.
+// Its calls of a model at the other sites count as reads too, and get the account's
+// keys. v may be zero. No site is granted by this.
 func (p *Proxy) UseVendor(r *gate.Run, surface tool.Surface, v Vendor, others ...string) {
 	hosts, _ := v.Sites() // a bad route matches nothing
 	all := &p.trafficOf(r).conversations

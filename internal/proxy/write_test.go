@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/internal/proxy"
 	"github.com/belay-host/belay/internal/proxy/proxytest"
 	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/policy"
@@ -213,7 +214,7 @@ func TestOnlyTheAgentsOwnKeyConverses(t *testing.T) {
 	_, err := h.Secrets.Set(t.Context(), gate.Owner, "key", secrets.Spec{Sites: []string{model.Host}, Env: "KEY"}, "sk-marmot")
 	must(t, err)
 	b := h.Box("agent", tool.Access{Sites: []string{model.Host}, Secrets: []string{"key"}})
-	h.Proxy.Converse(b.Run, "agent", model.URL)
+	h.Proxy.UseVendor(b.Run, "agent", proxy.Vendor{}, model.URL)
 	key, err := h.Secrets.Placeholder(t.Context(), b.Run, "key")
 	must(t, err)
 	want(t, b.Do("POST", model.URL+"/v1/messages", `{"tools":{"delete":1}}`, "X-Api-Key", key), 200, "")
@@ -225,7 +226,7 @@ func TestAWrappedAgentsLoginIsPrivateButItsModelKeyIsNot(t *testing.T) {
 	h := proxytest.New(t)
 	model, mail := h.Site(nil), h.Site(nil)
 	b := h.Box("agent", tool.Access{Sites: []string{model.Host, mail.Host}})
-	h.Proxy.Converse(b.Run, "agent", model.URL)
+	h.Proxy.UseVendor(b.Run, "agent", proxy.Vendor{}, model.URL)
 	for _, site := range []*proxytest.Site{model, mail} {
 		want(t, b.Do("GET", site.URL+"/v1/models", "", "Authorization", "Bearer marmot"), 200, "")
 		if marks := b.Run.Info().Marks; slices.Contains(marks, policy.Private) != (site == mail) {
