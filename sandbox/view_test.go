@@ -4,8 +4,10 @@ package sandbox_test
 
 import (
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/belay-host/belay/internal/testing/sandboxtest"
@@ -87,6 +89,13 @@ func TestView(t *testing.T) {
 			prints(t, first, `cat /srv/work/theirs`, text)
 		}
 	})
+	t.Run("a folder of the person's is renamed", func(t *testing.T) {
+		put(t, work+"/old/in/f", "moved")
+		if err := view.Refresh(ctx); err != nil {
+			t.Fatal(err)
+		}
+		prints(t, first, `cd /srv/work; python3 -c "import os; os.rename('old', 'new')"; cat new/in/f; test ! -e old`, "moved")
+	})
 	t.Run("a folder is added to a running box", func(t *testing.T) {
 		view := rt.View(docs, "")
 		defer view.Close()
@@ -111,6 +120,29 @@ func TestView(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestHomeAndPorts(t *testing.T) {
+	rt, ctx, home := sandboxtest.Runtime(t), t.Context(), t.TempDir()
+	put(t, home+"/cache/old", "kept")
+	box := sandboxtest.Box(t, rt, sandbox.Spec{Name: "test", Home: home})
+	prints(t, box, `cp ~/cache/old ~/cache/new`, "")
+	if got := must(os.ReadFile(home + "/cache/new")); string(got) != "kept" {
+		t.Errorf("the home holds %q", got)
+	}
+
+	l := must(box.ListenPort(netip.MustParseAddrPort("127.1.2.3:80"), "db.example"))
+	go func() { // leads the box's connection to that address back to a server of its own
+		if conn, err := l.Accept(); err == nil {
+			sandbox.Join(conn, must(box.DialPort(ctx, 81)))
+		}
+	}()
+	server := must(box.Exec(ctx, sandbox.Command{Argv: []string{"python3", "-um", "http.server", "81"}}))
+	must(server.Stdout.Read(make([]byte, 1)))
+	prints(t, box, `curl -s --noproxy '*' db.example/cache/new`, "kept")
+	if ports := must(box.Ports(ctx)); !slices.Equal(ports, []int{81}) {
+		t.Errorf("the box listens on %v", ports)
+	}
 }
 
 // exposeAll lets an ordinary user remove an overlay's work folder.

@@ -49,7 +49,10 @@ func newRegistry(b *testing.B) *registry {
 		mux.ServeHTTP(w, req)
 	}))
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{DNSNames: []string{"registry.localhost"}, IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(24 * time.Hour), Subject: pkix.Name{CommonName: "registry"}}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "registry"}, DNSNames: []string{"registry.localhost"}, IPAddresses: []net.IP{{127, 0, 0, 1}},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	check(b, err)
 	r.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}}
@@ -101,7 +104,7 @@ func BenchmarkInstallAndBuild(b *testing.B) {
 		name, command string
 		files         tree
 	}{
-		{"vite", "npm ci --no-audit --no-fund --no-update-notifier && npm run build", vite},
+		{"vite", "npm ci --fetch-retries=0 --no-audit --no-fund --no-update-notifier && npm run build", vite},
 		{"go", "CGO_ENABLED=0 GOFLAGS=-trimpath go build", module},
 	} {
 		b.Run(job.name, func(b *testing.B) {

@@ -17,6 +17,7 @@ func TestNothingLeaksOrIsLost(t *testing.T) {
 	each(t, testenv.NewHost(t), map[string]func(*testing.T, *testenv.Host){
 		"git credentials": gitCredentials, "hidden from git": hiddenFromGit, "deleted": deletedByThePerson,
 		"narrower grant": narrowerGrant, "undo": undoStagesAgain, "hard link": hardLink,
+		"commits": commitsOnABranch, "added meanwhile": addedWhileAJobRuns, "packages": installedPackages,
 	})
 }
 
@@ -155,4 +156,30 @@ func hardLink(t *testing.T, h *testenv.Host) {
 	a.Do("file_write", "path", "a", "text", "two").Worked()
 	has(t, h.Belay("apply", a.Run, "--yes"), "! "+work+"/a is a hard link")
 	holds(t, h.Dir+"/backup", "one")
+}
+
+func commitsOnABranch(t *testing.T, h *testenv.Host) {
+	work := repository(t, h, "work", tree{"a": "one"})
+	a := h.Agent("--write", work, "--shell")
+	a.Do("shell", "command", "git switch -qc topic; echo two > a; git commit -qam Two; echo x > gone; git add gone; git commit -qm Three; git repack -q; rm gone; echo new > b").Worked()
+	h.Belay("apply", a.Run, "--yes", "--branch", "fix", "-m", "The rest")
+	if got := git(t, work, "log", "--format=%s", "fix") + "\n" + git(t, work, "diff", "--name-only", "main", "fix") + git(t, work, "status", "--short") + git(t, work, "fsck"); got != "The rest\nThree\nTwo\nStart\na\nb" {
+		t.Errorf("the branch is %q", got)
+	}
+}
+
+func addedWhileAJobRuns(t *testing.T, h *testenv.Host) {
+	work := h.Folder("work", tree{"a": "one"})
+	a := h.Agent("--write", work, "--shell")
+	a.Do("shell", "command", "cat a; (until grep -q two a && ! test -e .env; do sleep 0.1; done; echo seen) &").Worked()
+	h.Folder("work", tree{".env": "marmot", "saved": "two"})
+	check(t, os.Rename(work+"/saved", work+"/a"))
+	a.Do("shell", "job", "j1", "timeout", 60).Has("exit 0", "\nseen")
+}
+
+func installedPackages(t *testing.T, h *testenv.Host) {
+	work := h.Folder("work", tree{"src": "one\n", "node_modules/old": "one\n"})
+	a := h.Agent("--write", work, "--shell")
+	a.Do("shell", "command", "for i in $(seq 12); do seq 70000 > node_modules/p$i; done; echo two > src; echo patched > node_modules/old").Has("packages changed in: node_modules").Lacks("p12")
+	has(t, h.Belay("changes", a.Run), "node_modules/  [12 files", "+two", "+patched")
 }

@@ -144,7 +144,7 @@ func TestARealJob(t *testing.T) {
 	a.Do("shell", "command", "echo 'touch "+h.Dir+"/ran' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout").Worked()
 	has(t, h.Belay("changes", a.Run), "+    return a + b", "is a git hook")
 	has(t, h.Belay("apply", a.Run, "--yes", "--branch", "fix", "-m", "Fix the sum"), "test.log")
-	has(t, git(t, repo, "show", "fix", "--stat", "--patch"), "Fix the sum", "1 file changed", "+    return a + b")
+	has(t, git(t, repo, "show", "fix", "--stat", "--patch"), "Rewritten", "1 file changed", "+    return a + b")
 	if state := git(t, repo, "status", "--short", "--ignored") + git(t, repo, "rev-parse", "HEAD"); state != head {
 		t.Errorf("the checkout was touched: %s", state)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -72,8 +73,12 @@ func printChanges(cmd *cobra.Command, changes files.Changes, whole bool) {
 		say(cmd, "No staged changes.")
 		return
 	}
+	installed := map[string]int{}
 	for _, c := range changes.Files {
-		if c.Git && !c.Stale {
+		if c.Packages != "" && !c.Stale {
+			installed[c.Packages]++
+			continue
+		} else if c.Git && !c.Stale {
 			continue
 		}
 		line := fmt.Sprintf("%-6s %s", c.Kind, c.Path)
@@ -90,6 +95,9 @@ func printChanges(cmd *cobra.Command, changes files.Changes, whole bool) {
 		if whole && c.LeftOut == "" {
 			say(cmd, "  before: %s\n  after:  %s\n%s", describeVersion(c.Before), describeVersion(c.After), c.Diff)
 		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(installed)) {
+		say(cmd, "create %s/  [%d files and folders of installed packages; --json lists them]", inert.Line(dir), installed[dir])
 	}
 	if changes.Risk != "" {
 		changes.Summary += " (" + changes.Risk + ")"

@@ -37,16 +37,17 @@ type Changes struct {
 
 // Change is one staged change.
 type Change struct {
-	Path    string   `json:"path"`
-	Folder  string   `json:"folder"`
-	Kind    string   `json:"kind" enum:"create,modify,delete"`
-	Before  *Version `json:"before,omitempty"`
-	After   *Version `json:"after,omitempty"`
-	Diff    string   `json:"diff,omitempty" doc:"Unified, or a line that says why there is none"`
-	Git     bool     `json:"git,omitempty" doc:"One of git's own files, which is not worth showing"`
-	Stale   bool     `json:"stale,omitempty"`
-	Warning string   `json:"warning,omitempty" doc:"How it could act after it is applied"`
-	LeftOut string   `json:"left_out,omitempty" doc:"Why it will not be applied"`
+	Path     string   `json:"path"`
+	Folder   string   `json:"folder"`
+	Kind     string   `json:"kind" enum:"create,modify,delete"`
+	Before   *Version `json:"before,omitempty"`
+	After    *Version `json:"after,omitempty"`
+	Diff     string   `json:"diff,omitempty" doc:"Unified, or a line that says why there is none"`
+	Git      bool     `json:"git,omitempty" doc:"One of git's own files, which is not worth showing"`
+	Packages string   `json:"packages,omitempty" doc:"The folder of installed packages that it is new in, such as node_modules"`
+	Stale    bool     `json:"stale,omitempty"`
+	Warning  string   `json:"warning,omitempty" doc:"How it could act after it is applied"`
+	LeftOut  string   `json:"left_out,omitempty" doc:"Why it will not be applied"`
 }
 
 // Version is a path's state before or after a change.
@@ -83,6 +84,9 @@ func describe(r stage.Review) Changes {
 		default:
 			counts[c.Verb]++
 		}
+		if c.Verb == "create" && c.Refusal == nil && change.Warning == "" {
+			change.Packages = stage.Packages(c.Path + "/")
+		}
 		change.Stale = c.Stale && c.Refusal == nil
 		out.Files, out.Stale = append(out.Files, change), out.Stale || change.Stale
 	}
@@ -107,7 +111,7 @@ func (s *Service) addDiffs(ctx context.Context, out Changes, r stage.Review, mas
 		for i, c := range r.Changes {
 			change := &out.Files[i]
 			switch {
-			case calledOut != (change.Warning != ""), change.Git, c.Refusal != nil, c.IsFolder():
+			case calledOut != (change.Warning != ""), change.Git, change.Packages != "", c.Refusal != nil, c.IsFolder():
 			case room <= 0:
 				change.Diff = "No diff: the changes are too large to show whole.\n"
 			default:

@@ -99,6 +99,8 @@ func (l *Lease) Changed(dir string) string {
 		name := c.Path
 		if i := strings.Index(name+"/", "/.git/"); i >= 0 {
 			group, name = "git's own files changed in", name[:i]+"/.git"
+		} else if packages := stage.Packages(name); packages != "" && c.Refusal == nil {
+			group, name = "packages changed in", packages
 		}
 		if dir != "" && scope.Within(name, dir) {
 			name = scope.Rel(name, dir)
@@ -130,7 +132,7 @@ func (l *Lease) Changed(dir string) string {
 	}
 	l.before = now
 	var lines []string
-	for _, group := range []string{"created", "modified", "deleted", "no longer changed", "git's own files changed in", "will not be applied"} {
+	for _, group := range []string{"created", "modified", "deleted", "no longer changed", "packages changed in", "git's own files changed in", "will not be applied"} {
 		if names := groups[group]; len(names) > 0 {
 			slices.Sort(names)
 			line := fmt.Sprintf("%s: %.400s", group, inert.Line(strings.Join(names[:min(len(names), 10)], ", ")))

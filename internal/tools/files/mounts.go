@@ -93,6 +93,9 @@ func (w *workspace) boxes() (boxes []*sandbox.Box) {
 // share brings the run's sandboxes in line with its grants, and returns its mounts.
 func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 	now, expires := w.scope(ctx, false)
+	if w.shared == nil {
+		go w.keepUp()
+	}
 	before := *cmp.Or(w.shared, &now)
 	w.shared, w.current = &now, nil
 	revoked := func(m sandbox.Mount) bool { return w.lent[m] && !now.Shows(m.Source, m.Writable) }
@@ -135,6 +138,30 @@ func (w *workspace) share(ctx context.Context) ([]sandbox.Mount, error) {
 		}
 	}
 	return mounts, nil
+}
+
+// keepUp shows the programs that stay running what the person changes, and hides
+// the secrets that they add, between the run's calls too. It rests a hundred times
+// as long as it looks.
+func (w *workspace) keepUp() {
+	ctx := w.run.Context()
+	for rest := time.Second; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rest):
+		}
+		began := time.Now()
+		changed := w.stage.Busy() && w.scanner.Changed()
+		if rest = max(time.Second, 100*time.Since(began)); !changed {
+			continue
+		}
+		w.mu.Lock()
+		if !w.ended {
+			_, _ = w.share(ctx) // the run's next call reports a failure
+		}
+		w.mu.Unlock()
+	}
 }
 
 // Bound catches a sandbox up with the grants that changed while it was starting.

@@ -18,6 +18,7 @@ interface File {
   after?: Version;
   diff?: string;
   git?: boolean;
+  packages?: string;
   stale?: boolean;
   warning?: string;
   left_out?: string;
@@ -54,8 +55,9 @@ async function alter(run: Run, verb: string, body: object = {}, query = ""): Pro
 export function Changes({ run, changes: { data, error } }: { run: Run; changes: Query<Staged> }) {
   const [shown, setShown] = useState(page);
   if (!data) return <Failure error={error} />;
-  const files = data.files?.filter((f) => !f.git || f.warning) ?? [];
-  const hidden = (data.files?.length ?? 0) - files.length;
+  const files = data.files?.filter((f) => (!f.git || f.warning) && (!f.packages || f.stale)) ?? [];
+  const installed = data.files?.filter((f) => f.packages && !f.git && !f.stale).length ?? 0;
+  const hidden = (data.files?.length ?? 0) - files.length - installed;
   const last = data.last_apply;
   const undo = last && (
     <div class="card padded row wrap">
@@ -101,6 +103,7 @@ export function Changes({ run, changes: { data, error } }: { run: Run; changes: 
         <FileChange key={file.path} file={file} open={files.length <= 12} />
       ))}
       {files.length > shown && <Button onClick={() => setShown(shown + 5 * page)}>Show more files</Button>}
+      {installed > 0 && <p class="muted small">And {count(installed, "new file")} of installed packages.</p>}
       {hidden > 0 && <p class="muted small">And {count(hidden, "file")} of git's own.</p>}
       {undo}
     </div>

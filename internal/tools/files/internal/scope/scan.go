@@ -29,6 +29,7 @@ type Scanner struct {
 type listing struct {
 	inode   uint64
 	changed int64
+	settled bool // no later change can have the same time
 	folders []string
 	secrets []string // files whose names may be a secret's
 	masked  []string
@@ -55,6 +56,24 @@ func (c *Scanner) Scan(ctx context.Context, s Scope, dir string) (Found, error) 
 	scan.workers.Wait()
 	slices.Sort(scan.Hidden)
 	return Found{slices.Compact(scan.Hidden), scan.Masked}, ctx.Err()
+}
+
+// Changed reports whether a folder has gained or lost a name since it was listed.
+func (c *Scanner) Changed() (changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for dir, l := range c.seen {
+		var inode uint64
+		var time int64
+		if info, err := os.Lstat(dir); err == nil {
+			inode, time, _, _ = nolink.Inode(info)
+		}
+		if inode != l.inode || time != l.changed {
+			delete(c.seen, dir)
+			changed = true
+		}
+	}
+	return changed
 }
 
 type scan struct {
@@ -123,11 +142,11 @@ func (s *scan) list(dir string, all bool) (listing, error) {
 	s.mu.Lock()
 	old, ok := s.seen[dir]
 	s.mu.Unlock()
-	if ok && !all && old.inode == l.inode && old.changed == l.changed {
+	if ok && !all && old.settled && old.inode == l.inode && old.changed == l.changed {
 		return old, nil
 	}
 	// A folder changed a moment ago can change again within one tick of its clock.
-	settled := time.Since(time.Unix(0, l.changed)) > 2*time.Second
+	l.settled = !all && time.Since(time.Unix(0, l.changed)) > 2*time.Second
 	parent := filepath.Base(dir)
 	var files []string
 	err = eachName(dir, func(name string, isDir bool) {
@@ -143,7 +162,7 @@ func (s *scan) list(dir string, all bool) (listing, error) {
 		}
 	})
 	s.add(dir, l.inode, files)
-	if err == nil && settled && !all {
+	if err == nil {
 		s.mu.Lock()
 		s.seen[dir] = l
 		s.mu.Unlock()

@@ -25,9 +25,10 @@ type Commit struct {
 	InSubmodules []Change
 }
 
-// Branch commits the changes on top of their repository's HEAD, as a new branch.
+// Branch makes a new branch whose files are those of the repository's HEAD with
+// the changes. It has the run's own commits, and one more for what they leave.
 // It works in a worktree of its own, so the checkout and its index are not
-// touched. The run's changes to .git are dropped and no hook runs, so nothing
+// touched. The run's other changes to .git are dropped and no hook runs, so nothing
 // that the run wrote is executed.
 func (s *Stage) Branch(ctx context.Context, consent Consent, name, message string) (Review, Commit, error) {
 	s.mu.Lock()
@@ -39,6 +40,7 @@ func (s *Stage) Branch(ctx context.Context, consent Consent, name, message strin
 		return r, Commit{}, err
 	}
 	leftOut := slices.DeleteFunc(r.LeftOut(), func(c Change) bool { return InGit(c.Path) })
+	inGit := slices.DeleteFunc(r.Applicable(), func(c Change) bool { return !InGit(c.Path) })
 	r.Changes = slices.DeleteFunc(r.Applicable(), func(c Change) bool { return InGit(c.Path) })
 	if i := slices.IndexFunc(r.Changes, func(c Change) bool { return c.Stale }); i >= 0 && !overwrite {
 		return r, Commit{}, tool.Fail("stale", "Nothing was committed: %s changed since the run saw it. Add --overwrite to commit the run's version.", r.Changes[i].Path)
@@ -51,7 +53,7 @@ func (s *Stage) Branch(ctx context.Context, consent Consent, name, message strin
 		err = record(consent, r)
 	}
 	if err == nil {
-		err = s.commit(ctx, &commit, r.Changes, name, message)
+		err = s.commit(ctx, &commit, r.Changes, inGit, name, message)
 	}
 	if err != nil {
 		return r, commit, notApplied(err)
@@ -127,7 +129,7 @@ func splitSubmodules(ctx context.Context, repository string, changes []Change) (
 	return own, inside, err
 }
 
-func (s *Stage) commit(ctx context.Context, c *Commit, changes []Change, branch, message string) error {
+func (s *Stage) commit(ctx context.Context, c *Commit, changes, inGit []Change, branch, message string) error {
 	dir, err := filepath.EvalSymlinks(s.dir)
 	if err != nil {
 		return err
@@ -157,6 +159,16 @@ func (s *Stage) commit(ctx context.Context, c *Commit, changes []Change, branch,
 	}
 	if _, err := git(ctx, tree, "", "diff", "--cached", "--quiet"); err == nil {
 		return tool.Fail("no_changes", "The changes make no difference to what git tracks, so there is nothing to commit. Apply without --branch.")
+	}
+	if c.ID, err = ownCommits(ctx, c.Repository, filepath.Join(dir, "commits"), inGit); err == nil && c.ID != "" {
+		_, err = git(ctx, tree, "", "reset", "--quiet", "--soft", c.ID)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := git(ctx, tree, "", "diff", "--cached", "--quiet"); err == nil { // the run committed it all
+		_, err = git(ctx, c.Repository, "", "branch", branch, c.ID)
+		return err
 	}
 	args := []string{"commit", "--quiet", "--no-verify", "--no-gpg-sign", "--file=-"}
 	if _, err := git(ctx, tree, "", "var", "GIT_COMMITTER_IDENT"); err != nil {

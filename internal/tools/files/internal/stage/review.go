@@ -172,3 +172,13 @@ func countFiles(folder string, limit int) (n int) {
 
 // InGit reports whether a path is one of git's own.
 func InGit(path string) bool { return strings.Contains(strings.ToLower(path)+"/", "/.git/") }
+
+// Packages returns the folder of installed packages that a path is in, or "".
+func Packages(path string) string {
+	for _, name := range []string{"/node_modules/", "/site-packages/"} {
+		if i := strings.Index(path, name); i >= 0 {
+			return path[:i+len(name)-1]
+		}
+	}
+	return ""
+}

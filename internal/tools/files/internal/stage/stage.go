@@ -162,6 +162,13 @@ func (s *Stage) Hold() (release func() error, err error) {
 	}), nil
 }
 
+// Busy reports whether a program may be using the staged views.
+func (s *Stage) Busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.holds > 0
+}
+
 // Holds reports whether the run has written path.
 func (s *Stage) Holds(path string) bool {
 	s.mu.Lock()
