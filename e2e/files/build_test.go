@@ -114,7 +114,7 @@ func BenchmarkInstallAndBuild(b *testing.B) {
 				for _, state := range []string{"cold", "warm"} {
 					outside := exec.Command("bash", "-c", job.command)
 					outside.Dir = h.Folder(path.Join(home, state, "outside"), job.files)
-					outside.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(h.Dir, home), "GOPROXY=" + r.URL + "/go", "SSL_CERT_FILE=" + h.Home + "/ca.pem", "NODE_EXTRA_CA_CERTS=" + h.Home + "/ca.pem"}
+					outside.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(h.Dir, home), "GOPROXY=" + r.URL + "/go", "SSL_CERT_FILE=" + h.Home + "/ca.pem", "npm_config_cafile=" + h.Home + "/ca.pem"}
 					start := time.Now()
 					if out, err := outside.CombinedOutput(); err != nil {
 						b.Fatalf("%v\n%s", err, out)

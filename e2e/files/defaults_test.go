@@ -75,6 +75,9 @@ func gitCredentials(t *testing.T, h *testenv.Host) {
 	a.Do("file_read", "path", ".git/config").Has("y = z")
 	h.Belay("apply", a.Run, "--yes")
 	has(t, read(t, work+"/.git/config"), config, "y = z")
+	alone := h.Agent("--read", work+"/.git/config", "--shell")
+	alone.Do("file_read", "path", work+"/.git/config").Has("belay-hidden").Lacks("marmot")
+	alone.Do("shell", "command", "cat "+work+"/.git/config").Lacks("marmot")
 	if strings.Contains(a.Transcript(), "marmot") {
 		t.Errorf("the agent saw a credential:\n%s", a.Transcript())
 	}

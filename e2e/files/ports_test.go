@@ -24,6 +24,7 @@ func approved(h *testenv.Host, a *testenv.Agent, reply testenv.Reply) testenv.Re
 
 func TestARunsOwnServer(t *testing.T) {
 	h := testenv.NewHost(t)
+	h.Env = append(h.Env, testapp.Keyring(t).Env)
 	persons, other := testenv.NewSite(t, testenv.Pages{"/": "the person's own"}), testenv.NewSite(t, testenv.Pages{"/": "other"})
 	_, port, _ := net.SplitHostPort(persons.Host)
 	own := "http://localhost:" + port
@@ -64,6 +65,17 @@ func TestARunsOwnServer(t *testing.T) {
 	has(t, get(address.Host), `sandbox="allow-scripts`, "frame-src http://page-"+address.Host)
 	has(t, get("page-"+address.Host), "default-src 'self'", "Preview 61")
 	has(t, get("page-"+port+".guess.localhost:"+address.Port()), "404")
+
+	t.Run("a login's cookies stay out of it", func(t *testing.T) {
+		_, port, _ := net.SplitHostPort(other.Host)
+		cookies := h.Folder("login", tree{"cookies.txt": "#HttpOnly_localhost\tFALSE\t/\tFALSE\t0\tsession\tmarmot\n"}) + "/cookies.txt"
+		h.Belay("profile", "import", "local", cookies, "--domain", "localhost")
+		b := h.In(t).Agent("--shell", "--profile", "local")
+		b.Do("shell", "command", `node -e 'http.createServer((q, r) => { r.setHeader("Set-Cookie", "own=1"); r.end("got " + q.headers.cookie) }).listen(`+port+`, () => fs.writeFileSync("/tmp/up", ""))' &
+			until test -e /tmp/up; do sleep 0.1; done`).Worked()
+		b.Do("open", "target", "localhost:"+port).Lacks("marmot")
+		b.Do("open", "target", "localhost:"+port+"/again").Has("got own=1").Lacks("marmot")
+	})
 
 	a.Do("shell", "job", "all", "stop", true).Worked()
 	a.Do("shell", "command", "curl -s "+own).Among(tool.Error)

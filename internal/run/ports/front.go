@@ -66,11 +66,12 @@ func (f *front) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	granted := func() bool {
 		return f.run.Gate.Allows(ctx, gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: u.String()}, Surface: f.surface, Held: true})
 	}
+	_, shown := f.state(f.run).shown.Load(port) // then a page of the agent's has that origin, and must not pass for the person's site
 	switch _, served := f.state(f.run).served.Load(port); {
-	case granted(), browser && !served:
-		f.proxy.ServeHTTP(w, req)
-	case browser:
+	case browser && (shown || served && !granted()):
 		http.Error(w, fmt.Sprintf("Nothing listens on this run's port %d now. Start its server again.", port), http.StatusBadGateway)
+	case browser || granted():
+		f.proxy.ServeHTTP(w, req)
 	case served || !sandbox.HostListens(port):
 		panic(http.ErrAbortHandler) // as a refused connection would, this keeps a script that waits for its server waiting
 	default:
@@ -128,14 +129,17 @@ func (f *front) admitPage(req *http.Request, u *url.URL) error {
 			}
 		}
 	}
-	if dest := req.Header.Get("Sec-Fetch-Dest"); dest != "" && dest != "document" && !strings.HasSuffix(dest, "frame") && f.state(f.run).scripted.Load() {
+	_, shown := f.state(f.run).shown.Load(loopbackPort(u))
+	if dest := req.Header.Get("Sec-Fetch-Dest"); shown && dest != "" && dest != "document" && !strings.HasSuffix(dest, "frame") {
 		return nil
 	}
 	// What the agent serves runs in its browser, just as a script that it evaluates does.
 	err := f.run.Gate.Check(req.Context(), gate.Action{
 		Action: policy.Action{Capability: policy.Site, Verb: "evaluate", Target: u.Scheme + "://" + u.Host + "/", Own: true}, Surface: f.surface,
 	})
-	f.state(f.run).scripted.Store(err == nil)
+	if err == nil {
+		f.state(f.run).shown.Store(loopbackPort(u), true)
+	}
 	return err
 }
 

@@ -17,7 +17,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
@@ -43,9 +42,9 @@ type Service struct {
 
 // state is what is kept about one run.
 type state struct {
-	served   sync.Map    // of the ports on which it has been seen to listen
-	cookies  sync.Map    // of the names that its servers have set
-	scripted atomic.Bool // the gate knows that its browser has had something from them
+	served  sync.Map // of the ports on which it has been seen to listen
+	cookies sync.Map // of the names that its servers have set
+	shown   sync.Map // of those from which its browser has had something
 
 	mu       sync.Mutex // guards the rest
 	previews string     // the host of their listener, once there is one

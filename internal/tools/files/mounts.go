@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -247,6 +248,11 @@ func (w *workspace) mounts(ctx context.Context, user string, s scope.Scope) ([]s
 			}
 			hidden[v] = append(hidden[v], found.Hidden...)
 			all = scope.Found{Hidden: append(all.Hidden, found.Hidden...), Masked: append(all.Masked, found.Masked...)}
+		}
+		if v == nil && mask.Holds(filepath.Dir(path), filepath.Base(path)) {
+			if in, err := w.masked(path); err != nil || in.content != nil {
+				continue // a file by itself has no view to put a stand-in in
+			}
 		}
 		if v != nil || isFile(path) {
 			mounts = append(mounts, m)

@@ -25,7 +25,7 @@ type standIn struct {
 func (w *workspace) standIns(s scope.Scope, found scope.Found) (map[string][]byte, error) {
 	shown, seen := map[string][]byte{}, map[string]bool{}
 	for queue := found.Masked; len(queue) > 0; queue = queue[1:] {
-		if path := queue[0]; !seen[path] && s.Shows(path, false) && !s.Names(path) {
+		if path := queue[0]; !seen[path] && s.Shows(path, false) {
 			seen[path] = true
 			in, err := w.masked(path)
 			if err != nil {
@@ -130,7 +130,7 @@ func (t *tree) show(path string) (content, int64, error) {
 		return nil, 0, err
 	}
 	t.scanner.Saw(path)
-	if t.grants.Names(path) || !t.mayHoldCredentials(path) {
+	if !t.mayHoldCredentials(path) {
 		return f, info.Size(), nil
 	}
 	defer f.Close()

@@ -58,11 +58,6 @@ func (s Scope) Writable(path string) bool {
 	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return s.writes(g, path) })
 }
 
-// Names reports whether a grant is of that very path.
-func (s Scope) Names(path string) bool {
-	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Path == path })
-}
-
 // Within reports whether path is dir or inside it.
 func Within(path, dir string) bool {
 	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || dir == "/" || path[len(dir)] == '/')
