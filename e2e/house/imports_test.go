@@ -96,6 +96,7 @@ func TestImportRules(t *testing.T) {
 			why:  "only the host composes the rungs",
 			from: []string{""}, to: []string{"internal/run/browsers", "internal/tools/shell", "internal/tools/read"}, but: []string{"internal/host", "internal/person/cli"}, direct: true,
 		},
+		{why: "a document may be hostile, so only a sandbox parses it", from: []string{"cmd/belay"}, to: []string{"internal/text/office"}, except: []string{"internal/text/office/job"}},
 		{why: "test helpers stay out of the programs", from: []string{"cmd"}, to: []string{"internal/testing"}},
 	}
 	for _, p := range list(t, "./...") {

@@ -106,6 +106,13 @@ type Edit struct {
 	New   string `json:"new"`
 }
 
+func (e Edit) String() string {
+	if e.Old == "" {
+		return e.Label + ": " + e.New
+	}
+	return e.Label + ": " + e.Old + " → " + e.New
+}
+
 // Request is one of several that a card holds.
 type Request struct {
 	Verb   string  `json:"verb"`

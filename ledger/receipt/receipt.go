@@ -155,6 +155,12 @@ func (r *Receipt) decision(e ledger.Event, d event.Decision) {
 
 func (r *Receipt) approval(e ledger.Event, a event.Approval) {
 	details := []string{join(a.Risk.String(), a.Verb, a.Target), a.Answer, a.Detail}
+	for _, also := range a.Also {
+		details = append(details, join("and", also.Verb, also.Target))
+	}
+	for _, edit := range a.Changes {
+		details = append(details, clip(edit.String(), 2000))
+	}
 	for _, field := range a.Fields {
 		details = append(details, field.Name+" = "+clip(field.Value, 2000))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/belay-host/belay/internal/settings"
@@ -72,13 +73,12 @@ func (q *question) message(values bool, t *tickets) message {
 
 func card(a event.Approval, values bool) (message, []choice) {
 	m := message{title: "A run needs your approval (" + a.Risk.String() + ")"}
-	if values {
-		m.lines = []string{a.Summary}
-	} else {
-		m.lines = []string{strings.Join(strings.Fields(fmt.Sprint(cmp.Or(a.Verb, "Use"), " ", a.Capability, " ", withoutValues(a.Target))), " ")}
-		if a.Capability == policy.External {
-			m.lines[0] = a.Verb + " " + withoutValues(a.Target)
-		}
+	if values || a.Capability == policy.External { // other summaries may quote a command or a query
+		m.lines = append(m.lines, a.Summary)
+	}
+	m.lines = append(m.lines, strings.Join(strings.Fields(cmp.Or(a.Verb, "use "+string(a.Capability))+" "+withoutValues(a.Target)), " "))
+	for _, also := range a.Also {
+		m.lines = append(m.lines, "and "+also.Verb+" "+withoutValues(also.Target))
 	}
 	path := "/api/approvals/" + a.ID
 	var choices []choice
@@ -90,20 +90,33 @@ func card(a event.Approval, values bool) (message, []choice) {
 	case a.Risk >= tool.R4:
 		m.lines = append(m.lines, "This one can be approved only in the window.")
 	default:
-		choices = append(choices, choice{"Approve", []post{{path + "/approve", event.Answer{}}}})
+		choices = append(choices, choice{"Approve", []post{{path + "/approve", event.Answer{Digest: a.Digest}}}})
 	}
 	m.lines = append(m.lines, "Run: "+cmp.Or(a.RunName, a.RunID), a.Why)
-	for _, f := range a.Fields {
-		if values {
-			m.lines = append(m.lines, f.Name+" = "+f.Value)
-		}
-	}
-	if !values && len(a.Fields) > 0 {
+	if values {
+		m.lines = append(m.lines, contents(a)...)
+	} else if len(a.Fields) > 0 {
 		m.lines = append(m.lines, "The window shows what it sends.")
 	}
 	return m, append(choices,
 		choice{"Deny", []post{{path + "/deny", map[string]bool{}}}},
 		choice{"Deny and stop", []post{{path + "/deny", map[string]bool{"stop": true}}}})
+}
+
+// contents says what a card would change, or failing that what it would send.
+func contents(a event.Approval) []string {
+	lines := slices.Clone(a.Context)
+	for _, edit := range a.Changes {
+		lines = append(lines, edit.String())
+	}
+	for _, r := range append([]event.Request{{Fields: a.Fields}}, a.Also...) {
+		for _, f := range r.Fields {
+			if !a.Folded {
+				lines = append(lines, f.Name+" = "+f.Value)
+			}
+		}
+	}
+	return lines
 }
 
 func proposal(p event.Proposal) (message, []choice) {

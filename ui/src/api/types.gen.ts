@@ -416,12 +416,14 @@ export interface Person {
 }
 
 export interface Plan {
+  key?: string;
   masked?: boolean;
   target?: string;
   text?: string;
   to?: string;
   tool: string;
   url?: string;
+  withheld?: boolean;
 }
 
 export interface Plugin {

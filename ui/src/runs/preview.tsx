@@ -23,7 +23,7 @@ export interface View {
   holder?: string;
 }
 
-/** What there is to watch of a run. In a takeover nothing is recorded, so no change is announced, and it is asked for by the clock. */
+/** What there is to watch of a run. A takeover announces few changes, so then it is asked for by the clock. */
 export function useView(run?: Run): View | undefined {
   const taken = run?.control === "taken_over";
   useEffect(() => {
@@ -61,8 +61,8 @@ export function Preview({ run, view, yours }: { run: Run; view?: View; yours: bo
       </div>
       {yours && (
         <Note tone="blue" icon={Hand}>
-          The agent can neither act nor see, and nothing is recorded. Paste works. <kbd>Shift</kbd> <kbd>Esc</kbd>{" "}
-          leaves the screen.
+          The agent can neither act nor see, and nothing that you see or type is recorded. Paste works. <kbd>Shift</kbd>{" "}
+          <kbd>Esc</kbd> leaves the screen.
         </Note>
       )}
       <div class="bar">

@@ -205,7 +205,7 @@ function Details({ step }: { step: Step }) {
 const controls: Record<string, string> = {
   agent: "returned control to the agent",
   paused: "paused the run",
-  taken_over: "took over. Nothing is recorded until control returns",
+  taken_over: "took over. What they see and type is not recorded",
 };
 
 /** An entry in everyday words, where its own line would not do. */
