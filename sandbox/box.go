@@ -16,7 +16,6 @@ import (
 	"unicode"
 
 	"github.com/belay-host/belay/sandbox/internal/engine"
-	"github.com/belay-host/belay/sandbox/internal/keeper"
 	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
@@ -31,7 +30,7 @@ type Box struct {
 	session *wire.Session
 	stop    func() // returns when its processes have gone
 	egress  *listener
-	task    *engine.Task
+	task    engine.Task
 
 	mu        sync.Mutex // guards the rest
 	listeners map[string]*listener
@@ -208,7 +207,7 @@ func (b *Box) Mount(ctx context.Context, mounts ...Mount) error {
 }
 
 func (b *Box) attach(ctx context.Context, m Mount) (err error) {
-	r := keeper.Request{Source: m.Source, Target: m.target(), Writable: m.Writable}
+	r := engine.Attachment{Source: m.Source, Target: m.target(), Writable: m.Writable}
 	reserved := func(dir string) bool { return below(dir, r.Target) || below(r.Target, dir) }
 	if !path.IsAbs(r.Target) || path.Clean(r.Target) != r.Target || below(wire.RunDir, r.Target) ||
 		slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/.belay"}, reserved) {

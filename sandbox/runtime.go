@@ -31,7 +31,7 @@ type Runtime struct {
 	config engine.Config
 
 	mu     sync.Mutex // guards the rest
-	engine *engine.Engine
+	engine *engine.Daemon
 	closed bool
 }
 
@@ -49,7 +49,7 @@ func Start(ctx context.Context, c Config) (*Runtime, error) {
 	return rt, nil
 }
 
-func (rt *Runtime) running(ctx context.Context) (*engine.Engine, error) {
+func (rt *Runtime) running(ctx context.Context) (*engine.Daemon, error) {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
 	if rt.closed {
@@ -91,13 +91,12 @@ func (rt *Runtime) Close() error {
 
 // Limits describes, a sentence each, the limits that cannot be enforced here.
 func (rt *Runtime) Limits() []string {
-	if !engine.Rootless() {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if rt.engine == nil {
 		return nil
 	}
-	return []string{
-		"memory is limited for each process, not for a sandbox as a whole, and not for the browser: rootless sandboxes have no cgroup",
-		"CPU time is not limited: rootless sandboxes have no cgroup",
-	}
+	return rt.engine.Unenforced()
 }
 
 // Create starts a box, and returns when its display and buses are ready. ctx
@@ -114,7 +113,7 @@ func (rt *Runtime) Create(ctx context.Context, spec Spec) (*Box, error) {
 	return box, nil
 }
 
-func create(ctx context.Context, e *engine.Engine, spec Spec) (*Box, error) {
+func create(ctx context.Context, e engine.Engine, spec Spec) (*Box, error) {
 	limits := spec.Limits.orDefaults()
 	c := engine.Container{
 		Name: spec.Name, Nested: spec.NestedSandbox, Files: map[string][]byte{wire.WMConfig: wmConfig},
@@ -136,7 +135,7 @@ func create(ctx context.Context, e *engine.Engine, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	box, err := newBox(spec.Name, task.Conn, task.Stop)
+	box, err := newBox(spec.Name, task.Conn(), task.Stop)
 	if err != nil {
 		task.Stop()
 		return nil, err
@@ -145,7 +144,7 @@ func create(ctx context.Context, e *engine.Engine, spec Spec) (*Box, error) {
 		err = cmp.Or(handOver(spec.Home, c.UID, c.GID), box.attach(ctx, Mount{Source: spec.Home, Target: Home, Writable: true}))
 	}
 	if err == nil {
-		err = box.setUp(ctx, spec, scratch)
+		err = box.setUp(ctx, spec, scratch, e.HasCgroup())
 	}
 	if err != nil {
 		return nil, errors.Join(err, box.Close())
@@ -153,7 +152,7 @@ func create(ctx context.Context, e *engine.Engine, spec Spec) (*Box, error) {
 	return box, nil
 }
 
-func (b *Box) setUp(ctx context.Context, spec Spec, files map[string][]byte) error {
+func (b *Box) setUp(ctx context.Context, spec Spec, files map[string][]byte, hasCgroup bool) error {
 	if err := b.Mount(ctx, spec.Mounts...); err != nil {
 		return err
 	}
@@ -163,7 +162,7 @@ func (b *Box) setUp(ctx context.Context, spec Spec, files map[string][]byte) err
 		}
 	}
 	r := wire.Request{Op: wire.Setup, Env: spec.environment(), Width: spec.Display.X, Height: spec.Display.Y, Bus: spec.Bus, Renames: !spec.NestedSandbox}
-	if limits := spec.Limits.orDefaults(); engine.Rootless() {
+	if limits := spec.Limits.orDefaults(); !hasCgroup {
 		r.Limits.Processes = uint64(limits.Processes)
 		if !spec.NestedSandbox { // Chromium sets this limit itself, and aborts if it cannot
 			r.Limits.Data = uint64(limits.Memory)

@@ -26,7 +26,7 @@ type View struct {
 	mu     sync.Mutex // guards the rest
 	hidden map[string]bool
 	covers map[string][]byte // stand-ins, by name
-	engine *engine.Engine    // in which it is mounted
+	engine *engine.Daemon    // in which it is mounted
 	dir    string            // in the keeper's namespace; holds "mask" and "view"
 	closed bool
 }

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // likewise
 
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/internal/text/plaintext"
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/text"
 	"github.com/belay-host/belay/tool"
 )

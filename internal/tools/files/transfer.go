@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/run"
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"

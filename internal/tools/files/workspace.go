@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/files/internal/mask"
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/policy"

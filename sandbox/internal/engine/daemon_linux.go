@@ -21,8 +21,8 @@ import (
 	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
-// Engine is a running keeper with its containerd.
-type Engine struct {
+// Daemon is a running keeper with its containerd.
+type Daemon struct {
 	config Config
 	prefix string // of its containers' and cgroups' names
 	keeper *exec.Cmd
@@ -35,7 +35,7 @@ type Engine struct {
 }
 
 // Start sweeps up after an earlier engine in the same folder and starts a new one.
-func Start(ctx context.Context, config Config) (*Engine, error) {
+func Start(ctx context.Context, config Config) (*Daemon, error) {
 	for _, program := range []string{"containerd", "containerd-shim-runc-v2", "runc"} {
 		if !installed(program) {
 			return nil, fmt.Errorf("%s is not installed", program)
@@ -44,7 +44,7 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	e := &Engine{config: config, done: make(chan struct{})}
+	e := &Daemon{config: config, done: make(chan struct{})}
 	var err error
 	if e.prefix, err = claimCgroups(config.Dir); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func installed(program string) bool {
 	return false
 }
 
-func (e *Engine) spawn() error {
+func (e *Daemon) spawn() error {
 	log, err := os.OpenFile(filepath.Join(e.config.Dir, "containerd.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (e *Engine) spawn() error {
 
 // Alive reports whether the engine can still start containers. A keeper that is
 // on its way out has lost its root before it can be waited for.
-func (e *Engine) Alive() bool {
+func (e *Daemon) Alive() bool {
 	select {
 	case <-e.done:
 		return false
@@ -128,8 +128,22 @@ func (e *Engine) Alive() bool {
 	}
 }
 
+// HasCgroup reports whether containers are limited as a whole.
+func (e *Daemon) HasCgroup() bool { return !Rootless() }
+
+// Unenforced describes, a sentence each, the limits that cannot be enforced.
+func (e *Daemon) Unenforced() []string {
+	if e.HasCgroup() {
+		return nil
+	}
+	return []string{
+		"memory is limited for each process, not for a sandbox as a whole, and not for the browser: rootless sandboxes have no cgroup",
+		"CPU time is not limited: rootless sandboxes have no cgroup",
+	}
+}
+
 // Close ends the engine and all its containers.
-func (e *Engine) Close() error {
+func (e *Daemon) Close() error {
 	_ = e.keeper.Process.Kill()
 	<-e.done
 	_ = e.link.Close()
@@ -140,19 +154,19 @@ func (e *Engine) Close() error {
 }
 
 // Path returns the host's way to a path in the keeper's mount namespace.
-func (e *Engine) Path(path string) string {
+func (e *Daemon) Path(path string) string {
 	return fmt.Sprintf("/proc/%d/root%s", e.keeper.Process.Pid, path)
 }
 
 // Ask has the keeper do one thing.
-func (e *Engine) Ask(r keeper.Request) error {
+func (e *Daemon) Ask(r keeper.Request) error {
 	e.asking.Lock()
 	defer e.asking.Unlock()
 	_ = wire.Send(e.link, r) // if this fails, so does the reply
 	return e.reply()
 }
 
-func (e *Engine) reply() error {
+func (e *Daemon) reply() error {
 	var reply wire.Reply
 	if err := wire.Receive(e.link, wire.MaxReply, &reply); err != nil {
 		_ = e.keeper.Process.Kill()

@@ -1,10 +1,51 @@
-// Package engine runs Belay's private containerd and the containers in it.
+// Package engine says what it takes to run sandboxes, and does it with a private
+// containerd.
 //
-// An [Engine] is one life of the daemon. It does not restart: when any part of
-// it dies all of it has, and its user starts another.
+// An [Engine] is one life of whatever runs them: a [Daemon] on this machine, or
+// a link to one elsewhere. It does not restart: when any part of it dies all of
+// it has, and its user starts another.
 package engine
 
-import "os"
+import (
+	"context"
+	"net"
+	"os"
+)
+
+// Engine runs containers.
+type Engine interface {
+	// Run starts a container and returns once its guest has said hello.
+	Run(context.Context, Container) (Task, error)
+	// HasCgroup reports whether containers are limited as a whole. If not, each process must be.
+	HasCgroup() bool
+	// Unenforced describes, a sentence each, the limits that it cannot enforce.
+	Unenforced() []string
+	// Alive reports whether it can still start containers.
+	Alive() bool
+	// Close ends it and all its containers.
+	Close() error
+}
+
+// Task is a running container.
+type Task interface {
+	// Conn leads to its guest.
+	Conn() net.Conn
+	Attach(Attachment) error
+	// AddHost adds a line to its /etc/hosts.
+	AddHost(line string) error
+	// Stop returns once its processes have gone.
+	Stop()
+	// Cause says, once its guest has gone, why the engine ended it, or is empty.
+	Cause() string
+}
+
+// Attachment shows a file or a folder in a container.
+type Attachment struct {
+	Source   string // a path on the engine's machine
+	Sub      string // the part of it to show, reached through no link
+	Target   string
+	Writable bool
+}
 
 // Config says where an engine keeps its files and finds the guest.
 type Config struct {

@@ -6,45 +6,23 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net"
 
 	"github.com/belay-host/belay/sandbox/internal/keeper"
 )
 
 var errPlatform = errors.New("sandboxes need Linux: run Belay in Lima on macOS, or in WSL 2 on Windows")
 
-// Engine exists only on Linux.
-type Engine struct{}
-
-// Task exists only on Linux.
-type Task struct{ Conn net.Conn }
+// Daemon exists only on Linux.
+type Daemon struct{ Engine }
 
 // Start fails: sandboxes need Linux.
-func Start(context.Context, Config) (*Engine, error) { return nil, errPlatform }
-
-// Alive reports false.
-func (*Engine) Alive() bool { return false }
-
-// Close does nothing.
-func (*Engine) Close() error { return nil }
+func Start(context.Context, Config) (*Daemon, error) { return nil, errPlatform }
 
 // Path returns its argument.
-func (*Engine) Path(path string) string { return path }
+func (*Daemon) Path(path string) string { return path }
 
 // Ask fails.
-func (*Engine) Ask(keeper.Request) error { return errPlatform }
-
-// Run fails.
-func (*Engine) Run(context.Context, Container) (*Task, error) { return nil, errPlatform }
-
-// Attach fails.
-func (*Task) Attach(keeper.Request) error { return errPlatform }
-
-// AddHost fails.
-func (*Task) AddHost(string) error { return errPlatform }
-
-// Stop does nothing.
-func (*Task) Stop() {}
+func (*Daemon) Ask(keeper.Request) error { return errPlatform }
 
 // Owner returns root.
 func Owner(fs.FileInfo) (uid, gid int) { return 0, 0 }

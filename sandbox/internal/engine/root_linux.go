@@ -97,7 +97,7 @@ func mkdirAll(path string) error {
 }
 
 // AddHost adds a line to the container's /etc/hosts.
-func (t *Task) AddHost(line string) error {
+func (t *task) AddHost(line string) error {
 	f, err := os.OpenFile(t.engine.Path(t.dir+"/root/etc/hosts"), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err

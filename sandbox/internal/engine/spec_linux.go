@@ -12,7 +12,7 @@ import (
 	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
-func (t *Task) spec(c Container) *specs.Spec {
+func (t *task) spec(c Container) *specs.Spec {
 	if Rootless() {
 		c.UID, c.GID = 0, 0 // the only user in the keeper's namespace
 	}
@@ -105,7 +105,7 @@ func resources(c Container) *specs.LinuxResources {
 	return r
 }
 
-func (t *Task) mounts(c Container) []specs.Mount {
+func (t *task) mounts(c Container) []specs.Mount {
 	special := func(kind, path string, options ...string) specs.Mount {
 		return specs.Mount{Type: kind, Source: kind, Destination: path, Options: append(options, "nosuid")}
 	}

@@ -26,11 +26,11 @@ import (
 // patience bounds each exchange with containerd.
 const patience = time.Minute
 
-// Task is a running container.
-type Task struct {
-	Conn net.Conn // from its guest
+// task is a running container.
+type task struct {
+	conn net.Conn // from its guest
 
-	engine *Engine
+	engine *Daemon
 	id     string
 	dir    string // in the keeper's namespace
 	pid    uint32 // likewise
@@ -47,8 +47,8 @@ func namespaced() context.Context {
 
 // Run starts a container and returns once its guest has connected. Calls to
 // containerd are not cancelled half-way, which could leave a shim behind.
-func (e *Engine) Run(ctx context.Context, c Container) (_ *Task, err error) {
-	t := &Task{engine: e, id: fmt.Sprintf("%s-%d", e.prefix, e.serial.Add(1))}
+func (e *Daemon) Run(ctx context.Context, c Container) (_ Task, err error) {
+	t := &task{engine: e, id: fmt.Sprintf("%s-%d", e.prefix, e.serial.Add(1))}
 	t.dir = keeper.Dir + "/boxes/" + t.id
 	defer func() {
 		if err != nil {
@@ -75,21 +75,21 @@ func (e *Engine) Run(ctx context.Context, c Container) (_ *Task, err error) {
 		<-t.exited
 		_ = listener.Close()
 	}()
-	if t.Conn, err = listener.Accept(); err != nil {
+	if t.conn, err = listener.Accept(); err != nil {
 		return nil, errors.Join(ctx.Err(), errors.New("its guest exited at once"))
 	}
-	_ = t.Conn.SetReadDeadline(time.Now().Add(patience))
+	_ = t.conn.SetReadDeadline(time.Now().Add(patience))
 	var hello wire.Reply
-	if err := wire.Receive(t.Conn, wire.MaxReply, &hello); err != nil {
+	if err := wire.Receive(t.conn, wire.MaxReply, &hello); err != nil {
 		return nil, fmt.Errorf("greet its guest: %w", err)
 	}
 	if hello.Error != "" {
 		return nil, errors.New(hello.Error)
 	}
-	return t, t.Conn.SetReadDeadline(time.Time{})
+	return t, t.conn.SetReadDeadline(time.Time{})
 }
 
-func (t *Task) start(c Container) error {
+func (t *task) start(c Container) error {
 	ctx, cancel := request()
 	defer cancel()
 	spec, err := json.Marshal(t.spec(c))
@@ -135,26 +135,30 @@ func (t *Task) start(c Container) error {
 	return nil
 }
 
-// Attach mounts r.Source at r.Target in the running container.
-func (t *Task) Attach(r keeper.Request) error {
+func (t *task) Conn() net.Conn { return t.conn }
+
+// Cause returns "": nothing here ends a container that its user has not stopped.
+func (t *task) Cause() string { return "" }
+
+// Attach shows a file or a folder in the running container.
+func (t *task) Attach(a Attachment) error {
 	// The container's root is read-only from inside, so the mount point is made
 	// from here. Where another mount covers it, the keeper makes it again.
-	point := t.engine.Path(t.dir + "/root" + r.Target)
-	if info, err := os.Stat(filepath.Join(t.engine.Path(r.Source), r.Sub)); err == nil && !info.IsDir() {
+	point := t.engine.Path(t.dir + "/root" + a.Target)
+	if info, err := os.Stat(filepath.Join(t.engine.Path(a.Source), a.Sub)); err == nil && !info.IsDir() {
 		_ = writeFile(point, nil)
-	} else if !strings.HasPrefix(r.Target, "/usr/") {
+	} else if !strings.HasPrefix(a.Target, "/usr/") {
 		_ = mkdirAll(point)
 	}
-	r.Op, r.PID = keeper.Attach, t.pid
-	return t.engine.Ask(r)
+	return t.engine.Ask(keeper.Request{Op: keeper.Attach, PID: t.pid, Source: a.Source, Sub: a.Sub, Target: a.Target, Writable: a.Writable})
 }
 
 // Stop returns once the container's processes have gone. What is left of it is
 // removed in the background, or with the engine.
-func (t *Task) Stop() {
+func (t *task) Stop() {
 	service := tasks.NewTasksClient(t.engine.client)
-	if t.Conn != nil {
-		_ = t.Conn.Close() // an honest guest exits on this, and sooner than runc can kill it
+	if t.conn != nil {
+		_ = t.conn.Close() // an honest guest exits on this, and sooner than runc can kill it
 	}
 	if t.exited != nil {
 		select {

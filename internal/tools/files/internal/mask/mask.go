@@ -18,7 +18,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/folder/nolink"
 )
 
 // MaxFile is the size of the largest file that is masked.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/folder/nolink"
 )
 
 var censusSeed = maphash.MakeSeed()

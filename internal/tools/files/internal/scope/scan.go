@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/mask"
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
 )
 
 // Scanner finds what a sandbox must not see in a folder. It remembers each

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 )
 

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/folder/nolink"
 )
 
 // Type is what is at a path.

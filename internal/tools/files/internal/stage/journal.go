@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/tool"
 )
 

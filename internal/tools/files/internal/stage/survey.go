@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/nolink"
+	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/tool"
 )
