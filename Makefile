@@ -17,7 +17,7 @@ DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo check test race safety clients lint apps bench package install uninstall clean
+.PHONY: build ui demo check test race safety clients lint apps bench vm package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -85,6 +85,14 @@ bench:
 	$(MAKE) build
 	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 2h -run '^$$' -bench Peers -benchtime 1x -v ./bench
 	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 1h -run '^$$' -bench InstallAndBuild -benchtime 5x ./e2e/files
+
+# Installs the .deb in a virtual machine with systemd and cgroup v2, as an ordinary user, and runs the demo and the limits' tests.
+vm:
+	scripts/deps vm
+	$(MAKE) build
+	packaging/build $(VERSION)
+	CGO_ENABLED=0 go test -trimpath -c -o dist/sandbox.test ./sandbox
+	scripts/vm 'bash vm-check' scripts/vm-check dist/belay_$(VERSION)_amd64.deb dist/sandbox.test
 
 package: build
 	packaging/build $(VERSION)

@@ -182,7 +182,7 @@ func (ts *tabs) explain(err error, n *screen.Node) error {
 func (ts *tabs) unusable() error {
 	switch {
 	case ts.dead || ts.current == nil:
-		return errDead()
+		return ts.errDead()
 	case len(ts.dialogs) > 0:
 		return tool.Pause("modal", "a dialog says %s. Answer it with the dialog tool.", ts.quoted(ts.dialogs[0].text))
 	case ts.current.crashed:

@@ -57,7 +57,7 @@ func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) {
 	b.tabs.Lock()
 	defer b.tabs.Unlock()
 	if b.tabs.dead || b.tabs.current == nil {
-		return nil, errDead()
+		return nil, b.tabs.errDead()
 	}
 	return b.tabs.current.compose(), nil
 }

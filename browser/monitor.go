@@ -15,6 +15,8 @@ type monitor struct {
 	sync.Mutex
 	wake chan struct{} // closed and replaced after each change
 	dead bool
+
+	exceeded func() error // the limit for which the sandbox was ended, if any
 }
 
 // update changes the guarded state, and wakes whoever waits on it.
@@ -33,7 +35,10 @@ func locked[T any](m sync.Locker, read func() T) T {
 	return read()
 }
 
-func errDead() error {
+func (m *monitor) errDead() error {
+	if limit := m.exceeded(); limit != nil {
+		return tool.Fail("browser_ended", "%s Call open for a fresh browser.", tool.ReplyTo(limit).Summary)
+	}
 	return tool.Fail("browser_ended", "the browser has ended, and an action under way may have happened. Call open for a fresh one.")
 }
 
@@ -60,7 +65,7 @@ func (m *monitor) race(ctx context.Context, done <-chan struct{}, patience time.
 		dead, stop, wake := m.dead, interrupt(), m.wake
 		m.Unlock()
 		if dead {
-			return errDead()
+			return m.errDead()
 		}
 		select {
 		case <-done:

@@ -58,6 +58,19 @@ func (b *Box) Close() error {
 	return nil
 }
 
+// Exceeded returns the limit for which the box was ended, or nil.
+func (b *Box) Exceeded() error {
+	select {
+	case <-b.Done():
+		if b.task != nil && b.task.Cause() != "" {
+			return tool.Fail("sandbox_died", "The %s sandbox was ended, because %s. An action under way may have happened. "+
+				"Try again with less at once. The person can raise BELAY_SANDBOX_MEMORY.", b.name, b.task.Cause())
+		}
+	default:
+	}
+	return nil
+}
+
 // explain turns the error of a stream into its cause. A guest that is slow or
 // talks nonsense loses its box.
 func (b *Box) explain(ctx context.Context, err error) error {
@@ -66,7 +79,7 @@ func (b *Box) explain(ctx context.Context, err error) error {
 	}
 	select {
 	case <-b.Done():
-		return tool.Fail("sandbox_died", "The %s sandbox has stopped. Try again to get a new one.", b.name)
+		return cmp.Or(b.Exceeded(), tool.Fail("sandbox_died", "The %s sandbox has stopped. Try again to get a new one.", b.name))
 	default:
 		_ = b.session.Close()
 		if errors.Is(err, io.EOF) {

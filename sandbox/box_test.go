@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -152,8 +151,5 @@ try:
 except OSError: pass
 for p in started: p.kill(); p.wait()
 print(0 < len(started) < 60)"`, "True")
-		if unenforced := rt.Limits(); (len(unenforced) > 0) != (os.Geteuid() != 0) {
-			t.Errorf("limits that are not enforced: %q", unenforced)
-		}
 	})
 }

@@ -100,7 +100,7 @@ func TestAKilledHostLeavesNothing(t *testing.T) {
 		})
 		return found
 	}
-	if len(processes) < 8 || (len(cgroups()) > 0) != (os.Geteuid() == 0) {
+	if len(processes) < 8 || os.Geteuid() == 0 && len(cgroups()) == 0 {
 		t.Fatalf("before the kill there are the processes %v and the cgroups %v", processes, cgroups())
 	}
 

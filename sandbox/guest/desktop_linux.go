@@ -44,9 +44,13 @@ func startDisplay(r wire.Request) error {
 	if err := os.MkdirAll(filepath.Dir(wire.X11), 0o700); err != nil {
 		return err
 	}
+	server := "Xtigervnc"
+	if _, err := exec.LookPath(server); err != nil {
+		server = "Xvnc" // on Fedora and Arch; on Debian this may be another maker's
+	}
 	// The sandbox's clipboard never reaches a viewer. What a viewer sends is
 	// filtered by the host, which alone can reach the socket from outside.
-	err := startService(r.Env, "Xtigervnc", ":0", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-s", "0",
+	err := startService(r.Env, server, ":0", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-s", "0",
 		"-geometry", fmt.Sprintf("%dx%d", r.Width, r.Height), "-depth", "24", "-dpi", "96", "-extension", "GLX",
 		"-rfbport", "-1", "-rfbunixpath", wire.VNC, "-SecurityTypes", "None", "-AlwaysShared", "-desktop", "Belay",
 		"-SendCutText=0", "-SendPrimary=0", "-SetPrimary=0", "-AcceptSetDesktopSize=0")

@@ -66,16 +66,3 @@ func flags(dir, start string) []string {
 	}
 	return args
 }
-
-func findBrowser() (string, error) {
-	names := []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "brave-browser", "microsoft-edge"}
-	if chosen := os.Getenv("BELAY_WINDOW_BROWSER"); chosen != "" {
-		names = []string{chosen}
-	}
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s was not found: install Chromium, or set BELAY_WINDOW_BROWSER", names[0])
-}

@@ -67,7 +67,7 @@ func Run(ctx context.Context, m Machine) []Check {
 // part is something that is installed from a package.
 type part struct {
 	name, debian string
-	files        []string // all must be there; a name with no slash is a program
+	files        []string // all must be there; a name with no slash is a program, with | between its names
 	without      string   // what is lost, if it is optional
 	onHost       bool     // the host runs it, and not a sandbox
 }
@@ -76,7 +76,7 @@ func parts() []part {
 	return []part{
 		{name: "containerd", debian: "containerd", files: []string{"containerd", "containerd-shim-runc-v2"}, onHost: true},
 		{name: "runc", debian: "runc", files: []string{"runc"}, onHost: true},
-		{name: "Xvnc", debian: "tigervnc-standalone-server x11-xkb-utils xkb-data", files: []string{"Xtigervnc", "xkbcomp"}},
+		{name: "Xvnc", debian: "tigervnc-standalone-server x11-xkb-utils xkb-data", files: []string{"Xtigervnc|Xvnc", "xkbcomp"}},
 		{name: "window manager", debian: "openbox", files: []string{"openbox"}},
 		{name: "fonts", debian: "fonts-dejavu-core fonts-noto-color-emoji", files: []string{"/usr/share/fonts/*"}},
 		{
@@ -96,7 +96,9 @@ func (m Machine) installed(p part) Check {
 		if !strings.Contains(file, "/") {
 			patterns = nil
 			for _, dir := range m.folders(p) {
-				patterns = append(patterns, filepath.Join(dir, file))
+				for name := range strings.SplitSeq(file, "|") {
+					patterns = append(patterns, filepath.Join(dir, name))
+				}
 			}
 		}
 		var found []string
@@ -105,7 +107,7 @@ func (m Machine) installed(p part) Check {
 			found = append(found, matches...)
 		}
 		if len(found) == 0 {
-			c := Check{p.name, Broken, strings.TrimSuffix(file, "/*") + " is missing", m.install(p.debian)}
+			c := Check{p.name, Broken, strings.ReplaceAll(strings.TrimSuffix(file, "/*"), "|", " or ") + " is missing", m.install(p.debian)}
 			if p.without != "" {
 				c.Status, c.Detail = Limited, c.Detail+", so "+p.without
 			}

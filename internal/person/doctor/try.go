@@ -36,10 +36,12 @@ func (m Machine) try(ctx context.Context) []Check {
 	}
 
 	checks := []Check{{Name: "sandboxes", Status: OK, Detail: "one started, as root"}, {Name: "limits", Status: OK, Detail: "memory, processes and CPU time, by cgroups"}}
-	if unenforced := rt.Limits(); len(unenforced) > 0 {
+	if os.Geteuid() != 0 {
 		checks[0].Detail = "one started, rootless"
+	}
+	if unenforced := rt.Limits(); len(unenforced) > 0 {
 		checks[1] = Check{"limits", Limited, strings.Join(unenforced, "; "),
-			"To bound Belay as a whole, run `belay quit` and then: systemd-run --user -p MemoryMax=8G -p CPUQuota=400% belay host"}
+			"The kernel holds all three with cgroup v2, systemd 252 or later, and a login session that has its bus (dbus-user-session)."}
 	}
 	display := Check{Name: "display", Status: OK, Detail: "one started, with its window manager"}
 	if err := exercise(ctx, rt, sandbox.Spec{Name: "display", Display: image.Pt(320, 240)}, "true"); err != nil {

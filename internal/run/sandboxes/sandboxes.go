@@ -88,6 +88,9 @@ func (l *Launcher) Create(ctx context.Context, spec sandbox.Spec) (*sandbox.Box,
 	if err != nil {
 		return nil, err
 	}
+	if spec.Limits, err = chosenLimits(spec.Limits); err != nil {
+		return nil, err
+	}
 	files := map[string][]byte{caFile: l.Proxy.CA()}
 	maps.Copy(files, spec.Files)
 	var env []string

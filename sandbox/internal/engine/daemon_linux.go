@@ -30,6 +30,8 @@ type Daemon struct {
 	done   chan struct{}
 	serial atomic.Int64
 
+	cgroups cgroups
+
 	asking sync.Mutex // one request at a time on link
 	link   net.Conn
 }
@@ -49,7 +51,7 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 	if e.prefix, err = claimCgroups(config.Dir); err != nil {
 		return nil, err
 	}
-	if err := e.spawn(); err != nil {
+	if err := e.spawn(ctx); err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = e.link.Close() })()
@@ -79,7 +81,7 @@ func installed(program string) bool {
 	return false
 }
 
-func (e *Daemon) spawn() error {
+func (e *Daemon) spawn(ctx context.Context) error {
 	log, err := os.OpenFile(filepath.Join(e.config.Dir, "containerd.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -104,10 +106,15 @@ func (e *Daemon) spawn() error {
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
+	hold, err := cmd.StdinPipe() // the keeper starts nothing until this closes
+	if err != nil {
+		return errors.Join(err, e.link.Close())
+	}
+	defer hold.Close()
 	if err := cmd.Start(); err != nil {
 		return errors.Join(fmt.Errorf("make namespaces: %w", err), e.link.Close())
 	}
-	e.keeper = cmd
+	e.keeper, e.cgroups = cmd, claimScope(ctx, e.prefix, cmd.Process.Pid)
 	go func() {
 		_ = cmd.Wait() // returns once every process in its namespace has gone
 		sweepCgroups(e.config.Dir)
@@ -125,20 +132,6 @@ func (e *Daemon) Alive() bool {
 	default:
 		_, err := os.Stat(e.Path(keeper.Address))
 		return err == nil
-	}
-}
-
-// HasCgroup reports whether containers are limited as a whole.
-func (e *Daemon) HasCgroup() bool { return !Rootless() }
-
-// Unenforced describes, a sentence each, the limits that cannot be enforced.
-func (e *Daemon) Unenforced() []string {
-	if e.HasCgroup() {
-		return nil
-	}
-	return []string{
-		"memory is limited for each process, not for a sandbox as a whole, and not for the browser: rootless sandboxes have no cgroup",
-		"CPU time is not limited: rootless sandboxes have no cgroup",
 	}
 }
 

@@ -65,6 +65,5 @@ type Container struct {
 	Scratch   int64
 }
 
-// Rootless reports whether the engine runs in a user namespace, where it has no
-// cgroups to set limits with.
+// Rootless reports whether the engine runs in a user namespace.
 func Rootless() bool { return os.Geteuid() != 0 }

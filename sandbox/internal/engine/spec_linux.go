@@ -61,10 +61,7 @@ func (t *task) spec(c Container) *specs.Spec {
 		s.Process.Args = append(s.Process.Args, "nested")
 	}
 	s.Linux.Seccomp = profile(c.Nested)
-	if !Rootless() {
-		s.Linux.CgroupsPath = t.id // relative: below the host's own cgroup
-		s.Linux.Resources = resources(c)
-	}
+	t.engine.cgroups.limit(s.Linux, t.id, c)
 	return s
 }
 
@@ -90,19 +87,6 @@ func profile(nested bool) *specs.LinuxSeccomp {
 	}
 	p.Syscalls = append(p.Syscalls, specs.LinuxSyscall{Names: more, Action: specs.ActAllow})
 	return p
-}
-
-func resources(c Container) *specs.LinuxResources {
-	r := &specs.LinuxResources{
-		Devices: []specs.LinuxDeviceCgroup{{Allow: false, Access: "rwm"}}, // runc adds null, zero, random and the terminals
-		Memory:  &specs.LinuxMemory{Limit: &c.Memory},
-		Pids:    &specs.LinuxPids{Limit: &c.Processes},
-	}
-	if c.CPUs > 0 {
-		const period = 100_000
-		r.CPU = &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(c.CPUs * period))}
-	}
-	return r
 }
 
 func (t *task) mounts(c Container) []specs.Mount {

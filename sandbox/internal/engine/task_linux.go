@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	containers "github.com/containerd/containerd/api/services/containers/v1"
@@ -35,6 +36,7 @@ type task struct {
 	dir    string // in the keeper's namespace
 	pid    uint32 // likewise
 	exited chan struct{}
+	cause  atomic.Value // of a string
 }
 
 func request() (context.Context, context.CancelFunc) {
@@ -50,6 +52,7 @@ func namespaced() context.Context {
 func (e *Daemon) Run(ctx context.Context, c Container) (_ Task, err error) {
 	t := &task{engine: e, id: fmt.Sprintf("%s-%d", e.prefix, e.serial.Add(1))}
 	t.dir = keeper.Dir + "/boxes/" + t.id
+	c.Memory = min(c.Memory, mostMemory())
 	defer func() {
 		if err != nil {
 			t.Stop()
@@ -85,6 +88,11 @@ func (e *Daemon) Run(ctx context.Context, c Container) (_ Task, err error) {
 	}
 	if hello.Error != "" {
 		return nil, errors.New(hello.Error)
+	}
+	if !e.HasCgroup() {
+		if err := t.watchMemory(c.Memory); err != nil {
+			return nil, err
+		}
 	}
 	return t, t.conn.SetReadDeadline(time.Time{})
 }
@@ -136,9 +144,6 @@ func (t *task) start(c Container) error {
 }
 
 func (t *task) Conn() net.Conn { return t.conn }
-
-// Cause returns "": nothing here ends a container that its user has not stopped.
-func (t *task) Cause() string { return "" }
 
 // Attach shows a file or a folder in the running container.
 func (t *task) Attach(a Attachment) error {

@@ -3,6 +3,7 @@ package keeper
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -76,6 +77,7 @@ func start() error {
 		return err
 	}
 	defer notify.Close()
+	_, _ = io.Copy(io.Discard, os.Stdin) // until the host has put this process in its cgroup
 	daemon := exec.Command("containerd", "--config", Dir+"/config.toml")
 	daemon.Env = append(os.Environ(), "NOTIFY_SOCKET="+Dir+"/notify")
 	daemon.Stdout, daemon.Stderr = os.Stderr, os.Stderr
