@@ -23,6 +23,7 @@ type StartRequest struct {
 	Door   string      `json:"door,omitempty" doc:"How the agent reaches it: mcp, do, task, model or wrap"`
 	Agent  string      `json:"agent,omitempty" doc:"A saved agent"`
 	Client string      `json:"client,omitempty" doc:"Runs of one client inherit its marks"`
+	Batch  string      `json:"batch,omitempty" doc:"Runs of one batch each have their own work, so one may send what another is sending"`
 	Access tool.Access `json:"access,omitzero" required:"false"`
 	Wait   string      `json:"wait,omitempty" doc:"How long a call waits for the person, such as 45s"`
 	DryRun bool        `json:"dry_run,omitempty" doc:"Gate and show actions, but deliver none"`

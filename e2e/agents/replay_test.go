@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/belay-host/belay/internal/testing/testapp"
@@ -130,6 +132,46 @@ func TestRowsOutliveTheHost(t *testing.T) {
 	if has(t, fails(t, h, append(args, "--resume")...), "3 of 4 rows are done, 2 of them from before"); len(site.Writes()) != 4 {
 		t.Errorf("with the rows in a new file, the writes are %v", site.Writes())
 	}
+}
+
+// Each row first sends what every other row sends, and is then held at the site
+// until three are there. The fourth run has no room, and waits for it.
+func TestRowsAtOnceAreEachSentOnce(t *testing.T) {
+	h := testenv.NewHost(t)
+	h.Env = append(h.Env, "BELAY_MAX_RUNS=3")
+	var drafts atomic.Int32
+	three, killed := make(chan struct{}), make(chan struct{})
+	site := testenv.NewSite(t, testenv.Pages{"/draft": func(_ http.ResponseWriter, r *http.Request) {
+		if drafts.Add(1) == 3 {
+			close(three)
+		}
+		select {
+		case <-three:
+		case <-r.Context().Done():
+		}
+	}, "/note": func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "e" {
+			<-killed
+		}
+	}})
+	const post = "vars: {site: , note: }\ngrants: {shell: true, sites: '${site}', allow: 'POST ${site}'}\n" +
+		"steps:\n- shell: curl -sf -d x http://${site}/draft && curl -sf -d x http://${site}/note?${note|url}\n"
+	args := []string{
+		"run", write(t, h, "t.yaml", post), "--each", write(t, h, "r.csv", "note\na\nb\nc\nd\ne\nf\ng\nh\n"),
+		"--var", "site=" + site.Host, "--yes", "--parallel", "4", "--results", "out.csv",
+	}
+	p := start(t, h, false, args...)
+	p.await("[7/8]")
+	testenv.Until(t, "the last is at the site", func() bool { return len(site.Writes()) == 16 })
+	testenv.Must(t, p.Process.Kill())
+	_ = p.Wait()
+	close(killed)
+	has(t, fails(t, h, args...), "--again 6", "7 of 8 rows are done, 7 of them from before")
+	results, _ := os.ReadFile(filepath.Join(h.Dir, "out.csv"))
+	if !regexp.MustCompile(`(?s)2,done.*5,done.*6,un.*7,done.*9,done`).Match(results) || len(site.Writes()) != 16 {
+		t.Errorf("the results are\n%s\nand the writes %v", results, site.Writes())
+	}
+	has(t, fails(t, h, append(args, "--parallel", "0")...), "from 1 to 1000")
 }
 
 func TestAReplaySurvivesHarmlessChangesOnly(t *testing.T) {

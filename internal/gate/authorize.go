@@ -202,7 +202,7 @@ func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 		d.deny(err)
 		return
 	}
-	switch earlier := r.gate.earlier(r.info.Project, a); {
+	switch earlier := r.earlier(a); {
 	case earlier == nil:
 	case earlier.Fate == InFlight && (a.Secret != "" || a.Verb == "CONNECT"): // two sign-ins or connections do no harm
 	case earlier.Fate == InFlight && earlier.Digest == a.Digest:

@@ -20,6 +20,7 @@ type Spec struct {
 	Person string // default: Owner
 	Agent  string // a saved agent
 	Client string // identifies the client process, whose marks the run inherits
+	Batch  string // shared by runs that divide some work, so that none repeats another
 	Access tool.Access
 	DryRun bool // external writes are refused
 }
@@ -69,7 +70,7 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 	defer g.unlock()
 	id := NewID("run")
 	r := &Run{
-		gate: g, id: id, policy: rules, done: make(chan struct{}), changed: make(chan struct{}),
+		gate: g, id: id, batch: spec.Batch, policy: rules, done: make(chan struct{}), changed: make(chan struct{}),
 		consents: newConsents(), steps: map[string]bool{},
 		info: Info{
 			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,

@@ -61,16 +61,23 @@ func (in *intents) standing(match func(Write) bool) (writes []Write, settled <-c
 }
 
 // earlier returns the project's open write that a would repeat, if there is one.
-func (in *intents) earlier(project string, a Action) (found *Write) {
-	writes, _ := in.standing(func(w Write) bool {
-		return w.Project == project && (w.Digest == a.Digest || a.Likeness != "" && w.Likeness == a.Likeness)
+func (r *Run) earlier(a Action) (found *Write) {
+	writes, _ := r.gate.standing(func(w Write) bool {
+		return w.Project == r.info.Project && (w.Digest == a.Digest || a.Likeness != "" && w.Likeness == a.Likeness)
 	})
+	writes = slices.DeleteFunc(writes, func(w Write) bool { return w.Fate == InFlight && r.worksBeside(w.Run) })
 	for _, w := range writes {
 		if found == nil || w.Digest == a.Digest || found.Digest != a.Digest && w.Fate == Unknown {
 			found = &w
 		}
 	}
 	return found
+}
+
+// worksBeside reports whether another live run is of the same batch.
+func (r *Run) worksBeside(id string) bool {
+	other, live := r.gate.Run(id)
+	return live && other != r && r.batch != "" && other.batch == r.batch && other.info.Person == r.info.Person
 }
 
 func (in *intents) intend(ctx context.Context, w Write) error {
@@ -167,7 +174,7 @@ func (in *intents) Writes(ctx context.Context, run string, after int64) (writes 
 // Unsettled returns the project's earlier write with this digest, if it is in
 // flight or of unknown fate, so that a caller can read it back first.
 func (r *Run) Unsettled(digest string) (Write, bool) {
-	if w := r.gate.earlier(r.info.Project, Action{Digest: digest}); w != nil {
+	if w := r.earlier(Action{Digest: digest}); w != nil {
 		return *w, true
 	}
 	return Write{}, false

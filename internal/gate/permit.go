@@ -54,7 +54,7 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 		Fate: InFlight, Time: g.config.Now(),
 	}
 	w.Key = w.ID
-	if earlier := g.earlier(w.Project, a); earlier != nil && earlier.Fate == Unknown {
+	if earlier := r.earlier(a); earlier != nil && earlier.Fate == Unknown {
 		w.Key = earlier.Key // the person chose to send it again
 	}
 	if err := g.intend(ctx, w); err != nil {

@@ -27,6 +27,7 @@ type Info = event.Run
 type Run struct {
 	gate     *Gate
 	id       string
+	batch    string
 	policy   *policy.Policy
 	done     chan struct{}
 	marks    marks

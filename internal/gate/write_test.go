@@ -52,6 +52,21 @@ func TestRepeatedCallIsRefusedWhileTheFirstIsInFlight(t *testing.T) {
 	w.denies(r, create, "in_flight")
 }
 
+func TestRunsOfOneBatchMaySendTheSameWriteAtOnce(t *testing.T) {
+	w := newWorld(t)
+	in := func(batch string) *gate.Run {
+		return w.start(gate.Spec{Batch: batch, Access: tool.Access{Allow: []string{"POST a.example"}}})
+	}
+	first, draft := in("rows"), post("a.example/drafts", "")
+	lost := w.passes(first, draft)
+	w.passes(in("rows"), draft)
+	for _, r := range []*gate.Run{first, in("other rows"), in("")} {
+		w.denies(r, draft, "in_flight")
+	}
+	must(t, lost.Settle(t.Context(), gate.Unknown, "timed out"))
+	w.approved(in("rows"), draft, "unknown_fate", gate.Answer{})
+}
+
 func TestUnrecordedMeansRefused(t *testing.T) {
 	w := newWorld(t)
 	r := w.begin(tool.Access{Sites: []string{"a.example"}})

@@ -88,7 +88,7 @@ func (m *Manager) StartFor(ctx context.Context, who api.Person, req client.Start
 		}
 	}
 	r, err := m.Start(ctx, Options{Wait: wait, Spec: gate.Spec{
-		Name: req.Name, Door: req.Door, Person: who.Name, Agent: req.Agent, Client: req.Client, Access: req.Access, DryRun: req.DryRun,
+		Name: req.Name, Door: req.Door, Person: who.Name, Agent: req.Agent, Client: req.Client, Batch: req.Batch, Access: req.Access, DryRun: req.DryRun,
 	}})
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 
@@ -18,8 +19,10 @@ type Journal struct {
 	// Task tells the task and its values from others, whatever file its rows are in.
 	Task string
 
-	lock    *flock.Flock
-	file    *os.File
+	lock *flock.Flock
+	file *os.File
+
+	mu      sync.Mutex // guards entries and the file's end, while rows run
 	entries map[string]entry
 }
 
@@ -77,8 +80,17 @@ func (j *Journal) Reset() error {
 	return j.file.Truncate(0)
 }
 
+func (j *Journal) get(row string) (entry, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e, ok := j.entries[row]
+	return e, ok
+}
+
 // put is durable on return.
 func (j *Journal) put(e entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	e.Task = j.Task
 	if err := json.NewEncoder(j.file).Encode(e); err != nil {
 		return err

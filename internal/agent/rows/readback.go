@@ -14,7 +14,7 @@ var notThere = []string{"expectation_failed", "no_such_target", "nothing_to_keep
 
 // absent runs a row's readback before the row, and reports whether it found
 // nothing. Only then does finding something later show that the row was done.
-func (r *Runner) absent(ctx context.Context, it item) (bool, error) {
+func (r *worker) absent(ctx context.Context, it item) (bool, error) {
 	_, steps, readback := it.plan.Split()
 	if len(readback.Steps) == 0 {
 		return false, nil
@@ -39,11 +39,26 @@ func movesWindow(s task.Step) bool {
 	return !slices.Contains([]string{"read", "call", "shell", "file_read", "file_list", "wait", "snapshot"}, s.Call.Tool)
 }
 
+func (r *Runner) unsettle(it item) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsettled = append(r.unsettled, it)
+}
+
+// clash reports whether one row's readback could find the other's work. Two such
+// rows never run at the same time, or neither readback would prove anything.
+func clash(a, b item) bool {
+	_, _, readback := a.plan.Split()
+	return len(readback.Steps) > 0 && (resembles(a, b) || resembles(b, a))
+}
+
 // overshadow takes the proof away from each unsettled row whose readback the
 // next row could satisfy, as "Bug 10" would that of "Bug 1".
 func (r *Runner) overshadow(next item) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, it := range r.unsettled {
-		e := r.Journal.entries[it.key]
+		e, _ := r.Journal.get(it.key)
 		if it.key != next.key && e.Status != Done && e.Absent && resembles(next, it) {
 			e.Absent = false
 			if err := r.Journal.put(e); err != nil {

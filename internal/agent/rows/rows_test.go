@@ -1,11 +1,8 @@
 package rows_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +14,6 @@ import (
 
 	"github.com/belay-host/belay/internal/agent/rows"
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -92,131 +88,6 @@ func TestADoubtfulFileRunsNothing(t *testing.T) {
 	}
 }
 
-// world is a host and a service in one. At each point where a process could be
-// killed it may panic, which leaves the journal as a kill would.
-type world struct {
-	die    func() bool
-	runs   int
-	ledger []gate.Write
-	made   map[string]int
-}
-
-func (w *world) maybeDie() {
-	if w.die() {
-		panic(w)
-	}
-}
-
-func (w *world) Start(context.Context) (string, task.Do, error) {
-	w.runs++
-	id := fmt.Sprint("run", w.runs)
-	return id, func(_ context.Context, call tool.Call) tool.Reply {
-		w.maybeDie()
-		defer w.maybeDie()
-		switch target := fmt.Sprint(call.Args["target"]); {
-		case call.Tool == "click" && target == "bad":
-			return tool.Reply{Outcome: tool.Denied}
-		case call.Tool == "click":
-			w.ledger = append(w.ledger, gate.Write{Run: id, Fate: gate.Unknown})
-			w.maybeDie()
-			w.made[target]++
-			w.maybeDie()
-			w.ledger[len(w.ledger)-1].Fate = gate.Done
-		case call.Tool == "read" && !strings.Contains(strings.Join(slices.Collect(maps.Keys(w.made)), "\n"), target):
-			return tool.Reply{Outcome: tool.Unverified, Reason: "expectation_failed"}
-		}
-		return tool.Reply{Outcome: tool.OK}
-	}, nil
-}
-
-func (w *world) End(context.Context, string, bool) error { return nil }
-
-func (w *world) Sent(_ context.Context, id string, after int64) (writes []gate.Write, _ int64, _ error) {
-	for _, write := range w.ledger[after:] {
-		if write.Run == id {
-			writes = append(writes, write)
-		}
-	}
-	return writes, int64(len(w.ledger)), nil
-}
-
-// run returns each row's status, or nil if it was killed.
-func (w *world) run(t *testing.T, journal string, batch *rows.Batch, again ...int) (statuses []rows.Status) {
-	j, err := rows.OpenJournal(journal)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer j.Close()
-	defer func() {
-		if p := recover(); p == w {
-			statuses = nil
-		} else if p != nil {
-			panic(p)
-		}
-	}()
-	runner := rows.Runner{Host: w, Journal: j, Again: again, Report: func(r rows.Result) { statuses = append(statuses, r.Status) }}
-	_ = runner.Run(t.Context(), batch) // the statuses tell
-	return statuses
-}
-
-func TestKilledAnywhereNoWriteIsRepeated(t *testing.T) {
-	for _, readback := range []string{"", "readback: [{read: '${title}'}]"} {
-		batch, err := bind(t, plain+readback, "title\na\nb\nc\nd\n")
-		if err != nil {
-			t.Fatal(err)
-		}
-		for seed := range uint64(25) {
-			random := rand.New(rand.NewPCG(seed, 0))
-			w, journal := &world{die: func() bool { return random.IntN(8) == 0 }, made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
-			var statuses []rows.Status
-			for statuses == nil {
-				statuses = w.run(t, journal, batch)
-			}
-			for i, status := range statuses {
-				made := w.made[string(rune('a'+i))]
-				if made > 1 || status != rows.Unknown && made != 1 || readback != "" && made == 1 && status != rows.Done {
-					t.Errorf("seed %d, %q: row %d is %s, and was made %d times", seed, readback, i, status, made)
-				}
-			}
-		}
-	}
-}
-
-func TestAnEmptyReadbackIsNoProof(t *testing.T) {
-	batch, err := bind(t, plain+"readback: [{read: '${title}'}]", "title\na\n")
-	if err != nil {
-		t.Fatal(err)
-	}
-	w, journal := &world{made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
-	w.die = func() bool { return len(w.ledger) > 0 }
-	w.run(t, journal, batch)
-	w.die = func() bool { return false }
-	if got := fmt.Sprint(w.run(t, journal, batch), w.run(t, journal, batch), w.made); got != "[unknown] [unknown] map[]" {
-		t.Errorf("with its write in doubt: %s", got)
-	}
-	w.ledger[0].Fate = gate.NotSent
-	if got := fmt.Sprint(w.run(t, journal, batch), w.made); got != "[done] map[a:1]" {
-		t.Errorf("once it is settled as not sent: %s", got)
-	}
-}
-
-func TestAReadbackThatAnotherRowSatisfiesIsNoProof(t *testing.T) {
-	for csv, want := range map[string]string{"title\nBug 10\nBug 1\n": "[done unknown]", "title\nBug 1\nBug 10\n": "[unknown done]"} {
-		batch, err := bind(t, plain+"readback: [{read: '${title}'}]", csv)
-		if err != nil {
-			t.Fatal(err)
-		}
-		w, journal := &world{made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
-		lost := strings.Count(csv[:strings.Index(csv, "Bug 1\n")], "\n") // its place among the writes
-		w.die = func() bool { return len(w.ledger) == lost }
-		w.run(t, journal, batch)
-		w.die = func() bool { return false }
-		if got := fmt.Sprint(w.run(t, journal, batch), w.run(t, journal, batch), w.made); got != want+" "+want+" map[Bug 10:1]" {
-			t.Errorf("%q: got %s", csv, got)
-		}
-	}
-}
-
 func TestOrdinaryRowsAreNotTakenForNotes(t *testing.T) {
 	for csv, want := range map[string]int{
 		"title,body\na,b\nc,\n": 2, "title,body\na\nb\nc,d\n": 3, "title\na\n\nb\n\nc\n": 3, "title\na\n\nb\nc\n": 3,
@@ -264,32 +135,6 @@ func TestResultsStayTextAndCanBeRowsAgain(t *testing.T) {
 	s, err := rows.Parse("out.csv", data, "", vars)
 	if err != nil || !slices.EqualFunc(s.Rows, values, func(r rows.Row, value string) bool { return r.Values["title"] == value }) {
 		t.Errorf("read back: %+v, %v", s, err)
-	}
-}
-
-func TestRowsAreKnownByTheirValues(t *testing.T) {
-	w, journal := &world{die: func() bool { return false }, made: map[string]int{}}, filepath.Join(t.TempDir(), "j")
-	for _, c := range []struct {
-		csv   string
-		again []int
-		want  string
-	}{
-		{"title\na\nbad\na\n", nil, "[done failed done] map[a:2]"},
-		{"title\nb\na\na\n", nil, "[done done done] map[a:2 b:1]"},
-		{"title\nb\na\na\n", []int{2}, "[done done done] map[a:2 b:2]"},
-		{"title\nbad\nbad\nbad\nc\n", nil, "[failed failed failed not_run] map[a:2 b:2]"},
-	} {
-		batch, err := bind(t, plain, c.csv)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprint(w.run(t, journal, batch, c.again...), w.made); got != c.want {
-			t.Errorf("%q: got %s, want %s", c.csv, got, c.want)
-		}
-		torn, _ := os.ReadFile(journal)
-		if err := os.WriteFile(journal, append(torn, `{"row":"ha`...), 0o600); err != nil {
-			t.Fatal(err)
-		}
 	}
 }
 

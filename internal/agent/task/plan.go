@@ -157,14 +157,14 @@ func (s Step) difference(ctx context.Context, do Do, reply tool.Reply) tool.Repl
 	return reply
 }
 
-// Await makes a call and sees it through whatever waits on the person: an
-// approval, or a pause. Each such wait is reported once.
+// Await makes a call and sees it through whatever it waits for: an approval,
+// a pause, or room for its sandbox. Each such wait is reported once.
 func Await(ctx context.Context, do Do, call tool.Call, waiting func(tool.Reply)) tool.Reply {
 	told, next := "", call
 	for {
 		began := time.Now()
 		reply := do(ctx, next)
-		held := reply.Outcome == tool.Paused && slices.Contains(personHasControl, reply.Reason)
+		held := reply.Outcome == tool.Paused && slices.Contains(turnedAway, reply.Reason)
 		switch {
 		case reply.Outcome == tool.Pending && reply.Approval != "":
 			next = tool.Call{Tool: "wait", Args: map[string]any{"approval": reply.Approval}}
@@ -188,9 +188,9 @@ func Await(ctx context.Context, do Do, call tool.Call, waiting func(tool.Reply))
 	}
 }
 
-// personHasControl holds the reasons with which a call is turned away until the
-// person resumes the run.
-var personHasControl = []string{"run_paused", "takeover"}
+// turnedAway holds the reasons with which a call is not made until the person
+// resumes the run, or until the run has its turn for a sandbox.
+var turnedAway = []string{"run_paused", "takeover", "queued"}
 
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {

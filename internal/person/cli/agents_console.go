@@ -114,6 +114,10 @@ func (con *console) accept(name string, access tool.Access, yes bool) error {
 
 // watch shows each approval of a run until stop is called.
 func (con *console) watch(c *client.Client, run string) (stop func()) {
+	return con.watchRuns(c, func(id string) bool { return id == run })
+}
+
+func (con *console) watchRuns(c *client.Client, ours func(run string) bool) (stop func()) {
 	ctx, cancel := context.WithCancel(con.cmd.Context())
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -124,8 +128,8 @@ func (con *console) watch(c *client.Client, run string) (stop func()) {
 				return
 			case <-tick:
 			}
-			for _, a := range waitingIn(ctx, c, run) {
-				if !shown[a.ID] {
+			for _, a := range waitingIn(ctx, c, "") {
+				if ours(a.RunID) && !shown[a.ID] {
 					shown[a.ID] = con.show(ctx, c, a)
 				}
 			}
@@ -134,7 +138,7 @@ func (con *console) watch(c *client.Client, run string) (stop func()) {
 	return func() { cancel(); watching.Wait() }
 }
 
-// waitingIn returns a run's open cards, oldest first.
+// waitingIn returns the open cards of a run, or with none named of all, oldest first.
 func waitingIn(ctx context.Context, c *client.Client, run string) (cards []gate.Approval) {
 	inbox, _ := c.Inbox(ctx, run) // the run's own calls report a lost host
 	for _, w := range inbox {

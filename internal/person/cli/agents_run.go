@@ -113,7 +113,7 @@ func runCommand() *cobra.Command {
 		if each.file != "" {
 			return r.each(t, job.Vars, each)
 		}
-		if each.resume || each.restart || each.results != "" || each.encoding != "" || len(each.again) > 0 {
+		if each.resume || each.restart || each.results != "" || each.encoding != "" || len(each.again) > 0 || each.parallel != 1 {
 			return tool.Fail("bad_flag", "that flag goes with --each FILE.csv.")
 		}
 		return r.once(t, job.Vars)
