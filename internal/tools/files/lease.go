@@ -21,7 +21,7 @@ type Lease struct {
 	Release func() error
 
 	stage  *stage.Stage
-	before map[string]stage.Change
+	before []*stage.Change
 }
 
 // Folders returns the run's working directory, which is "" if it has no folder,
@@ -73,7 +73,7 @@ func (s *Service) Lease(ctx context.Context, r *run.Run) (*Lease, error) {
 		return nil, err
 	}
 	l := &Lease{stage: w.stage}
-	l.Changed("")
+	l.before, _ = w.stage.Glance() // Changed reports a failure
 	if l.Release, err = w.stage.Hold(); err != nil {
 		return nil, err
 	}
@@ -94,8 +94,8 @@ func (l *Lease) Changed(dir string) string {
 	if err != nil {
 		return "The staged changes cannot be read: " + tool.ReplyTo(err).Summary
 	}
-	groups, now := map[string][]string{}, map[string]stage.Change{}
-	note := func(group string, c stage.Change) {
+	groups := map[string][]string{}
+	note := func(group string, c *stage.Change) {
 		name := c.Path
 		if i := strings.Index(name+"/", "/.git/"); i >= 0 {
 			group, name = "git's own files changed in", name[:i]+"/.git"
@@ -110,10 +110,28 @@ func (l *Lease) Changed(dir string) string {
 		}
 	}
 	var refusals []string
+	before := l.before
+	// pass moves on in the earlier list, past the paths that have left it.
+	pass := func(while func(path string) bool) {
+		for ; len(before) > 0 && while(before[0].Path); before = before[1:] {
+			if !stage.InGit(before[0].Path) {
+				note("no longer changed", before[0])
+			}
+		}
+	}
 	for _, c := range changes {
-		now[c.Path] = c
-		switch old, was := l.before[c.Path]; {
-		case was && old.Same(c):
+		if len(before) > 0 && before[0] == c {
+			before = before[1:]
+			continue
+		}
+		pass(func(path string) bool { return path < c.Path })
+		was := len(before) > 0 && before[0].Path == c.Path
+		same := was && before[0].Same(*c)
+		if was {
+			before = before[1:]
+		}
+		switch {
+		case same:
 		case c.Refusal != nil:
 			note("will not be applied", c)
 			if why := tool.ReplyTo(c.Refusal).Summary; len(refusals) < 3 && !slices.Contains(refusals, why) {
@@ -125,12 +143,8 @@ func (l *Lease) Changed(dir string) string {
 			note(map[string]string{"create": "created", "modify": "modified", "delete": "deleted"}[c.Verb], c)
 		}
 	}
-	for path, c := range l.before {
-		if _, still := now[path]; !still && !stage.InGit(path) {
-			note("no longer changed", c)
-		}
-	}
-	l.before = now
+	pass(func(string) bool { return true })
+	l.before = changes
 	var lines []string
 	for _, group := range []string{"created", "modified", "deleted", "no longer changed", "packages changed in", "git's own files changed in", "will not be applied"} {
 		if names := groups[group]; len(names) > 0 {

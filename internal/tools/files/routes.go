@@ -169,8 +169,12 @@ func (s *Service) branch(ctx context.Context, id string, st *stage.Stage, consen
 
 func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Done, error) {
 	return s.alter(ctx, in.ID, func(ctx context.Context, st *stage.Stage) (string, error) {
+		var all stage.Review
 		changes, _ := st.Glance() // changes that cannot be read can still be dropped
-		summary := "Discarded: " + describe(stage.Review{Changes: changes}).Summary + "."
+		for _, c := range changes {
+			all.Changes = append(all.Changes, *c)
+		}
+		summary := "Discarded: " + describe(all).Summary + "."
 		record := func() error { return s.record(ctx, in.ID, who.Actor(), event.FilesDiscard{Summary: summary}) }
 		if err := record(); tool.Reason(err) == "disk_full" { // discarding may be what makes room
 			if err := st.Discard(); err != nil {

@@ -203,10 +203,10 @@ func (t *tree) prepare(ctx context.Context, path string, grants scope.Scope) err
 }
 
 // fits checks a write against the grants' constraints, with what is staged already.
-func fits(grants scope.Scope, staged []stage.Change, write scope.Write) error {
+func fits(grants scope.Scope, staged []*stage.Change, write scope.Write) error {
 	writes := []scope.Write{write}
 	for _, c := range staged {
-		if c.Path != write.Path {
+		if c.Path != write.Path && grants.Counts() {
 			writes = append(writes, c.Write())
 		}
 	}

@@ -5,6 +5,7 @@
 package scope
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -106,11 +107,9 @@ type Write struct {
 // writes add up to more than a grant allows, it allows none of them.
 func (s Scope) Judge(writes []Write) []error {
 	verdicts := make([]error, len(writes))
-	for i, w := range writes {
-		verdicts[i] = tool.Deny("not_granted", "No grant lets this run %s %s.", w.Verb, w.Path)
-		if n := slices.IndexFunc(s.Narrow, func(dir string) bool { return Within(w.Path, dir) }); n >= 0 {
-			verdicts[i] = tool.Deny("not_granted", "%s has a narrower grant of its own, which does not let this run %s files there.", s.Narrow[n], w.Verb)
-		}
+	ungranted := errors.New("not granted") // worded below, for the few that stay so
+	for i := range writes {
+		verdicts[i] = ungranted
 	}
 	for _, g := range s.Grants {
 		var mine []int
@@ -137,9 +136,23 @@ func (s Scope) Judge(writes []Write) []error {
 	for i, w := range writes {
 		if err := s.Blocked(w.Path, true); err != nil && (!w.Folder || !s.Leads(w.Path)) {
 			verdicts[i] = err
+		} else if errors.Is(verdicts[i], ungranted) {
+			verdicts[i] = s.notGranted(w)
 		}
 	}
 	return verdicts
+}
+
+func (s Scope) notGranted(w Write) error {
+	if n := slices.IndexFunc(s.Narrow, func(dir string) bool { return Within(w.Path, dir) }); n >= 0 {
+		return tool.Deny("not_granted", "%s has a narrower grant of its own, which does not let this run %s files there.", s.Narrow[n], w.Verb)
+	}
+	return tool.Deny("not_granted", "No grant lets this run %s %s.", w.Verb, w.Path)
+}
+
+// Counts reports whether the verdict on one write can depend on the others.
+func (s Scope) Counts() bool {
+	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Files > 0 || g.Bytes > 0 })
 }
 
 func (g Grant) matches(path string) bool {

@@ -3,7 +3,6 @@ package stage
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/belay-host/belay/tool"
 )
@@ -36,6 +33,8 @@ const (
 type step struct {
 	Path          string
 	Before, After Entry
+	Copies        map[side]span
+	Scratch       string // the name under which it is built, unless its folder is new too
 }
 
 // agreed returns the review if the person's consent covers it.
@@ -246,48 +245,4 @@ func Expire(dir string, before time.Time) (found bool) {
 		}
 	}
 	return found
-}
-
-// prepare copies both versions of each file out of reach of the run and the
-// person, and checks that they are the ones reviewed.
-func (j *journal) prepare(changes []Change) error {
-	if err := os.MkdirAll(j.dir, 0o700); err != nil {
-		return err
-	}
-	var copies errgroup.Group
-	copies.SetLimit(16) // their flushes to disk are then shared
-	for i, c := range changes {
-		j.steps = append(j.steps, step{c.Path, c.Before, c.After})
-		copies.Go(func() error {
-			if c.masked != nil { // for an undo to stage again
-				if err := os.WriteFile(j.blob(i, "masked"), c.masked, 0o600); err != nil {
-					return err
-				}
-			}
-			return errors.Join(keep(j.blob(i, "before"), c.Path, c.Before, c.openReal), keep(j.blob(i, "after"), c.Path, c.After, c.openStaged))
-		})
-	}
-	err := copies.Wait()
-	j.progress()
-	return errors.Join(err, syncDir(j.Stage.dir))
-}
-
-func keep(blob, path string, e Entry, open func() (io.ReadCloser, error)) error {
-	if e.Type != File {
-		return nil
-	}
-	from, err := open()
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.OpenFile(blob, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	sum, err := copySum(to, from)
-	if err = errors.Join(err, to.Sync(), to.Close()); err == nil && sum != e.Sum {
-		return tool.Fail("stale", "Nothing was applied: %s is being written to. Try again when that has stopped.", filepath.Base(path))
-	}
-	return err
 }

@@ -52,8 +52,10 @@ func keeping(changes []Change) sieve {
 // dropped. So then the files stay, with what was applied as their base.
 func (s *Stage) settle(applied, leftOut []Change) error {
 	stays := keeping(leftOut)
+	var real cursor
+	defer real.close()
 	for _, c := range applied {
-		e, err := s.inspectReal(c.Path, false)
+		e, err := s.look(&real, "/", "."+c.Path, false)
 		if err != nil {
 			return err
 		}
@@ -89,6 +91,7 @@ func (s *Stage) dropApplied() error {
 // clear removes from the layers what the sieve does not hold back.
 func (s *Stage) clear(stays sieve) error {
 	var errs []error
+	s.unwatch() // it would only hear of all this
 	for i, folder := range s.state.Folders {
 		if upper, err := os.OpenRoot(s.layer(i)); err == nil {
 			errs = append(errs, s.clearFolder(upper, folder, stays), upper.Close())
@@ -150,6 +153,7 @@ func ignoreMissing(err error) error {
 func (s *Stage) Tidy() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer s.unwatch()
 	changes, err := s.survey()
 	errs := []error{err}
 	for i := range s.state.Folders {
@@ -167,6 +171,9 @@ func (s *Stage) Tidy() error {
 
 // removeAll also removes folders that have lost their permissions.
 func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
 	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
 			_ = os.Chmod(path, 0o700)

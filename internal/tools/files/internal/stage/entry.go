@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/belay-host/belay/internal/folder/nolink"
@@ -92,18 +93,56 @@ func missing(err error) bool {
 
 // inspect describes a path below a trusted folder, with its checksum if asked.
 func (s *Stage) inspect(top, rel string, withSum bool) (Entry, error) {
-	dir, err := parent(top, rel)
+	var c cursor
+	defer c.close()
+	return s.look(&c, top, rel, withSum)
+}
+
+// look is inspect for one of many paths.
+func (s *Stage) look(c *cursor, top, rel string, withSum bool) (Entry, error) {
+	dir, name, err := c.at(top, rel)
 	if missing(err) {
 		return Entry{}, nil
 	} else if err != nil {
 		return Entry{}, err
 	}
-	defer dir.Close()
-	e, err := describe(dir, filepath.Base(rel))
+	e, err := describe(dir, name)
 	if err == nil && withSum {
-		err = s.sum(dir, filepath.Base(rel), &e)
+		err = s.sum(dir, name, &e)
 	}
 	return e, err
+}
+
+// cursor keeps a folder open while the paths that are asked for are in it.
+type cursor struct {
+	top, rel string
+	dir      *os.Root
+	err      error
+}
+
+// at returns the folder that holds rel, as [parent] does, and rel's name in it.
+func (c *cursor) at(top, rel string) (dir *os.Root, name string, err error) {
+	if above := filepath.Dir(rel); top != c.top || above != c.rel {
+		c.close()
+		c.top, c.rel = top, above
+		c.dir, c.err = parent(top, rel)
+	}
+	return c.dir, filepath.Base(rel), c.err
+}
+
+func (c *cursor) open(top, rel string) (io.ReadCloser, error) {
+	dir, name, err := c.at(top, rel)
+	if err != nil {
+		return nil, err
+	}
+	f, _, err := nolink.File(dir, name)
+	return f, err
+}
+
+func (c *cursor) close() {
+	if c.dir != nil {
+		_ = c.dir.Close()
+	}
 }
 
 func (s *Stage) inspectReal(path string, withSum bool) (Entry, error) {
@@ -135,7 +174,8 @@ func (s *Stage) sum(dir *os.Root, name string, e *Entry) error {
 	if e.Type != File {
 		return nil
 	}
-	if e.Sum = s.sums[e.Stamp]; e.Sum != "" {
+	if known, ok := s.sums.Load(e.Stamp); ok {
+		e.Sum, _ = known.(string)
 		return nil
 	}
 	f, _, err := nolink.File(dir, name)
@@ -145,13 +185,22 @@ func (s *Stage) sum(dir *os.Root, name string, e *Entry) error {
 	defer f.Close()
 	settled := now()-e.Stamp.Changed > 50e6 // or a second write could get the same stamp
 	if e.Sum, err = copySum(io.Discard, f); err == nil && settled {
-		s.sums[e.Stamp] = e.Sum
+		s.sums.Store(e.Stamp, e.Sum)
 	}
 	return err
 }
 
 func copySum(to io.Writer, from io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err := io.Copy(io.MultiWriter(to, hash), from)
+	_, err := pour(io.MultiWriter(to, hash), from)
 	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// pour is [io.Copy] without a new buffer for each of thousands of small files.
+func pour(to io.Writer, from io.Reader) (int64, error) {
+	buffer, _ := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
 }

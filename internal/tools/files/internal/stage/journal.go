@@ -3,7 +3,6 @@ package stage
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/folder/nolink"
-	"github.com/belay-host/belay/tool"
 )
 
 // scratch is the name under which a file is written before it takes its own.
@@ -24,10 +22,6 @@ type journal struct {
 	*Stage
 	dir   string
 	steps []step
-}
-
-func (j *journal) blob(i int, side string) string {
-	return filepath.Join(j.dir, fmt.Sprintf("%d.%s", i, side))
 }
 
 func (j *journal) rename(from, to string) error {
@@ -43,55 +37,15 @@ func inTheWay(from, to Entry) bool {
 	return from.Type != Absent && from.Type != to.Type && (to.Type == Absent || from.Type == Folder || to.Type == Folder)
 }
 
-// forward makes the changes. It looks at each path once more just before writing it.
-func (j *journal) forward() error {
-	unchanged := func(path string, want Entry) error {
-		real, err := j.inspectReal(path, false)
-		if err == nil && (real.Type != want.Type || real.Type != Folder && real.Stamp != want.Stamp) {
-			if real, err = j.inspectReal(path, true); err == nil && !real.same(want) {
-				return tool.Fail("stale", "Nothing was applied: %s changed while the apply ran.", path)
-			}
-		}
-		return err
-	}
-	for _, st := range slices.Backward(j.steps) {
-		if inTheWay(st.Before, st.After) {
-			if err := unchanged(st.Path, st.Before); err != nil {
-				return err
-			}
-			if err := j.remove(st.Path); err != nil {
-				return err
-			}
-		}
-	}
-	for i, st := range j.steps {
-		if inTheWay(st.Before, st.After) {
-			st.Before = Entry{}
-		}
-		if st.After.Type == Absent || st.Before.same(st.After) {
-			continue
-		}
-		if err := unchanged(st.Path, st.Before); err != nil {
-			return err
-		}
-		if st.Before.Type != Absent {
-			st.After.UID, st.After.GID = st.Before.UID, st.Before.GID
-		} else if os.Geteuid() != 0 {
-			st.After.UID, st.After.GID = -1, -1 // as its folder gives them
-		}
-		if err := j.put(st.Path, st.After, j.blob(i, "after"), time.Time{}); err != nil {
-			return err
-		}
-	}
-	return j.flush()
-}
-
 // rollBack puts back what was there before, from any point of an apply or of an
 // earlier rollBack, and removes the journal. A path that holds neither version
 // has been changed by the person since, and is left alone.
 func (j *journal) rollBack() error {
 	for _, st := range slices.Backward(j.steps) {
 		if dir, err := nolink.Real(filepath.Dir(st.Path)); err == nil {
+			if st.Scratch != "" {
+				_ = dir.RemoveAll(st.Scratch)
+			}
 			_, _ = dir.Remove(scratch), dir.Close()
 		}
 		if !inTheWay(st.After, st.Before) {
@@ -112,7 +66,7 @@ func (j *journal) rollBack() error {
 		}
 		ours := real.same(st.After) && real.Type != Folder || real.Type == Absent && (inTheWay(st.Before, st.After) || inTheWay(st.After, st.Before))
 		if st.Before.Type != Absent && ours && !real.same(st.Before) {
-			if err := j.put(st.Path, st.Before, j.blob(i, "before"), time.Unix(0, st.Before.Stamp.Modified)); err != nil && !missing(err) {
+			if err := j.put(st.Path, st.Before, j.copyOf(i, before), time.Unix(0, st.Before.Stamp.Modified)); err != nil && !missing(err) {
 				return err
 			}
 		}
@@ -174,36 +128,41 @@ func (j *journal) remove(path string) error {
 }
 
 // put makes path hold e. A zero time leaves a file's as the present.
-func (j *journal) put(path string, e Entry, blob string, modified time.Time) error {
+func (j *journal) put(path string, e Entry, content source, modified time.Time) error {
 	dir, err := nolink.Real(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	return at(path, place(dir, filepath.Base(path), e, blob, modified, j.progress))
+	defer j.progress()
+	_ = dir.Remove(scratch)
+	// What the person had is on the disk before it takes its name.
+	if err = create(dir, scratch, filepath.Base(path), e, content, modified, true); err == nil {
+		j.progress()
+		err = dir.Rename(scratch, filepath.Base(path))
+	}
+	return at(path, err)
 }
 
-func place(dir *os.Root, name string, e Entry, blob string, modified time.Time, progress func()) (err error) {
-	_ = dir.Remove(scratch)
+// create makes e under a name that is free. A file gets the attributes of the one
+// that it replaces, if any is named.
+func create(dir *os.Root, name, replaces string, e Entry, content source, modified time.Time, flush bool) (err error) {
 	switch e.Type {
 	case Folder:
-		if err = dir.Mkdir(scratch, 0o700); err == nil {
-			info, _ := dir.Lstat(scratch)
-			err = dir.Chmod(scratch, e.Mode|0o700|inherited(info))
+		if err = dir.Mkdir(name, 0o700); err == nil {
+			info, _ := dir.Lstat(name)
+			err = dir.Chmod(name, e.Mode|0o700|inherited(info))
 		}
 	case Link:
-		err = dir.Symlink(e.Target, scratch)
+		err = dir.Symlink(e.Target, name)
 	default:
-		if err = write(dir, name, e, blob); err == nil {
-			err = dir.Chtimes(scratch, modified, modified)
+		if err = write(dir, name, replaces, e, content, flush); err == nil && !modified.IsZero() {
+			err = dir.Chtimes(name, modified, modified)
 		}
 	}
-	if err == nil {
-		_ = dir.Lchown(scratch, e.UID, e.GID) // an ordinary user can set only a group of their own
-		progress()
-		err = dir.Rename(scratch, name)
+	if err == nil && (e.UID != -1 || e.GID != -1) {
+		_ = dir.Lchown(name, e.UID, e.GID) // an ordinary user can set only a group of their own
 	}
-	progress()
 	return err
 }
 
@@ -215,22 +174,21 @@ func inherited(info os.FileInfo) os.FileMode {
 	return info.Mode() & os.ModeSetgid
 }
 
-func write(dir *os.Root, replaces string, e Entry, blob string) error {
-	from, err := os.Open(blob)
-	if err != nil {
-		return fmt.Errorf("its copy is lost: %v", err) //nolint:errorlint // must not pass for a missing folder
-	}
-	defer from.Close()
-	to, err := dir.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func write(dir *os.Root, name, replaces string, e Entry, content source, flush bool) error {
+	to, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if old, _, err := nolink.File(dir, replaces); err == nil {
-		copyAttributes(to, old)
-		_ = old.Close()
+	if replaces != "" {
+		if old, _, err := nolink.File(dir, replaces); err == nil {
+			copyAttributes(to, old)
+			_ = old.Close()
+		}
 	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Chmod(e.Mode), to.Sync(), to.Close())
+	if err = errors.Join(content(to), to.Chmod(e.Mode)); err == nil && flush {
+		err = to.Sync()
+	}
+	return errors.Join(err, to.Close())
 }
 
 // at names the path in an error, in place of the scratch name.
@@ -243,16 +201,32 @@ func at(path string, err error) error {
 
 // flush makes the renames and removals durable.
 func (j *journal) flush() error {
+	if j.inBulk() {
+		for _, folder := range j.state.Folders { // none has another file system inside it
+			if err := flushDisk(folder); err != nil && !missing(err) {
+				return err
+			}
+		}
+		return nil
+	}
 	done := map[string]bool{}
 	for _, st := range j.steps {
 		if dir := filepath.Dir(st.Path); !done[dir] {
 			done[dir] = true
 			if real, _ := j.inspectReal(dir, false); real.Type == Folder {
-				if err := syncDir(dir); err != nil && !errors.Is(err, syscall.EINVAL) {
+				if err := syncRealDir(dir); err != nil {
 					return err
 				}
 			}
 		}
+	}
+	return nil
+}
+
+// syncRealDir allows for file systems that cannot flush a folder.
+func syncRealDir(dir string) error {
+	if err := syncDir(dir); !errors.Is(err, syscall.EINVAL) {
+		return err
 	}
 	return nil
 }

@@ -61,7 +61,11 @@ func (c Change) openStaged() (io.ReadCloser, error) {
 	if c.content != nil {
 		return io.NopCloser(bytes.NewReader(c.content)), nil
 	}
-	return openFile(c.layer, scope.Rel(c.Path, c.Folder))
+	return openFile(c.stagedPlace())
 }
 
-func (c Change) openReal() (io.ReadCloser, error) { return openFile("/", "."+c.Path) }
+func (c Change) openReal() (io.ReadCloser, error) { return openFile(c.realPlace()) }
+
+// These return a trusted folder, and the way from it to one version of the file.
+func (c Change) stagedPlace() (top, rel string) { return c.layer, scope.Rel(c.Path, c.Folder) }
+func (c Change) realPlace() (top, rel string)   { return "/", "." + c.Path }

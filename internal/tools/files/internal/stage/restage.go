@@ -27,6 +27,11 @@ func (j *journal) restage() error {
 			return at(st.Path, err)
 		}
 	}
+	if j.inBulk() {
+		if err := flushDisk(j.dir); err != nil {
+			return err
+		}
+	}
 	return j.save()
 }
 
@@ -45,11 +50,15 @@ func (j *journal) restageOne(dir *os.Root, i int) error {
 	if st.After.Type == Absent {
 		return whiteout(dir, name)
 	}
-	blob := j.blob(i, "masked")
-	if _, err := os.Stat(blob); err != nil {
-		blob = j.blob(i, "after")
+	which := after
+	if _, _, ok := j.place(i, masked); ok {
+		which = masked
 	}
-	return place(dir, name, st.After, blob, time.Unix(0, st.After.Stamp.Modified), func() {})
+	_ = dir.Remove(scratch)
+	if err := create(dir, scratch, "", st.After, j.copyOf(i, which), time.Unix(0, st.After.Stamp.Modified), !j.inBulk()); err != nil {
+		return err
+	}
+	return dir.Rename(scratch, name)
 }
 
 // layerFolder opens a real folder's place in its layer, and makes it if need be.
@@ -89,7 +98,7 @@ func (s *Stage) mirror(above *os.Root, name, real string) (*os.Root, error) {
 		} else if like.Type != Folder {
 			return nil, fs.ErrNotExist
 		}
-		if err := place(above, name, like, "", time.Time{}, func() {}); err != nil {
+		if err := create(above, name, "", like, nil, time.Time{}, false); err != nil {
 			return nil, err
 		}
 	}

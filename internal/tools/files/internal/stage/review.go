@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -47,30 +46,46 @@ func (s *Stage) review() (Review, error) {
 	if err != nil {
 		return Review{}, err
 	}
+	if err := inParallel(changes, s.weigh); err != nil {
+		return Review{}, err
+	}
 	digest := sha256.New()
-	for i := range changes {
-		c := &changes[i]
-		if c.Refusal != nil {
-			continue
+	for _, c := range changes {
+		if real := c.Before; c.Refusal == nil {
+			fmt.Fprintf(digest, "%q %s %s %q %s %o %s %q\n", c.Path, real.Type, real.Sum, real.Target, c.After.Type, c.After.Mode, c.After.Sum, c.After.Target)
 		}
-		if c.content == nil {
-			if c.After, err = s.inspect(c.layer, scope.Rel(c.Path, c.Folder), true); err != nil {
-				return Review{}, err
-			}
-		}
-		real, err := s.inspectReal(c.Path, true)
-		if err != nil {
-			return Review{}, err
-		}
-		untouched := real.Type == File && c.Before.Sum == "" && real.Stamp == c.Before.Stamp
-		c.Stale = c.Stale || !untouched && !real.same(c.Before)
-		c.Before = real // what an apply would replace
-		fmt.Fprintf(digest, "%q %s %s %q %s %o %s %q\n", c.Path, real.Type, real.Sum, real.Target, c.After.Type, c.After.Mode, c.After.Sum, c.After.Target)
 	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Refusal == nil && c.Before.same(c.After) }) // so already
 	r := Review{Changes: changes, Digest: fmt.Sprintf("%x", digest.Sum(nil))}
 	r.assess(s.state.Folders)
 	return r, nil
+}
+
+// weigh gives changes their checksums, and compares them with the real folder as it is now.
+func (s *Stage) weigh(changes []Change) (err error) {
+	var inLayer, inFolder cursor
+	defer inLayer.close()
+	defer inFolder.close()
+	for i := range changes {
+		c := &changes[i]
+		if c.Refusal != nil {
+			continue
+		}
+		if top, rel := c.stagedPlace(); c.content == nil {
+			if c.After, err = s.look(&inLayer, top, rel, true); err != nil {
+				return err
+			}
+		}
+		top, rel := c.realPlace()
+		real, err := s.look(&inFolder, top, rel, true)
+		if err != nil {
+			return err
+		}
+		untouched := real.Type == File && c.Before.Sum == "" && real.Stamp == c.Before.Stamp
+		c.Stale = c.Stale || !untouched && !real.same(c.Before)
+		c.Before = real // what an apply would replace
+	}
+	return nil
 }
 
 // Content returns both versions of a changed file, or false if one is over limit

@@ -14,15 +14,12 @@
 package stage
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -41,13 +38,15 @@ type Stage struct {
 
 	mu    sync.Mutex // guards the rest
 	state state
-	holds int // how many programs and tools may be writing
-	sums  map[stamp]string
+	holds int      // how many programs and tools may be writing
+	sums  sync.Map // of files, by stamp
 	// own is the real files as applies and undos left them, which are no edits of the person's.
 	own    map[string]stamp
 	census *scope.Census
 	// surveyed is the last survey, or nil if the state has been changed since.
-	surveyed []Change
+	surveyed []*Change
+	watch    watched
+	recent   *recent // nil until the state has been saved
 }
 
 // state is what is stored. It is a gob because file names need not be UTF-8.
@@ -58,6 +57,7 @@ type state struct {
 	Since   int64 // when the stage began: the run has read nothing before this
 	Applied bool  // some files in the layers were applied, and only wait to be dropped
 	Masks   mask.Set
+	Saves   int // how often it has been saved
 }
 
 // base is what the real folder held at a path when the run first changed it.
@@ -74,15 +74,14 @@ type base struct {
 // Open returns the stage kept in dir, which need not exist yet. No change may
 // touch the folders named by own.
 func Open(dir string, own []string) (*Stage, error) {
-	s := &Stage{dir: dir, sums: map[stamp]string{}, own: map[string]stamp{}, census: &scope.Census{}}
-	if err := load(filepath.Join(dir, "state"), &s.state); errors.Is(err, fs.ErrNotExist) {
+	s := &Stage{dir: dir, own: map[string]stamp{}, census: &scope.Census{}}
+	s.state.Bases = map[string]base{}
+	if err := s.loadState(); errors.Is(err, fs.ErrNotExist) {
 		s.state.Since = now()
 	} else if err != nil {
 		return nil, err
 	}
-	if s.state.Scope.Own = own; s.state.Bases == nil {
-		s.state.Bases = map[string]base{}
-	}
+	s.state.Scope.Own = own
 	s.state.Masks.Key = cmp.Or(s.state.Masks.Key, rand.Text())
 	return s, nil
 }
@@ -156,7 +155,7 @@ func (s *Stage) Hold() (release func() error, err error) {
 	return sync.OnceValue(func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		_, err := s.survey()
+		_, err := s.glance()
 		s.holds--
 		return err
 	}), nil
@@ -207,9 +206,9 @@ func (s *Stage) edited(path string, real Entry) bool {
 func (s *Stage) Rebase(path string, content []byte) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var changes []Change
+	var changes []*Change
 	if s.holds > 1 || s.state.Bases[path].Merged != "" { // a program may have written it
-		if changes, err = s.survey(); err != nil {
+		if changes, err = s.glance(); err != nil {
 			return err
 		}
 	}
@@ -218,7 +217,7 @@ func (s *Stage) Rebase(path string, content []byte) (err error) {
 		return nil
 	}
 	if staged {
-		b.Raced = b.Raced || slices.ContainsFunc(changes, func(c Change) bool { return c.Path == path && c.Stale })
+		b.Raced = b.Raced || slices.ContainsFunc(changes, func(c *Change) bool { return c.Path == path && c.Stale })
 	} else {
 		b.Entry, err = s.inspectReal(path, true)
 	}
@@ -228,52 +227,8 @@ func (s *Stage) Rebase(path string, content []byte) (err error) {
 		}
 		b.Merged = fmt.Sprintf("%x", sha256.Sum256(content))
 	}
-	s.state.Bases[path] = b
-	return errors.Join(err, s.save())
+	s.watch.rebased = append(s.watch.rebased, path)
+	return errors.Join(err, s.note(map[string]base{path: b}, nil))
 }
 
 func now() int64 { return time.Now().UnixNano() }
-
-func (s *Stage) save() error {
-	s.surveyed = nil
-	return store(filepath.Join(s.dir, "state"), &s.state)
-}
-
-func load(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(into); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return nil
-}
-
-// store replaces a file whole, and durably.
-func store(path string, value any) error {
-	var data bytes.Buffer
-	if err := errors.Join(gob.NewEncoder(&data).Encode(value), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data.Bytes())
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(path+".new", path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}

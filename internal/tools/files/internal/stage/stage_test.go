@@ -166,6 +166,57 @@ func TestApplyGivesWhatTheRunSaw(t *testing.T) {
 	}
 }
 
+func TestAGlanceSeesWhatASurveyDoes(t *testing.T) {
+	b := newBench(t, sandboxtest.Runtime(t), "mkdir -p a/b b; echo 1 > a/b/c; echo 2 > b/a; echo 3 > c")
+	r := rand.New(rand.NewPCG(8, 9))
+	describe := func(s *Stage) map[string]string {
+		all := map[string]string{}
+		for i, c := range must(s.Glance()) {
+			all[c.Path] = fmt.Sprint(i, c.Verb, c.After.Type, c.After.Size(), c.Stale, c.Refusal)
+		}
+		return all
+	}
+	caughtUp := 0
+	for round := range 150 {
+		script := strings.Join(strings.Split(randomScript(r), "\n")[:1+round%3], "\n")
+		switch round % 25 {
+		case 7:
+			script = "echo > a/.env"
+		case 11:
+			script = "rm -f a/.env"
+		case 24:
+			check(t, b.Discard())
+		}
+		saves := b.state.Saves
+		if b.run(script); b.state.Saves == saves {
+			caughtUp++
+		}
+		reopened := must(Open(b.dir, nil))
+		if diff := cmp.Diff(fmt.Sprint(b.state.Bases), fmt.Sprint(reopened.state.Bases)); diff != "" {
+			t.Fatalf("the stored bases after\n%s\n%s", script, diff)
+		}
+		same(t, "the changes after\n"+script, describe(reopened), describe(b.Stage))
+		if reopened.state.Saves != b.state.Saves {
+			t.Fatalf("a survey found other bases after\n%s", script)
+		}
+	}
+	if b.watch.whole && caughtUp < 100 {
+		t.Errorf("only %d commands did without a survey", caughtUp)
+	}
+}
+
+func TestManyFilesApplyAndUndo(t *testing.T) {
+	b := newBench(t, sandboxtest.Runtime(t), "mkdir old gone; for i in $(seq 60); do echo $i | tee old/$i > gone/$i; done")
+	before := b.real()
+	b.run("rm -r gone; for i in $(seq 150); do mkdir -p new/$i; echo new $i | tee old/$i > new/$i/f; done")
+	want := b.staged()
+	check(t, b.apply())
+	same(t, "the folder", want, b.real())
+	check(t, b.undo())
+	same(t, "the folder after undoing", before, b.real())
+	same(t, "the view after undoing", want, b.staged())
+}
+
 func TestUndoKeepsNewerWork(t *testing.T) {
 	b := newBench(t, sandboxtest.Runtime(t), "mkdir -p a/b b; echo 1 > a/b/c; echo 2 > b/a; echo 3 > c")
 	r := rand.New(rand.NewPCG(6, 7))

@@ -43,21 +43,11 @@ func (c Change) Write() scope.Write {
 	return scope.Write{Path: c.Path, Verb: c.Verb, Folder: c.IsFolder(), Bytes: c.After.Size()}
 }
 
-// Glance returns the changes in order of path, without the checksums and the
-// look at the real folder that [Stage.Review] adds.
-func (s *Stage) Glance() ([]Change, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.holds == 0 && s.surveyed != nil { // nothing can have written since
-		return slices.Clone(s.surveyed), nil
-	}
-	return s.survey()
-}
-
 // survey walks the layers, and notes a base for each path that is new in them.
 func (s *Stage) survey() ([]Change, error) {
 	s.surveyed = nil
-	w := walk{Stage: s, bases: map[string]base{}}
+	s.rewatch()
+	w := walk{Stage: s, bases: make(map[string]base, len(s.state.Bases)), changes: make([]Change, 0, len(s.state.Bases))}
 	for i, folder := range s.state.Folders {
 		w.folder, w.layer = folder, s.layer(i)
 		if err := w.top(); err != nil {
@@ -70,9 +60,9 @@ func (s *Stage) survey() ([]Change, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(w.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(w.changes, byPath)
 	s.judge(w.changes)
-	s.surveyed = append([]Change{}, w.changes...)
+	s.surveyed = merge(nil, slices.Clone(w.changes))
 	return w.changes, nil
 }
 
@@ -110,6 +100,7 @@ type walk struct {
 func (w *walk) top() error {
 	upper, err := os.OpenRoot(w.layer)
 	if errors.Is(err, fs.ErrNotExist) {
+		w.watch.whole = false // its overlay may make it yet
 		return nil
 	} else if err != nil {
 		return err
@@ -131,6 +122,9 @@ func (w *walk) top() error {
 func (w *walk) children(upper, lower *os.Root, dir string, covered bool) (keeps bool, err error) {
 	if strings.Count(dir[len(w.folder):], "/") > maxDepth {
 		return false, tool.Fail("too_deep", "Folders nest more than %d deep in the changes to %s. Remove them, or discard the changes.", maxDepth, w.folder)
+	}
+	if upper != nil {
+		w.watchFolder(dir, covered)
 	}
 	staged := map[string]bool{}
 	for _, root := range []*os.Root{lower, upper} {
