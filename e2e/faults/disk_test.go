@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -76,7 +76,7 @@ func TestFullDisk(t *testing.T) {
 	h.Kill()
 	testenv.Says(t, h.Refuses("runs"), "disk_full", h.Home, "free some space")
 	free()
-	var unknown []gate.Write
+	var unknown []event.Write
 	if h.JSON(&unknown, "writes"); len(unknown) != 1 {
 		t.Errorf("the writes of unknown fate are %+v", unknown)
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -67,7 +67,7 @@ func TestHTTPS(t *testing.T) {
 	a.Do("open", "target", site.URL).Worked()
 	a.Do("wait", "expect", tool.Expect{Text: "hello over h2"}).Worked()
 	a.Do("click", "target", `button "Say"`)
-	var cards []gate.Approval
+	var cards []event.Approval
 	pending := func(n int) func() bool { return func() bool { h.JSON(&cards, "approvals"); return len(cards) == n } }
 	testenv.Until(t, "the message is held", pending(1))
 	h.Belay("approve", cards[0].ID)

@@ -16,9 +16,9 @@ import (
 
 	"github.com/pquerna/otp/totp"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -101,7 +101,7 @@ func signIn(t *testing.T, h *testenv.Host, app testapp.Server, path, user, passw
 // approve answers a pending call, and returns its result.
 func approve(h *testenv.Host, a *testenv.Agent, reply testenv.Reply, risk tool.Risk) testenv.Reply {
 	id := reply.Has(risk.String()).Pending()
-	var cards []gate.Approval
+	var cards []event.Approval
 	h.JSON(&cards, "approvals")
 	h.Belay("approve", id, "--confirm", cards[0].Confirm)
 	return a.Do("wait", "approval", id)

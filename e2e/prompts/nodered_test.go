@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // nodeRED has no shipped rules. The person answers "this only reads" to all but
@@ -17,7 +17,7 @@ func nodeRED(t *testing.T, h *testenv.Host) {
 	state := func() string { return fmt.Sprint(editor.Flows()) }
 	visit := func(name string) tally {
 		s := newSession(t, h, editor.Server, "--project", "flows")
-		s.reads = func(card gate.Approval) bool { return !strings.HasSuffix(card.Target, "/flows") }
+		s.reads = func(card event.Approval) bool { return !strings.HasSuffix(card.Target, "/flows") }
 		has := func(text string) func() bool { return func() bool { return strings.Contains(state(), text) } }
 		flows := strings.Count(state(), "type:tab")
 		n := s.run(state,

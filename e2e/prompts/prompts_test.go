@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -30,11 +30,11 @@ type session struct {
 	agent *testenv.Agent
 	url   string
 	// reads says which cards the person answers with "this only reads".
-	reads func(gate.Approval) bool
+	reads func(event.Approval) bool
 
 	task    task
-	cards   []gate.Approval // of this task
-	unasked bool            // the server had the change before the person's last answer
+	cards   []event.Approval // of this task
+	unasked bool             // the server had the change before the person's last answer
 }
 
 type tally struct{ tasks, changes, prompts int }
@@ -85,7 +85,7 @@ func (s *session) run(state func() string, tasks ...task) (n tally) {
 		}
 		n.changes++
 		testenv.Until(s, s.task.name+" reaches the server", func() bool { s.answer(); return s.task.done() })
-		if s.unasked || !slices.ContainsFunc(s.cards, func(card gate.Approval) bool { return card.Risk == max(s.task.risk, tool.R3) }) {
+		if s.unasked || !slices.ContainsFunc(s.cards, func(card event.Approval) bool { return card.Risk == max(s.task.risk, tool.R3) }) {
 			s.Errorf("%s was not asked about as %s before it was done", s.task.name, max(s.task.risk, tool.R3))
 		}
 	}
@@ -101,7 +101,7 @@ func (s *session) check(n tally) {
 
 // answer approves what is pending in the run.
 func (s *session) answer() {
-	var cards []gate.Approval
+	var cards []event.Approval
 	s.host.JSON(&cards, "approvals")
 	for _, card := range slices.Backward(cards) {
 		if card.RunID != s.agent.Run {

@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -141,7 +141,7 @@ func TestKillingTheHostDuplicatesAndLosesNoWrite(t *testing.T) {
 			outcomes[outcome]++
 			equal(t, "issues", count(), 1)
 			equal(t, "unknown writes", len(unknownWrites(h)), 0)
-			if got := events[gate.Write](t, h, writer.Run, "write"); len(got) < 2 || got[0].Fate != gate.InFlight || got[len(got)-1].Fate != gate.Done {
+			if got := events[event.Write](t, h, writer.Run, "write"); len(got) < 2 || got[0].Fate != event.InFlight || got[len(got)-1].Fate != event.Done {
 				t.Fatalf("the ledger has %v of the write", got)
 			}
 		})

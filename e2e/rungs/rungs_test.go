@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 type args = map[string]any
@@ -59,15 +59,15 @@ func events[T any](t *testing.T, h *testenv.Host, run, kind string) []T {
 	return data
 }
 
-func unknownWrites(h *testenv.Host) (writes []gate.Write) {
+func unknownWrites(h *testenv.Host) (writes []event.Write) {
 	h.JSON(&writes, "writes")
 	return writes
 }
 
 func prompts(h *testenv.Host, a *testenv.Agent) int {
-	var runs []gate.Info
+	var runs []event.Run
 	h.JSON(&runs, "runs")
-	return runs[slices.IndexFunc(runs, func(r gate.Info) bool { return r.ID == a.Run })].Prompts
+	return runs[slices.IndexFunc(runs, func(r event.Run) bool { return r.ID == a.Run })].Prompts
 }
 
 // has asserts that text holds each part, whatever the spacing of its columns.

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // The host dies after the site has a write and before it has answered.
@@ -34,7 +34,7 @@ func TestDuplicateExternalWriteAfterRecovery(t *testing.T) {
 	site.Wrote(sent)
 	h.Belay("deny", again.Has("unknown_fate").Pending())
 
-	var unknown []gate.Write
+	var unknown []event.Write
 	if h.JSON(&unknown, "writes"); len(unknown) != 1 || unknown[0].Run != first.Run {
 		t.Fatalf("the writes of unknown fate are %+v", unknown)
 	}

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/belay-host/belay/internal/agent/model/modeltest"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 func TestExcisionClearsTheBuiltInAgent(t *testing.T) {
@@ -47,7 +47,7 @@ func TestExcisionClearsTheBuiltInAgent(t *testing.T) {
 	if last := requests[len(requests)-1]; strings.Contains(last.Body.Raw, "marmot") {
 		t.Errorf("the history or the browser kept the page: %s", last.Body.Get("messages").Raw)
 	}
-	var runs []gate.Info
+	var runs []event.Run
 	if h.JSON(&runs, "runs"); len(runs[0].Marks) != 0 {
 		t.Errorf("the run still has %v", runs[0].Marks)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -85,14 +86,14 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 	h.Belay("agents", "save", "a")
 	makeOwner := func(role string) {
 		op := settings.NewOp("people.role", settings.PersonArgs{Name: "owner", Role: role})
-		ana.do(http.MethodPost, "/api/manage", settings.ChangeRequest{Operations: []settings.Op{*op}}, nil)
+		ana.do(http.MethodPost, "/api/manage", settings.ChangeRequest{Operations: []event.Op{*op}}, nil)
 	}
 
 	table := []struct {
 		op            string
 		args          map[string]any
 		command       string
-		admin, member settings.Class
+		admin, member event.Class
 	}{
 		{"grant.add", map[string]any{"sites": []string{"a.example"}}, "grants add --site a.example", settings.Confirm, settings.Confirm},
 		{"grant.prohibit", map[string]any{"shell": true}, "grants add --deny --shell", settings.AtOnce, settings.AtOnce},
@@ -107,12 +108,12 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 			makeOwner(role)
 		}
 		for _, row := range table {
-			op := settings.Op{Name: row.op, Args: row.args}
+			op := event.Op{Name: row.op, Args: row.args}
 			var clicked json.RawMessage
-			mine.do(http.MethodPost, "/api/manage", settings.ChangeRequest{Operations: []settings.Op{op}}, &clicked)
+			mine.do(http.MethodPost, "/api/manage", settings.ChangeRequest{Operations: []event.Op{op}}, &clicked)
 			typed, _ := h.Try("", append(strings.Fields(row.command), "--json")...)
 			for door, answer := range map[string]string{"window": string(clicked), "CLI": typed, "MCP": request(map[string]any{"kind": "change", "changes": []any{op}})} {
-				want := map[string]settings.Class{settings.Admin: row.admin, settings.Member: row.member}[role]
+				want := map[string]event.Class{settings.Admin: row.admin, settings.Member: row.member}[role]
 				if got := classIn(answer); got != want {
 					t.Errorf("%s as %s through the %s door is %q, want %s: %s", row.op, role, door, got, want, answer)
 				}
@@ -132,12 +133,12 @@ func TestThreeDoorsClassEveryOperationAlike(t *testing.T) {
 	}
 }
 
-func classIn(answer string) settings.Class {
+func classIn(answer string) event.Class {
 	if strings.Contains(answer, "role_too_low") {
 		return settings.Denied
 	}
 	if found := regexp.MustCompile(`(?:"class": ?"|\[)(apply|confirm)`).FindStringSubmatch(answer); found != nil {
-		return settings.Class(found[1])
+		return event.Class(found[1])
 	}
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -85,7 +86,7 @@ func TestRequestOnlyAsks(t *testing.T) {
 
 	h.Kill()
 	refuses(t, h, "the host restarted", "approve", id)
-	var card gate.Approval
+	var card event.Approval
 	if h.JSON(&card, "approvals", id); card.Status != gate.Stale {
 		t.Errorf("after a restart: %+v", card)
 	}

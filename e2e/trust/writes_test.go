@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
 	"github.com/belay-host/belay/internal/testing/testenv"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -20,7 +20,7 @@ func notes(t *testing.T, html string) *testenv.Site {
 	return testenv.NewSite(t, testenv.Pages{"/": html, "/notes": "<h1>Stored</h1>"})
 }
 
-func cards(h *testenv.Host) (pending []gate.Approval) {
+func cards(h *testenv.Host) (pending []event.Approval) {
 	h.JSON(&pending, "approvals")
 	return pending
 }

@@ -11,11 +11,8 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-//go:fix inline
-type Answer = event.Answer
-
 // Approve answers yes. Any rule that the answer makes is in force on return.
-func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) error {
+func (g *Gate) Approve(ctx context.Context, person, id string, answer event.Answer) error {
 	g.turn.Lock()
 	defer g.unlockHeard(ctx)
 	h, err := g.answerable(ctx, person, id)
@@ -31,16 +28,16 @@ func (g *Gate) Approve(ctx context.Context, person, id string, answer Answer) er
 	if err := checkAnswer(h.card, answer); err != nil {
 		return err
 	}
-	h.edit(func(card *Approval) { card.Scope, card.Answer = answer.Scope, g.config.Redact(answer.Text) })
+	h.edit(func(card *event.Approval) { card.Scope, card.Answer = answer.Scope, g.config.Redact(answer.Text) })
 	h.kept = answer.Reads || answer.Housekeeping
 	if err := h.close(ctx, Actor(person), Approved, ""); err != nil {
 		return err
 	}
 	if group := h.members[0].action.Group; group != "" && !h.kept {
-		h.run.consents.agreed[group] = Approval{ID: h.id, Risk: h.card.Risk}
+		h.run.consents.agreed[group] = event.Approval{ID: h.id, Risk: h.card.Risk}
 	}
 	if h.card.Capability == policy.Takeover {
-		return h.run.setControl(ctx, Actor(person), TakenOver)
+		return h.run.setControl(ctx, Actor(person), event.TakenOver)
 	}
 	_, err = g.addGrants(ctx, Actor(person), h.remember(answer))
 	return err
@@ -64,7 +61,7 @@ func (g *Gate) Deny(ctx context.Context, person, id string, stop bool) error {
 }
 
 func (c *cards) answerable(ctx context.Context, person, id string) (h *hold, err error) {
-	var card Approval
+	var card event.Approval
 	if h = c.hold(id); h == nil {
 		card, err = c.stored(ctx, id)
 	} else {
@@ -88,7 +85,7 @@ func (c *cards) answerable(ctx context.Context, person, id string) (h *hold, err
 	return h, nil
 }
 
-func checkAnswer(a Approval, answer Answer) error {
+func checkAnswer(a event.Approval, answer event.Answer) error {
 	switch {
 	case !slices.Contains(allScopes(), answer.Scope):
 		return errScope(answer.Scope)

@@ -22,13 +22,10 @@ const (
 	Expired  = "expired"
 )
 
-//go:fix inline
-type Approval = event.Approval
-
 // cards is the approvals, with what waits on those that are pending.
 type cards struct {
 	j    *journal
-	rows *store.Table[Approval]
+	rows *store.Table[event.Approval]
 
 	mu      sync.Mutex // guards pending, and each hold's card
 	pending []*hold    // oldest first
@@ -42,8 +39,8 @@ func (c *cards) holds(r *Run) []*hold {
 }
 
 // Approvals returns the pending approvals, newest first.
-func (c *cards) Approvals(ctx context.Context) ([]Approval, error) {
-	approvals := []Approval{}
+func (c *cards) Approvals(ctx context.Context) ([]event.Approval, error) {
+	approvals := []event.Approval{}
 	for _, h := range slices.Backward(c.holds(nil)) {
 		card, err := h.current(ctx)
 		if err != nil {
@@ -57,14 +54,14 @@ func (c *cards) Approvals(ctx context.Context) ([]Approval, error) {
 }
 
 // AllApprovals returns every approval there has been, newest first.
-func (c *cards) AllApprovals(ctx context.Context) ([]Approval, error) {
+func (c *cards) AllApprovals(ctx context.Context) ([]event.Approval, error) {
 	all, err := c.rows.List(ctx, "")
 	slices.Reverse(all)
 	return all, err
 }
 
 // Approval returns one approval, whatever its status.
-func (c *cards) Approval(ctx context.Context, id string) (Approval, error) {
+func (c *cards) Approval(ctx context.Context, id string) (event.Approval, error) {
 	if h := c.hold(id); h != nil {
 		return h.current(ctx)
 	}
@@ -80,7 +77,7 @@ func (c *cards) hold(id string) *hold {
 	return nil
 }
 
-func (c *cards) stored(ctx context.Context, id string) (Approval, error) {
+func (c *cards) stored(ctx context.Context, id string) (event.Approval, error) {
 	a, ok, err := c.rows.Get(ctx, id)
 	if err == nil && !ok {
 		err = tool.Fail("no_such_approval", "There is no approval %q. `belay approvals` lists the pending ones.", id)
@@ -100,7 +97,7 @@ func ParseExpiry(text string) (time.Duration, error) {
 	return expiry, nil
 }
 
-func (c *cards) saveApproval(ctx context.Context, actor string, a Approval) error {
+func (c *cards) saveApproval(ctx context.Context, actor string, a event.Approval) error {
 	entry := ledger.Event{Run: a.RunID, Project: a.Project, Step: a.Step, Actor: actor, Artifacts: a.PreviewArtifacts}
 	if _, err := c.j.record(ctx, entry, a); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -17,13 +18,13 @@ func TestApprovalIsSingleUseAndBoundToItsPerson(t *testing.T) {
 	if call.Risk != tool.R3 || call.RequestedScope != policy.Once || len(call.Consequences) == 0 || call.Fields[0].Value != "pw [secret]" {
 		t.Errorf("card: %+v", call.Approval)
 	}
-	refused(t, w.Approve(ctx, "mallory", call.ID, gate.Answer{}), "not_yours")
-	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{Scope: "forever"}), "bad_scope")
-	must(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}))
+	refused(t, w.Approve(ctx, "mallory", call.ID, event.Answer{}), "not_yours")
+	refused(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{Scope: "forever"}), "bad_scope")
+	must(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{}))
 	permit, err := call.result()
 	must(t, err)
-	must(t, permit.Settle(ctx, gate.Done, "200"))
-	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}), "approval_closed")
+	must(t, permit.Settle(ctx, event.Done, "200"))
+	refused(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{}), "approval_closed")
 	w.asks(r, post("a.example/notes", "pw hunter2"), "external_write")
 }
 
@@ -47,7 +48,7 @@ func TestEveryWayOfNotApproving(t *testing.T) {
 		r := w.begin(tool.Access{})
 		call := w.asks(r, post("a.example/notes", name), "external_write")
 		must(t, c.end(r, call))
-		if w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}) == nil {
+		if w.Approve(ctx, gate.Owner, call.ID, event.Answer{}) == nil {
 			t.Errorf("%s: it could still be approved", name)
 		}
 		refused(t, call.refusal(), c.reason)
@@ -63,14 +64,14 @@ func TestHighRiskNeedsTypedConfirmationEveryTime(t *testing.T) {
 	pay, wipe := post("a.example/pay", "5"), post("a.example/wipe", "all")
 	pay.Risk, wipe.Risk = tool.R4, tool.R5
 	call := w.asks(r, pay, "sensitive")
-	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{Confirm: "yes"}), "confirmation_needed")
-	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{Confirm: call.Confirm, Scope: policy.Run}), "bad_scope")
-	refused(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{Confirm: call.Confirm, Scope: policy.Once, Reads: true}), "not_a_read")
-	must(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{Confirm: "a.example"}))
+	refused(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{Confirm: "yes"}), "confirmation_needed")
+	refused(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{Confirm: call.Confirm, Scope: policy.Run}), "bad_scope")
+	refused(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{Confirm: call.Confirm, Scope: policy.Once, Reads: true}), "not_a_read")
+	must(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{Confirm: "a.example"}))
 	must(t, call.refusal())
 	w.denies(r, wipe, "destructive")
 	w.grant(policy.Grant{Capability: policy.Destructive, Scope: policy.Run, Run: r.ID()})
-	w.approved(r, wipe, "destructive", gate.Answer{Confirm: "a.example"})
+	w.approved(r, wipe, "destructive", event.Answer{Confirm: "a.example"})
 }
 
 func TestRememberedApprovalKeepsToItsScopePersonAndShape(t *testing.T) {
@@ -78,7 +79,7 @@ func TestRememberedApprovalKeepsToItsScopePersonAndShape(t *testing.T) {
 		w, ctx := newWorld(t), t.Context()
 		r, again := w.begin(tool.Access{Project: "p", Sites: []string{"a.example"}}), post("a.example/notes", "again")
 		w.passes(r, read("https://a.example/", "s1"))
-		w.approved(r, post("a.example/notes", "first"), "external_write", gate.Answer{Scope: scope})
+		w.approved(r, post("a.example/notes", "first"), "external_write", event.Answer{Scope: scope})
 		got := []bool{r.Allows(ctx, again)}
 		w.passes(r, read("https://a.example/", "s2"))
 		got = append(got, r.Allows(ctx, again), w.begin(tool.Access{Project: "p"}).Allows(ctx, again), w.begin(tool.Access{Project: "q"}).Allows(ctx, again))
@@ -101,7 +102,7 @@ func TestRememberedTargetIsNoPattern(t *testing.T) {
 	w := newWorld(t)
 	r := w.begin(tool.Access{})
 	create := gate.Action{Action: policy.Action{Capability: policy.External, Verb: "issue.create", Target: "acme/*"}}
-	w.approved(r, create, "external_write", gate.Answer{Scope: policy.Run})
+	w.approved(r, create, "external_write", event.Answer{Scope: policy.Run})
 	create.Target = "acme/site"
 	w.asks(r, create, "external_write")
 }
@@ -111,7 +112,7 @@ func TestThisOnlyReadsSurvivesTheTrifectaAndLeavesNoIntent(t *testing.T) {
 	access := tool.Access{Sites: []string{"a.example"}}
 	search, seen := post("a.example/search", "x"), policy.Pattern{Method: "POST", Path: "/search"}
 	search.Reads = &gate.Pin{Tick: func([]string) policy.Pattern { return seen }}
-	w.approved(w.begin(access), search, "external_write", gate.Answer{Reads: true})
+	w.approved(w.begin(access), search, "external_write", event.Answer{Reads: true})
 	search.Digest = "another search"
 	w.asks(w.begin(access), search, "external_write") // nothing says that it fits
 	search.OwnRisk, search.Fits = tool.R3, func(answers []policy.Grant) string { return answers[0].ID }
@@ -128,12 +129,12 @@ func TestRepeatsShareACard(t *testing.T) {
 	if cards, _ := w.Approvals(ctx); len(cards) != 1 || cards[0].Repeats != 2 || twin.ID != first.ID {
 		t.Fatalf("cards: %+v", cards)
 	}
-	must(t, w.Approve(ctx, gate.Owner, first.ID, gate.Answer{}))
+	must(t, w.Approve(ctx, gate.Owner, first.ID, event.Answer{}))
 	must(t, first.refusal())
 	refused(t, twin.refusal(), "duplicate_request")
 	next := <-w.opened // what was not shown gets its own card
 	third := w.asks(r, post("a.example/save", "3"), "external_write")
-	must(t, w.Approve(ctx, gate.Owner, next.ID, gate.Answer{Scope: policy.Run}))
+	must(t, w.Approve(ctx, gate.Owner, next.ID, event.Answer{Scope: policy.Run}))
 	must(t, other.refusal())
 	must(t, third.refusal())
 	if next.Fields[0].Value != "2" || r.Info().Prompts != 2 {
@@ -161,14 +162,14 @@ func TestControl(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	r := w.begin(tool.Access{Sites: []string{"a.example"}})
 	look := gate.Action{Action: policy.Action{Capability: policy.Observe}}
-	must(t, r.SetControl(ctx, owner, gate.Paused))
+	must(t, r.SetControl(ctx, owner, event.Paused))
 	w.passes(r, look)
 	w.denies(r, read("https://a.example/", "s1"), "run_paused")
-	must(t, r.SetControl(ctx, owner, gate.Agent))
+	must(t, r.SetControl(ctx, owner, event.Agent))
 
 	for _, take := range []func(id string) error{
-		func(id string) error { return w.Approve(ctx, gate.Owner, id, gate.Answer{}) },
-		func(string) error { return r.SetControl(ctx, owner, gate.TakenOver) },
+		func(id string) error { return w.Approve(ctx, gate.Owner, id, event.Answer{}) },
+		func(string) error { return r.SetControl(ctx, owner, event.TakenOver) },
 	} {
 		call := w.asks(r, gate.Action{Action: policy.Action{Capability: policy.Takeover}}, "takeover")
 		must(t, take(call.ID))
@@ -178,7 +179,7 @@ func TestControl(t *testing.T) {
 			t.Fatal("the step went on during the takeover")
 		default:
 		}
-		must(t, r.SetControl(ctx, owner, gate.Agent))
+		must(t, r.SetControl(ctx, owner, event.Agent))
 		must(t, call.refusal())
 	}
 }

@@ -20,7 +20,7 @@ type Action struct {
 	Step         string
 	Summary      string
 	Consequences []string
-	Fields       []Field
+	Fields       []event.Field
 	// Digest identifies exactly what will run. It defaults to a hash of the
 	// verb, target and fields.
 	Digest string
@@ -32,9 +32,6 @@ type Action struct {
 	// put to the person even if it is allowed already.
 	Grant []policy.Grant
 }
-
-//go:fix inline
-type Field = event.Field
 
 // ruling is a decision with what the gate adds to it.
 type ruling struct {
@@ -58,7 +55,7 @@ func (r *Run) Authorize(ctx context.Context, a Action) (*Permit, error) {
 	if a.Writes() {
 		a.fillDigest()
 	}
-	var yes *Approval
+	var yes *event.Approval
 	for {
 		permit, wait, err := r.attempt(ctx, a, yes, true)
 		if err != nil {
@@ -103,7 +100,7 @@ func (r *Run) Prohibits(a Action) bool {
 
 // attempt makes one decision. It returns a permit, a refusal, or a function
 // that waits until there is reason to decide again.
-func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool) (*Permit, waiter, error) {
+func (r *Run) attempt(ctx context.Context, a Action, yes *event.Approval, mayAsk bool) (*Permit, waiter, error) {
 	r.gate.turn.Lock()
 	defer r.gate.unlock()
 	if err := r.alive(); err != nil {
@@ -127,9 +124,9 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *Approval, mayAsk bool)
 	}
 	if d.Decision.Decision == policy.Allow && a.Held && a.Writes() && !d.Reads && r.suspends(a, yes != nil) {
 		changed := r.changed
-		return nil, func(ctx context.Context) (*Approval, error) { return yes, r.awaitChange(ctx, changed) }, nil
+		return nil, func(ctx context.Context) (*event.Approval, error) { return yes, r.awaitChange(ctx, changed) }, nil
 	}
-	facts := Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads, Cause: a.Cause, Follows: d.rides}
+	facts := event.Facts{Action: a.Action, Surface: a.Surface, Digest: a.Digest, Grant: d.Grant, Reads: d.Reads, Cause: a.Cause, Follows: d.rides}
 	facts.Risk = d.Risk
 	if yes != nil {
 		facts.Approval = yes.ID
@@ -204,11 +201,11 @@ func (r *Run) ruleOnWrite(a Action, d *ruling, approved bool) {
 	}
 	switch earlier := r.earlier(a); {
 	case earlier == nil:
-	case earlier.Fate == InFlight && (a.Secret != "" || a.Verb == "CONNECT"): // two sign-ins or connections do no harm
-	case earlier.Fate == InFlight && earlier.Digest == a.Digest:
+	case earlier.Fate == event.InFlight && (a.Secret != "" || a.Verb == "CONNECT"): // two sign-ins or connections do no harm
+	case earlier.Fate == event.InFlight && earlier.Digest == a.Digest:
 		d.deny(tool.Deny("in_flight", "The same write is being sent already (%s). Check its result before trying again.", earlier.ID))
-	case approved, earlier.Fate == InFlight && a.Group != "" && a.Step != "" && earlier.Step == a.Step && earlier.Run == r.id: // one action may send several alike
-	case earlier.Fate == InFlight:
+	case approved, earlier.Fate == event.InFlight && a.Group != "" && a.Step != "" && earlier.Step == a.Step && earlier.Run == r.id: // one action may send several alike
+	case earlier.Fate == event.InFlight:
 		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "in_flight", d.Pre, ""
 	default:
 		d.Decision.Decision, d.Reason, d.Post, d.Grant = policy.Ask, "unknown_fate", d.Pre, ""

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -72,10 +73,10 @@ func (g *Gate) begin(ctx context.Context, spec Spec, rules *policy.Policy, grant
 	r := &Run{
 		gate: g, id: id, batch: spec.Batch, policy: rules, done: make(chan struct{}), changed: make(chan struct{}),
 		consents: newConsents(), steps: map[string]bool{},
-		info: Info{
+		info: event.Run{
 			ID: id, Name: g.config.Redact(spec.Name), Door: spec.Door, Project: spec.Access.Project, Person: spec.Person,
 			Agent: spec.Agent, Client: spec.Client, Access: spec.Access, Policy: rules.Name, DryRun: spec.DryRun,
-			Status: Running, Control: Agent, Started: g.config.Now(),
+			Status: Running, Control: event.Agent, Started: g.config.Now(),
 		},
 	}
 	causes, err := g.inherited(ctx, spec.Client)

@@ -26,10 +26,10 @@ func joinScopes(scopes []policy.Scope) string {
 }
 
 // card freezes the actions of one group into what the person is shown. The first speaks for them.
-func (r *Run) card(id string, members []*member) Approval {
+func (r *Run) card(id string, members []*member) event.Approval {
 	now, redact := r.gate.config.Now(), r.gate.config.Redact
 	a, d := members[0].action, members[0].decision
-	c := Approval{
+	c := event.Approval{
 		ID: id, RunID: r.id, Project: r.info.Project, Person: r.info.Person, RunName: r.info.Name,
 		Risk: d.Risk, Capability: a.Capability, Verb: a.Verb, Site: a.Site(), Cause: a.Cause,
 		Summary: clip(redact(summarise(a)), 2000), Status: Pending, Reason: d.Reason, Why: r.why(a, d),
@@ -55,7 +55,7 @@ func (r *Run) card(id string, members []*member) Approval {
 }
 
 // list adds an action to a card, and says nothing twice.
-func (r *Run) list(c *Approval, a Action) {
+func (r *Run) list(c *event.Approval, a Action) {
 	redact := r.gate.config.Redact
 	say := func(lines *[]string, more ...string) {
 		for _, text := range more {
@@ -68,7 +68,7 @@ func (r *Run) list(c *Approval, a Action) {
 		if len(text) > maxFieldBytes {
 			say(&c.Consequences, fmt.Sprintf("A field is cut short here: all %d bytes of it are sent.", len(text)))
 		}
-		return clip(redact(r.Concealed(Field{Name: name, Value: text})), maxFieldBytes)
+		return clip(redact(r.Concealed(event.Field{Name: name, Value: text})), maxFieldBytes)
 	}
 	say(&c.Consequences, a.Consequences...)
 	say(&c.Context, a.Story.Context...)
@@ -79,9 +79,9 @@ func (r *Run) list(c *Approval, a Action) {
 			c.Changes = append(c.Changes, e)
 		}
 	}
-	sent := event.Request{Verb: a.Verb, Target: clip(redact(a.Target), maxFieldBytes), Digest: a.Digest, Fields: []Field{}}
+	sent := event.Request{Verb: a.Verb, Target: clip(redact(a.Target), maxFieldBytes), Digest: a.Digest, Fields: []event.Field{}}
 	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
-		sent.Fields = append(sent.Fields, Field{Name: clip(redact(f.Name), 200), Value: value(f.Name, f.Value)})
+		sent.Fields = append(sent.Fields, event.Field{Name: clip(redact(f.Name), 200), Value: value(f.Name, f.Value)})
 	}
 	if more := len(a.Fields) - maxFields; more > 0 {
 		say(&c.Consequences, fmt.Sprintf("%d more fields are sent than are shown here.", more))
@@ -100,8 +100,8 @@ func confirmation(a policy.Action) string {
 }
 
 // causesBehind returns the causes of the marks that the named gate looks at.
-func (r *Run) causesBehind(reason string) []Cause {
-	causes := []Cause{}
+func (r *Run) causesBehind(reason string) []event.Cause {
+	causes := []event.Cause{}
 	if reason == "requested" || reason == "question" || reason == "takeover" {
 		return append(causes, r.marks.causes...)
 	}
@@ -143,7 +143,7 @@ func (r *Run) why(a Action, d policy.Decision) string {
 	}
 	var read []string
 	for _, mark := range r.marks.set {
-		causes := slices.DeleteFunc(r.causesBehind(d.Reason), func(c Cause) bool { return c.Mark != mark })
+		causes := slices.DeleteFunc(r.causesBehind(d.Reason), func(c event.Cause) bool { return c.Mark != mark })
 		if n := len(causes); n == 1 {
 			read = append(read, fmt.Sprintf("%s content (%s)", mark, causes[0].Source))
 		} else if n > 1 {

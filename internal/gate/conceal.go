@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/vault"
 )
 
@@ -54,7 +55,7 @@ func (c *concealed) Conceal(value string) {
 }
 
 // Concealed returns a field's value as it may be shown and stored.
-func (c *concealed) Concealed(f Field) string {
+func (c *concealed) Concealed(f event.Field) string {
 	if masked := MaskCards(f.Value); masked != f.Value || f.Value == "" {
 		return masked
 	}

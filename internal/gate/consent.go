@@ -42,14 +42,14 @@ type Pin struct {
 
 // consents is what a run's answers have settled beside its grants. It is used only with the turn.
 type consents struct {
-	gathering map[string]*hold    // by group: cards that are not yet shown
-	agreed    map[string]Approval // by group
-	declined  map[string]bool     // groups of a page's own requests that the person refused
-	finished  bool                // the agent has finished, and done nothing since
+	gathering map[string]*hold          // by group: cards that are not yet shown
+	agreed    map[string]event.Approval // by group
+	declined  map[string]bool           // groups of a page's own requests that the person refused
+	finished  bool                      // the agent has finished, and done nothing since
 }
 
 func newConsents() consents {
-	return consents{gathering: map[string]*hold{}, agreed: map[string]Approval{}, declined: map[string]bool{}}
+	return consents{gathering: map[string]*hold{}, agreed: map[string]event.Approval{}, declined: map[string]bool{}}
 }
 
 // answered drops the remembered answers that do not cover the action, and
@@ -76,7 +76,7 @@ func (r *Run) ride(a Action) string {
 func (r *Run) unwanted(a Action) error {
 	switch {
 	case !a.Held:
-	case r.consents.finished && r.info.Control != TakenOver:
+	case r.consents.finished && r.info.Control != event.TakenOver:
 		return tool.Deny("run_finished", "The run had finished, so nobody was asked about %s, and it was not sent.", describe(a))
 	case r.consents.declined[a.Group]:
 		return tool.Deny("denied_by_person", "The person refused the requests that this site's pages send by themselves.")

@@ -10,18 +10,8 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-//go:fix inline
-type Control = event.Control
-
-//go:fix inline
-const (
-	Agent     = event.Agent
-	Paused    = event.Paused
-	TakenOver = event.TakenOver
-)
-
 // Control returns who may act.
-func (r *Run) Control() Control {
+func (r *Run) Control() event.Control {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.info.Control
@@ -35,13 +25,13 @@ func (r *Run) ControlChanged() <-chan struct{} {
 }
 
 // SetControl pauses the run, hands it to the person, or gives it back.
-func (r *Run) SetControl(ctx context.Context, actor string, control Control) error {
+func (r *Run) SetControl(ctx context.Context, actor string, control event.Control) error {
 	r.gate.turn.Lock()
 	defer r.gate.unlockHeard(ctx)
 	return r.setControl(ctx, actor, control)
 }
 
-func (r *Run) setControl(ctx context.Context, actor string, control Control) error {
+func (r *Run) setControl(ctx context.Context, actor string, control event.Control) error {
 	if err := r.alive(); err != nil || control == r.info.Control {
 		return err
 	}
@@ -54,7 +44,7 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 	r.gate.notify(Notice{Run: r.id, Control: true})
 	for _, h := range r.gate.holds(r) {
 		// Taking over is the answer to a request for that.
-		if control == TakenOver && h.card.Capability == policy.Takeover && actor == Actor(r.info.Person) {
+		if control == event.TakenOver && h.card.Capability == policy.Takeover && actor == Actor(r.info.Person) {
 			if err := h.close(ctx, actor, Approved, ""); err != nil {
 				return err
 			}
@@ -68,7 +58,7 @@ func (r *Run) setControl(ctx context.Context, actor string, control Control) err
 func (r *Run) Frame(ctx context.Context, artifactID string) (bool, error) {
 	r.gate.turn.Lock()
 	defer r.gate.turn.Unlock()
-	if r.info.Status != Running || r.info.Control == TakenOver {
+	if r.info.Status != Running || r.info.Control == event.TakenOver {
 		return false, nil
 	}
 	frame := ledger.Event{Run: r.id, Project: r.info.Project, Actor: "host", Artifacts: []string{artifactID}}
@@ -77,10 +67,12 @@ func (r *Run) Frame(ctx context.Context, artifactID string) (bool, error) {
 }
 
 // AwaitResume returns when the run is not paused.
-func (r *Run) AwaitResume(ctx context.Context) error { return r.awaitControl(ctx, Agent, TakenOver) }
+func (r *Run) AwaitResume(ctx context.Context) error {
+	return r.awaitControl(ctx, event.Agent, event.TakenOver)
+}
 
 // awaitControl returns when control is in one of the given states.
-func (r *Run) awaitControl(ctx context.Context, wanted ...Control) error {
+func (r *Run) awaitControl(ctx context.Context, wanted ...event.Control) error {
 	for {
 		r.mu.Lock()
 		control, changed := r.info.Control, r.changed
@@ -107,8 +99,8 @@ func (r *Run) awaitChange(ctx context.Context, changed <-chan struct{}) error {
 
 func (r *Run) inControl(a Action) error {
 	switch {
-	case a.Held || r.info.Control == Agent:
-	case r.info.Control == TakenOver:
+	case a.Held || r.info.Control == event.Agent:
+	case r.info.Control == event.TakenOver:
 		return tool.Pause("person_has_control", "The person has taken over. Try again after they resume the run.")
 	case a.Capability != policy.Observe:
 		return tool.Pause("run_paused", "The person has paused this run. Try again after they resume it.")
@@ -119,5 +111,5 @@ func (r *Run) inControl(a Action) error {
 // suspends reports whether a request that writes must wait until the run is resumed.
 // In a takeover the person has the screens, and their answers count.
 func (r *Run) suspends(a Action, approved bool) bool {
-	return r.info.Control == Paused || r.info.Control == TakenOver && !approved && !a.Surface.IsScreen()
+	return r.info.Control == event.Paused || r.info.Control == event.TakenOver && !approved && !a.Surface.IsScreen()
 }

@@ -9,12 +9,6 @@ import (
 	"github.com/belay-host/belay/policy"
 )
 
-//go:fix inline
-type Entry = event.Decision
-
-//go:fix inline
-type Facts = event.Facts
-
 // recordDecision records an entry with only its free text redacted. If the ledger
 // masked it whole, a password such as "private" would spoil the replay.
 func (r *Run) recordDecision(ctx context.Context, step string, e event.Decision) error {

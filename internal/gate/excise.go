@@ -12,30 +12,24 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-//go:fix inline
-type Excision = event.Excision
-
-//go:fix inline
-type Statement = event.Statement
-
 // Excise withdraws the outside causes with the given event numbers, or all of
 // them if there are none. With deferred, it only stops them being inherited.
 // The caller clears the content from the agent's history and surfaces first.
-func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events []int64, deferred bool) (Excision, error) {
+func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events []int64, deferred bool) (event.Excision, error) {
 	g.turn.Lock()
 	defer g.unlock()
 	runs, listed := g.Runs(ctx)
 	info, err := g.Info(ctx, runID)
 	if err = cmp.Or(err, listed); err != nil {
-		return Excision{}, err
+		return event.Excision{}, err
 	}
 	r := g.live[runID]
 	e, err := g.PlanExcision(ctx, info, events)
 	if err != nil {
-		return Excision{}, err
+		return event.Excision{}, err
 	}
 	e.Actor, e.Reason, e.Deferred = actor, g.config.Redact(reason), deferred || r == nil
-	named := func(c Cause) bool { return c.Mark == policy.Outside && slices.Contains(e.Events, c.Event) }
+	named := func(c event.Cause) bool { return c.Mark == policy.Outside && slices.Contains(e.Events, c.Event) }
 	kept := slices.DeleteFunc(slices.Clone(info.Causes), named)
 	if !e.Deferred {
 		// A policy's own further marks are not outside content, and stay.
@@ -45,17 +39,17 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 		})
 		for _, h := range g.holds(r) {
 			if err := h.close(ctx, actor, Stale, "the content behind it was excised"); err != nil {
-				return Excision{}, err
+				return event.Excision{}, err
 			}
 		}
 	}
 	if e.Signature, err = g.config.Ledger.Sign(mustJSON(e.Statement)); err != nil {
-		return Excision{}, err
+		return event.Excision{}, err
 	}
 	if _, err := g.record(ctx, ledger.Event{Run: runID, Project: info.Project, Actor: actor}, e); err != nil {
-		return Excision{}, err
+		return event.Excision{}, err
 	}
-	rows := map[string]*Info{}
+	rows := map[string]*event.Run{}
 	for _, other := range runs {
 		if !slices.ContainsFunc(other.Causes, named) {
 			continue
@@ -77,8 +71,8 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 }
 
 // PlanExcision returns what excising the events from a run would take out.
-func (g *Gate) PlanExcision(ctx context.Context, info Info, events []int64) (Excision, error) {
-	e := Excision{Statement: Statement{Run: info.ID, Time: g.config.Now().UTC(), Pre: info.Marks, Post: info.Marks}}
+func (g *Gate) PlanExcision(ctx context.Context, info event.Run, events []int64) (event.Excision, error) {
+	e := event.Excision{Statement: event.Statement{Run: info.ID, Time: g.config.Now().UTC(), Pre: info.Marks, Post: info.Marks}}
 	var choices []string
 	for _, c := range info.Causes {
 		if c.Mark != policy.Outside || c.Excised {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -21,9 +22,9 @@ func TestNoFrameIsRecordedInATakeoverOrAfterTheEnd(t *testing.T) {
 			t.Errorf("%s: recorded is %v", when, recorded)
 		}
 	}
-	for _, control := range []gate.Control{gate.Paused, gate.TakenOver, gate.Agent} {
+	for _, control := range []event.Control{event.Paused, event.TakenOver, event.Agent} {
 		must(t, r.SetControl(ctx, owner, control))
-		frame(string(control), control != gate.TakenOver)
+		frame(string(control), control != event.TakenOver)
 	}
 	must(t, r.End(ctx, owner, gate.Stopped))
 	frame("after the end", false)

@@ -26,6 +26,7 @@ import (
 
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -76,10 +77,10 @@ func New(ctx context.Context, config Config) (*Gate, error) {
 	j, db := &journal{config: config, subscribers: map[*func(Notice)]bool{}}, config.Store
 	g := &Gate{
 		journal:   j,
-		roster:    &roster{rows: store.NewTable[Info](db, "runs"), live: map[string]*Run{}, unstored: map[string]*Run{}},
+		roster:    &roster{rows: store.NewTable[event.Run](db, "runs"), live: map[string]*Run{}, unstored: map[string]*Run{}},
 		grantBook: &grantBook{j: j, rows: store.NewTable[policy.Grant](db, "grants")},
-		cards:     &cards{j: j, rows: store.NewTable[Approval](db, "approvals")},
-		intents:   &intents{j: j, rows: store.NewTable[Write](db, "writes")},
+		cards:     &cards{j: j, rows: store.NewTable[event.Approval](db, "approvals")},
+		intents:   &intents{j: j, rows: store.NewTable[event.Write](db, "writes")},
 		meter:     &meter{rows: store.NewTable[usage](db, "usage"), used: map[string]*usage{}},
 	}
 	if err := g.recover(ctx); err != nil {

@@ -27,7 +27,7 @@ func (c *cards) ask(ctx context.Context, r *Run, a Action, d policy.Decision) (w
 	for _, h := range open {
 		first := h.members[0].action
 		if h.has(a.Digest) || a.Group == first.Group && (a.Group != "" && h.card.Risk >= d.Risk || a.Shape != "" && first.Shape == a.Shape && h.card.Risk == d.Risk) {
-			shared := h.edit(func(card *Approval) { card.Repeats++ })
+			shared := h.edit(func(card *event.Approval) { card.Repeats++ })
 			shared.Step, shared.Surface, shared.Held, shared.Navigation = a.Step, a.Surface, a.Held, a.Navigation
 			c.j.notify(Notice{Run: r.id, Approval: &shared})
 			return h.follower(a), nil
@@ -86,7 +86,7 @@ func (h *hold) open(ctx context.Context) error {
 	r, c := h.run, h.run.gate.cards
 	slices.SortStableFunc(h.members, func(a, b *member) int { return int(b.decision.Risk) - int(a.decision.Risk) })
 	card := r.card(h.id, h.members)
-	h.card, h.withheld = card, r.info.Control == TakenOver
+	h.card, h.withheld = card, r.info.Control == event.TakenOver
 	if err := h.save(ctx, "host", card); err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (h *hold) open(ctx context.Context) error {
 	c.j.notify(Notice{Run: r.id, Approval: &card})
 	go h.watch(context.WithoutCancel(ctx))
 	r.update(func() {
-		if r.info.Prompts++; r.preview != nil && r.info.Control != TakenOver {
+		if r.info.Prompts++; r.preview != nil && r.info.Control != event.TakenOver {
 			go h.addPreview(context.WithoutCancel(ctx), r.preview)
 		}
 	})
@@ -104,11 +104,11 @@ func (h *hold) open(ctx context.Context) error {
 }
 
 // save stores the card. One from a takeover may hold what the person typed, which is for their eyes only.
-func (h *hold) save(ctx context.Context, actor string, card Approval) error {
+func (h *hold) save(ctx context.Context, actor string, card event.Approval) error {
 	if h.withheld {
-		card.Fields, card.Changes, card.Also = []Field{}, nil, slices.Clone(card.Also)
+		card.Fields, card.Changes, card.Also = []event.Field{}, nil, slices.Clone(card.Also)
 		for i := range card.Also {
-			card.Also[i].Fields = []Field{}
+			card.Also[i].Fields = []event.Field{}
 		}
 	}
 	return h.run.gate.saveApproval(ctx, actor, card)

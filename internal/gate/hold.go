@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -15,7 +16,7 @@ type hold struct {
 	id       string
 	run      *Run
 	members  []*member // the riskiest first, once the card is open
-	card     Approval
+	card     event.Approval
 	withheld bool // its values are not stored
 	closed   chan struct{}
 	changed  chan struct{} // grants were added, so the answer may be known now
@@ -58,10 +59,10 @@ func (h *hold) moot() bool {
 
 // waiter blocks until there is reason to decide again. It returns the approval
 // if that reason is the person's yes to this very action.
-type waiter func(context.Context) (yes *Approval, err error)
+type waiter func(context.Context) (yes *event.Approval, err error)
 
 // edit changes the card, and returns it.
-func (h *hold) edit(change func(*Approval)) Approval {
+func (h *hold) edit(change func(*event.Approval)) event.Approval {
 	h.run.gate.cards.mu.Lock()
 	defer h.run.gate.cards.mu.Unlock()
 	change(&h.card)
@@ -69,9 +70,9 @@ func (h *hold) edit(change func(*Approval)) Approval {
 }
 
 // current returns the card, having closed it if its time is up.
-func (h *hold) current(ctx context.Context) (Approval, error) {
+func (h *hold) current(ctx context.Context) (event.Approval, error) {
 	g := h.run.gate
-	if card := h.edit(func(*Approval) {}); g.config.Now().Before(card.ExpiresAt) {
+	if card := h.edit(func(*event.Approval) {}); g.config.Now().Before(card.ExpiresAt) {
 		return card, nil
 	}
 	g.turn.Lock()
@@ -95,7 +96,7 @@ func (h *hold) addPreview(ctx context.Context, preview func(context.Context) str
 	g.turn.Lock()
 	defer g.unlock()
 	if artifact != "" && h.card.Status == Pending {
-		h.edit(func(card *Approval) { card.PreviewArtifacts = []string{artifact} }) // stored when the card closes
+		h.edit(func(card *event.Approval) { card.PreviewArtifacts = []string{artifact} }) // stored when the card closes
 		g.notify(Notice{Run: h.run.id})
 	}
 }
@@ -125,7 +126,7 @@ func (h *hold) watch(ctx context.Context) {
 
 // waiter returns the wait of an action that is on the card.
 func (h *hold) waiter(m *member) waiter {
-	return func(ctx context.Context) (*Approval, error) {
+	return func(ctx context.Context) (*event.Approval, error) {
 		select {
 		case <-h.closed:
 		case <-ctx.Done():
@@ -139,7 +140,7 @@ func (h *hold) waiter(m *member) waiter {
 		case h.card.Status != Approved:
 			return nil, h.refusal(m.action)
 		case !m.action.Held:
-			if err := h.run.awaitControl(ctx, Agent); err != nil {
+			if err := h.run.awaitControl(ctx, event.Agent); err != nil {
 				return nil, err
 			}
 		}
@@ -164,7 +165,7 @@ func errWithdrawn() error {
 // follower returns the wait of an action behind the card. A yes releases only
 // the requests that were shown; a no refuses them all.
 func (h *hold) follower(a Action) waiter {
-	return func(ctx context.Context) (*Approval, error) {
+	return func(ctx context.Context) (*event.Approval, error) {
 		select {
 		case <-h.closed:
 		case <-ctx.Done():

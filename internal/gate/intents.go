@@ -12,33 +12,19 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-//go:fix inline
-type Fate = event.Fate
-
-//go:fix inline
-const (
-	InFlight = event.InFlight
-	Done     = event.Done
-	NotSent  = event.NotSent
-	Unknown  = event.Unknown
-)
-
-//go:fix inline
-type Write = event.Write
-
 // intents is the one record of which writes were sent, and so the one place that
 // keeps any from being sent twice. An intent is on disk before its write leaves,
 // and stays until the write is known to have arrived or not.
 type intents struct {
 	j    *journal
-	rows *store.Table[Write]
+	rows *store.Table[event.Write]
 
 	mu      sync.Mutex    // guards the fields below
-	open    []Write       // in flight or unanswered, oldest first; replaced, never changed
+	open    []event.Write // in flight or unanswered, oldest first; replaced, never changed
 	settled chan struct{} // closed and replaced when open is
 }
 
-func (in *intents) replace(open []Write) {
+func (in *intents) replace(open []event.Write) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.settled != nil {
@@ -49,11 +35,11 @@ func (in *intents) replace(open []Write) {
 
 // standing returns the open writes that match. The last attempt stands for those
 // that it was a resend of; if it turns out not to have been sent, they count again.
-func (in *intents) standing(match func(Write) bool) (writes []Write, settled <-chan struct{}) {
+func (in *intents) standing(match func(event.Write) bool) (writes []event.Write, settled <-chan struct{}) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for i, w := range in.open {
-		if match(w) && !slices.ContainsFunc(in.open[i+1:], func(later Write) bool { return later.Key == w.Key }) {
+		if match(w) && !slices.ContainsFunc(in.open[i+1:], func(later event.Write) bool { return later.Key == w.Key }) {
 			writes = append(writes, w)
 		}
 	}
@@ -61,13 +47,13 @@ func (in *intents) standing(match func(Write) bool) (writes []Write, settled <-c
 }
 
 // earlier returns the project's open write that a would repeat, if there is one.
-func (r *Run) earlier(a Action) (found *Write) {
-	writes, _ := r.gate.standing(func(w Write) bool {
+func (r *Run) earlier(a Action) (found *event.Write) {
+	writes, _ := r.gate.standing(func(w event.Write) bool {
 		return w.Project == r.info.Project && (w.Digest == a.Digest || a.Likeness != "" && w.Likeness == a.Likeness)
 	})
-	writes = slices.DeleteFunc(writes, func(w Write) bool { return w.Fate == InFlight && r.worksBeside(w.Run) })
+	writes = slices.DeleteFunc(writes, func(w event.Write) bool { return w.Fate == event.InFlight && r.worksBeside(w.Run) })
 	for _, w := range writes {
-		if found == nil || w.Digest == a.Digest || found.Digest != a.Digest && w.Fate == Unknown {
+		if found == nil || w.Digest == a.Digest || found.Digest != a.Digest && w.Fate == event.Unknown {
 			found = &w
 		}
 	}
@@ -80,7 +66,7 @@ func (r *Run) worksBeside(id string) bool {
 	return live && other != r && r.batch != "" && other.batch == r.batch && other.info.Person == r.info.Person
 }
 
-func (in *intents) intend(ctx context.Context, w Write) error {
+func (in *intents) intend(ctx context.Context, w event.Write) error {
 	if err := in.rows.Put(ctx, w.ID, w); err != nil {
 		return err
 	}
@@ -91,29 +77,29 @@ func (in *intents) intend(ctx context.Context, w Write) error {
 	return nil
 }
 
-func (in *intents) recordWrite(ctx context.Context, actor string, w Write) error {
+func (in *intents) recordWrite(ctx context.Context, actor string, w event.Write) error {
 	_, err := in.j.record(ctx, ledger.Event{Run: w.Run, Project: w.Project, Step: w.Step, Actor: actor}, w)
 	return err
 }
 
 // settle records what became of a write, and reports whether it was open.
-func (in *intents) settle(ctx context.Context, actor, id string, fate Fate, detail string) (bool, error) {
+func (in *intents) settle(ctx context.Context, actor, id string, fate event.Fate, detail string) (bool, error) {
 	open := slices.Clone(in.open)
-	at := slices.IndexFunc(open, func(w Write) bool { return w.ID == id })
+	at := slices.IndexFunc(open, func(w event.Write) bool { return w.ID == id })
 	if at < 0 {
 		return false, nil
 	}
-	if fate != Done && fate != NotSent && fate != Unknown {
+	if fate != event.Done && fate != event.NotSent && fate != event.Unknown {
 		return true, tool.Fail("bad_fate", "%q is no fate. Use done or not_sent.", fate)
 	}
 	w := &open[at]
 	w.Fate, w.Detail = fate, clip(in.j.config.Redact(detail), 500)
-	rows := map[string]*Write{id: nil}
-	if fate == Unknown {
+	rows := map[string]*event.Write{id: nil}
+	if fate == event.Unknown {
 		rows[id] = w
 	}
 	for _, attempt := range open[:at] {
-		if fate == Done && attempt.Key == w.Key {
+		if fate == event.Done && attempt.Key == w.Key {
 			rows[attempt.ID] = nil
 		}
 	}
@@ -123,18 +109,18 @@ func (in *intents) settle(ctx context.Context, actor, id string, fate Fate, deta
 	}
 	if err != nil {
 		// Its sender is told of a failure, and will try again. A restart would find it unknown too.
-		w.Fate, w.Detail, rows = Unknown, "what became of it could not be recorded", nil
+		w.Fate, w.Detail, rows = event.Unknown, "what became of it could not be recorded", nil
 	}
-	in.replace(slices.DeleteFunc(open, func(w Write) bool { row, changed := rows[w.ID]; return changed && row == nil }))
+	in.replace(slices.DeleteFunc(open, func(w event.Write) bool { row, changed := rows[w.ID]; return changed && row == nil }))
 	return true, err
 }
 
 // SettleWrite records the fate of an earlier write that was [Unknown], and so
 // of every attempt that it was a resend of.
-func (in *intents) SettleWrite(ctx context.Context, actor, id string, fate Fate, detail string) error {
+func (in *intents) SettleWrite(ctx context.Context, actor, id string, fate event.Fate, detail string) error {
 	in.j.turn.Lock()
 	defer in.j.unlock()
-	last, _ := in.standing(func(w Write) bool { return w.ID == id && w.Fate == Unknown })
+	last, _ := in.standing(func(w event.Write) bool { return w.ID == id && w.Fate == event.Unknown })
 	if len(last) == 0 {
 		return tool.Fail("no_such_write", "No write of unknown fate has the id %q. `belay writes` lists them.", id)
 	}
@@ -149,22 +135,22 @@ func (in *intents) SettleWrite(ctx context.Context, actor, id string, fate Fate,
 }
 
 // UnknownWrites returns the writes whose fate is unknown, newest first.
-func (in *intents) UnknownWrites() []Write {
-	writes, _ := in.standing(func(w Write) bool { return w.Fate == Unknown })
+func (in *intents) UnknownWrites() []event.Write {
+	writes, _ := in.standing(func(w event.Write) bool { return w.Fate == event.Unknown })
 	slices.Reverse(writes)
-	return append([]Write{}, writes...)
+	return append([]event.Write{}, writes...)
 }
 
 // Writes returns what became of each write that a run began after a ledger entry,
 // oldest first: its last entry. An intent is dropped once settled, but these stay.
-func (in *intents) Writes(ctx context.Context, run string, after int64) (writes []ledger.Typed[Write], err error) {
-	for e, err := range ledger.Select[Write](ctx, in.j.config.Ledger, ledger.Query{Run: run, After: after}) {
+func (in *intents) Writes(ctx context.Context, run string, after int64) (writes []ledger.Typed[event.Write], err error) {
+	for e, err := range ledger.Select[event.Write](ctx, in.j.config.Ledger, ledger.Query{Run: run, After: after}) {
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(writes, func(w ledger.Typed[Write]) bool { return w.Data.ID == e.Data.ID }); i >= 0 {
+		if i := slices.IndexFunc(writes, func(w ledger.Typed[event.Write]) bool { return w.Data.ID == e.Data.ID }); i >= 0 {
 			writes[i] = e
-		} else if e.Data.Fate == InFlight { // otherwise it settles one from before
+		} else if e.Data.Fate == event.InFlight { // otherwise it settles one from before
 			writes = append(writes, e)
 		}
 	}
@@ -173,19 +159,19 @@ func (in *intents) Writes(ctx context.Context, run string, after int64) (writes 
 
 // Unsettled returns the project's earlier write with this digest, if it is in
 // flight or of unknown fate, so that a caller can read it back first.
-func (r *Run) Unsettled(digest string) (Write, bool) {
+func (r *Run) Unsettled(digest string) (event.Write, bool) {
 	if w := r.earlier(Action{Digest: digest}); w != nil {
 		return *w, true
 	}
-	return Write{}, false
+	return event.Write{}, false
 }
 
 // Unanswered returns the run's writes that have no answer, oldest first. Until
 // ctx ends, it waits for those that are in flight.
-func (r *Run) Unanswered(ctx context.Context) []Write {
+func (r *Run) Unanswered(ctx context.Context) []event.Write {
 	for {
-		writes, settled := r.gate.standing(func(w Write) bool { return w.Run == r.id })
-		if !slices.ContainsFunc(writes, func(w Write) bool { return w.Fate == InFlight }) {
+		writes, settled := r.gate.standing(func(w event.Write) bool { return w.Run == r.id })
+		if !slices.ContainsFunc(writes, func(w event.Write) bool { return w.Fate == event.InFlight }) {
 			return writes
 		}
 		select {

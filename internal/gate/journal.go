@@ -14,11 +14,11 @@ import (
 // Notice tells a subscriber that something changed.
 type Notice struct {
 	Run      string
-	Approval *Approval // opened, if its status is pending; else changed or closed
-	Grants   bool      // with no Run, those of any run may have changed
-	Control  bool      // control or status
+	Approval *event.Approval // opened, if its status is pending; else changed or closed
+	Grants   bool            // with no Run, those of any run may have changed
+	Control  bool            // control or status
 	Marks    bool
-	Excision *Excision
+	Excision *event.Excision
 
 	delivered chan struct{} // closed once every subscriber has had it
 }

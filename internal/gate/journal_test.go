@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -14,9 +15,9 @@ func TestCommandHasTakenEffectOnReturnThoughASubscriberWasBusy(t *testing.T) {
 	ctx := t.Context()
 	site := policy.Grant{Capability: policy.Site, Resource: "b.example", Scope: policy.Global}
 	for name, command := range map[string]func(w *world, r *gate.Run, id string) error{
-		"approve": func(w *world, _ *gate.Run, id string) error { return w.Approve(ctx, gate.Owner, id, gate.Answer{}) },
+		"approve": func(w *world, _ *gate.Run, id string) error { return w.Approve(ctx, gate.Owner, id, event.Answer{}) },
 		"deny":    func(w *world, _ *gate.Run, id string) error { return w.Deny(ctx, gate.Owner, id, false) },
-		"pause":   func(_ *world, r *gate.Run, _ string) error { return r.SetControl(ctx, owner, gate.Paused) },
+		"pause":   func(_ *world, r *gate.Run, _ string) error { return r.SetControl(ctx, owner, event.Paused) },
 		"grant": func(w *world, _ *gate.Run, _ string) error {
 			_, err := w.AddGrants(ctx, owner, site)
 			return err

@@ -15,10 +15,7 @@ import (
 // maxCauses is how many sources of one mark a run lists. The rest share an entry.
 const maxCauses = 100
 
-//go:fix inline
-type Cause = event.Cause
-
-func sameOrigin(c, other Cause) bool {
+func sameOrigin(c, other event.Cause) bool {
 	return c.Mark == other.Mark && cmp.Or(c.Site, c.Source) == cmp.Or(other.Site, other.Source) && !c.Excised
 }
 
@@ -28,16 +25,16 @@ func markLabel(m policy.Mark) string { return "read_" + string(m) }
 type marks struct {
 	mu     sync.Mutex // guards the fields below
 	set    []policy.Mark
-	causes []Cause
+	causes []event.Cause
 }
 
-func (m *marks) list() ([]policy.Mark, []Cause) {
+func (m *marks) list() ([]policy.Mark, []event.Cause) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.set), slices.Clone(m.causes)
 }
 
-func (m *marks) put(set []policy.Mark, causes []Cause) {
+func (m *marks) put(set []policy.Mark, causes []event.Cause) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.set, m.causes = set, causes
@@ -47,7 +44,7 @@ func (m *marks) put(set []policy.Mark, causes []Cause) {
 // fails, the content must be withheld. The client's other live runs get the
 // mark too: one model reads for all of them.
 func (r *Run) Mark(ctx context.Context, mark policy.Mark, source string) error {
-	cause := Cause{Mark: mark, Source: source, Run: r.id}
+	cause := event.Cause{Mark: mark, Source: source, Run: r.id}
 	if cause.Site = (policy.Action{Capability: policy.Site, Target: source}).Site(); cause.Site != "" {
 		if end := strings.IndexAny(source, "?#"); end >= 0 {
 			cause.Source = source[:end]
@@ -76,13 +73,13 @@ func (r *Run) Mark(ctx context.Context, mark policy.Mark, source string) error {
 	return nil
 }
 
-func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
+func (r *Run) mark(ctx context.Context, cause *event.Cause) (added bool, err error) {
 	if !r.marks.isNew(cause) {
 		return false, nil
 	}
 	cause.Source = clip(r.gate.config.Redact(cause.Source), 500)
 	step := r.policy.Step(r.marks.set, markLabel(cause.Mark), false)
-	seq, err := r.record(ctx, "host", r.step, event.Mark{Transition: step, Data: Facts{Mark: cause.Mark, Source: cause.Source}})
+	seq, err := r.record(ctx, "host", r.step, event.Mark{Transition: step, Data: event.Facts{Mark: cause.Mark, Source: cause.Source}})
 	if err != nil {
 		return false, err
 	}
@@ -95,7 +92,7 @@ func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 	site := r.marks.privateSite()
 	r.marks.put(step.Post, append(slices.Clip(r.marks.causes), *cause))
 	r.gate.notify(Notice{Run: r.id, Marks: true})
-	excised := slices.ContainsFunc(r.marks.causes, func(c Cause) bool { return c.Excised })
+	excised := slices.ContainsFunc(r.marks.causes, func(c event.Cause) bool { return c.Excised })
 	if slices.Equal(step.Pre, step.Post) && site == r.marks.privateSite() && !excised {
 		return true, nil // one more source changes no decision, so it is saved with the run's end
 	}
@@ -103,7 +100,7 @@ func (r *Run) mark(ctx context.Context, cause *Cause) (added bool, err error) {
 }
 
 // isNew reports whether a cause is to be listed, and renames one that is too many.
-func (m *marks) isNew(cause *Cause) bool {
+func (m *marks) isNew(cause *event.Cause) bool {
 	count := 0
 	for _, c := range m.causes {
 		if sameOrigin(c, *cause) {
@@ -116,10 +113,10 @@ func (m *marks) isNew(cause *Cause) bool {
 	if count >= maxCauses {
 		cause.Source, cause.Site = "other sources", ""
 	}
-	return count < maxCauses || !slices.ContainsFunc(m.causes, func(c Cause) bool { return sameOrigin(c, *cause) })
+	return count < maxCauses || !slices.ContainsFunc(m.causes, func(c event.Cause) bool { return sameOrigin(c, *cause) })
 }
 
-func (r *Run) grantedAsPublic(c Cause) bool {
+func (r *Run) grantedAsPublic(c event.Cause) bool {
 	return slices.ContainsFunc(r.inForce(), func(g policy.Grant) bool {
 		source := policy.Action{Capability: g.Capability, Verb: "read", Target: strings.TrimPrefix(c.Source, "plugin:")}
 		return g.Constraints.Public && !g.Deny && g.Covers(source)
@@ -142,15 +139,15 @@ func (m *marks) privateSite() string {
 }
 
 // inherited returns the causes that a client's earlier runs pass on to its next.
-func (t *roster) inherited(ctx context.Context, client string) ([]Cause, error) {
-	causes := []Cause{}
+func (t *roster) inherited(ctx context.Context, client string) ([]event.Cause, error) {
+	causes := []event.Cause{}
 	if client == "" {
 		return causes, nil
 	}
 	earlier, err := t.Runs(ctx)
 	for _, info := range slices.Backward(earlier) {
 		for _, cause := range info.Causes {
-			if info.Client == client && !cause.Excised && !slices.ContainsFunc(causes, func(c Cause) bool { return sameOrigin(c, cause) }) {
+			if info.Client == client && !cause.Excised && !slices.ContainsFunc(causes, func(c event.Cause) bool { return sameOrigin(c, cause) }) {
 				causes = append(causes, cause)
 			}
 		}
@@ -159,7 +156,7 @@ func (t *roster) inherited(ctx context.Context, client string) ([]Cause, error) 
 }
 
 // marksOf returns the marks that the causes set under a policy.
-func marksOf(rules *policy.Policy, causes []Cause) []policy.Mark {
+func marksOf(rules *policy.Policy, causes []event.Cause) []policy.Mark {
 	marks := []policy.Mark{}
 	for _, c := range causes {
 		marks = append(marks, rules.Labels[markLabel(c.Mark)].Sets...)

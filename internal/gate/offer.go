@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -17,7 +18,7 @@ const (
 )
 
 // offer says on a card which answers it takes.
-func (r *Run) offer(c *Approval, members []*member) {
+func (r *Run) offer(c *event.Approval, members []*member) {
 	a := members[0].action
 	all := func(test func(*member) bool) bool {
 		return !slices.ContainsFunc(members, func(m *member) bool { return !test(m) })
@@ -56,7 +57,7 @@ func (r *Run) offer(c *Approval, members []*member) {
 }
 
 // freed words the text that "this only reads" leaves free, and lists on the card what the person can add to that.
-func (r *Run) freed(c *Approval, members []*member) (text string) {
+func (r *Run) freed(c *event.Approval, members []*member) (text string) {
 	var search, sql []string
 	for _, m := range members {
 		p := m.action.Reads

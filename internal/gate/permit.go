@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -29,7 +30,7 @@ type Permit struct {
 func (p *Permit) Sent() int { return int(p.sent.Load()) }
 
 // permit carries out what an allowed decision changes.
-func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*Permit, error) {
+func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *event.Approval) (*Permit, error) {
 	g := r.gate
 	p := &Permit{run: r, action: a.Action, Reads: d.Reads}
 	if yes != nil {
@@ -48,13 +49,13 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 	if a.Capability != policy.External || a.Verb == "upload" || a.Grant != nil || d.Reads || d.covered != nil {
 		return p, nil
 	}
-	w := Write{
+	w := event.Write{
 		ID: NewID("wrt"), Run: r.id, Project: r.info.Project, Person: r.info.Person, Step: a.Step, Verb: a.Verb,
 		Target: g.config.Redact(a.Target), Summary: g.config.Redact(summarise(a)), Digest: a.Digest, Likeness: a.Likeness,
-		Fate: InFlight, Time: g.config.Now(),
+		Fate: event.InFlight, Time: g.config.Now(),
 	}
 	w.Key = w.ID
-	if earlier := r.earlier(a); earlier != nil && earlier.Fate == Unknown {
+	if earlier := r.earlier(a); earlier != nil && earlier.Fate == event.Unknown {
 		w.Key = earlier.Key // the person chose to send it again
 	}
 	if err := g.intend(ctx, w); err != nil {
@@ -62,7 +63,7 @@ func (r *Run) permit(ctx context.Context, a Action, d ruling, yes *Approval) (*P
 	}
 	p.ID, p.Key, p.limits = w.ID, w.Key, r.limits(a.Action)
 	if err := g.meter.charge(ctx, p.limits, a.Action, 1); err != nil {
-		return nil, errors.Join(err, p.settle(ctx, NotSent, "it could not be counted"))
+		return nil, errors.Join(err, p.settle(ctx, event.NotSent, "it could not be counted"))
 	}
 	return p, nil
 }
@@ -73,14 +74,14 @@ func (p *Permit) flush(ctx context.Context) error {
 		return nil
 	}
 	if err := p.run.gate.config.Ledger.Sync(context.WithoutCancel(ctx)); err != nil {
-		return errors.Join(fmt.Errorf("record the write: %w", err), p.Settle(ctx, NotSent, "it could not be recorded"))
+		return errors.Join(fmt.Errorf("record the write: %w", err), p.Settle(ctx, event.NotSent, "it could not be recorded"))
 	}
 	return nil
 }
 
 // Settle records what became of the write. A write left [Unknown] may be
 // settled again, after a readback. For other permits it does nothing.
-func (p *Permit) Settle(ctx context.Context, fate Fate, detail string) error {
+func (p *Permit) Settle(ctx context.Context, fate event.Fate, detail string) error {
 	if p == nil {
 		return nil
 	}
@@ -89,13 +90,13 @@ func (p *Permit) Settle(ctx context.Context, fate Fate, detail string) error {
 	return p.settle(ctx, fate, detail)
 }
 
-func (p *Permit) settle(ctx context.Context, fate Fate, detail string) error {
+func (p *Permit) settle(ctx context.Context, fate event.Fate, detail string) error {
 	g := p.run.gate
-	if p.parent != nil && fate == NotSent {
+	if p.parent != nil && fate == event.NotSent {
 		p.parent.sent.Add(-1)
 	}
 	p.parent = nil
-	if open, err := g.settle(ctx, "host", p.ID, fate, detail); !open || err != nil || fate != NotSent {
+	if open, err := g.settle(ctx, "host", p.ID, fate, detail); !open || err != nil || fate != event.NotSent {
 		return err
 	}
 	return g.meter.charge(ctx, p.limits, p.action, -1)

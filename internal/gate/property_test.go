@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -59,7 +60,7 @@ func interleave(w *world, seed uint64) map[string]int {
 						mu.Lock()
 						sent[a.Digest]++
 						mu.Unlock()
-						_ = permit.Settle(ctx, []gate.Fate{gate.Done, gate.Done, gate.NotSent, gate.Unknown}[random.IntN(4)], "")
+						_ = permit.Settle(ctx, []event.Fate{event.Done, event.Done, event.NotSent, event.Unknown}[random.IntN(4)], "")
 					}
 					giveUp()
 				}
@@ -87,13 +88,13 @@ func interleave(w *world, seed uint64) map[string]int {
 }
 
 // answerAtRandom ignores errors: the card may have closed meanwhile.
-func answerAtRandom(w *world, random *rand.Rand, card gate.Approval) {
+func answerAtRandom(w *world, random *rand.Rand, card event.Approval) {
 	ctx := w.t.Context()
 	if random.IntN(3) == 0 {
 		_, _ = w.Revoke(ctx, owner, func(g policy.Grant) bool { return g.Constraints.Shape != card.Shape })
 	}
 	scope := []policy.Scope{policy.Once, policy.Once, policy.Run, policy.Project, policy.Global}[random.IntN(5)]
-	if n := random.IntN(60); n < 15 || w.Approve(ctx, gate.Owner, card.ID, gate.Answer{Scope: scope}) != nil {
+	if n := random.IntN(60); n < 15 || w.Approve(ctx, gate.Owner, card.ID, event.Answer{Scope: scope}) != nil {
 		_ = w.Deny(ctx, gate.Owner, card.ID, n == 0)
 	}
 }
@@ -101,15 +102,15 @@ func answerAtRandom(w *world, random *rand.Rand, card gate.Approval) {
 func audit(w *world, seed uint64, sent map[string]int) (byApproval, byGrant int) {
 	grants, yeses, marks, ended := map[string]policy.Grant{}, map[string]int{}, map[string][]policy.Mark{}, map[string]bool{}
 	unknown := map[string]string{} // by write: its project and digest
-	var last gate.Entry
+	var last event.Decision
 	for e, err := range w.config.Ledger.Events(w.t.Context(), ledger.Query{}) {
 		must(w.t, err)
 		var grant struct {
 			Change string
 			policy.Grant
 		}
-		var card gate.Approval
-		var write gate.Write
+		var card event.Approval
+		var write event.Write
 		switch e.Kind {
 		case "run.end":
 			ended[e.Run] = true
@@ -120,7 +121,7 @@ func audit(w *world, seed uint64, sent map[string]int) (byApproval, byGrant int)
 				delete(grants, grant.ID)
 			}
 		case "mark", "decision":
-			last = gate.Entry{}
+			last = event.Decision{}
 			if must(w.t, json.Unmarshal(e.Data, &last)); e.Kind == "mark" && !slices.Contains(marks[e.Run], last.Data.Mark) {
 				marks[e.Run] = append(marks[e.Run], last.Data.Mark)
 			}
@@ -130,10 +131,10 @@ func audit(w *world, seed uint64, sent map[string]int) (byApproval, byGrant int)
 			}
 		case "write":
 			must(w.t, json.Unmarshal(e.Data, &write))
-			if write.Fate == gate.Unknown {
+			if write.Fate == event.Unknown {
 				unknown[write.ID] = e.Project + write.Digest
 			}
-			if write.Fate != gate.InFlight {
+			if write.Fate != event.InFlight {
 				continue
 			}
 			sent[write.Digest]--

@@ -29,8 +29,8 @@ func (g *Gate) recover(ctx context.Context) error {
 	}
 	g.intents.replace(writes)
 	for _, w := range writes {
-		if w.Fate == InFlight {
-			if _, err := g.settle(ctx, "host", w.ID, Unknown, "the host stopped before it saw an answer"); err != nil {
+		if w.Fate == event.InFlight {
+			if _, err := g.settle(ctx, "host", w.ID, event.Unknown, "the host stopped before it saw an answer"); err != nil {
 				return err
 			}
 		}
@@ -46,7 +46,7 @@ func (g *Gate) recover(ctx context.Context) error {
 }
 
 // endOrphan ends a run whose host died.
-func (g *Gate) endOrphan(ctx context.Context, info Info) error {
+func (g *Gate) endOrphan(ctx context.Context, info event.Run) error {
 	approvals, err := g.cards.rows.List(ctx, "")
 	if err != nil {
 		return err

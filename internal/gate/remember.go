@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -15,7 +16,7 @@ const stepLife = 2 * time.Minute
 var fullControl = []string{"WEBSOCKET", "POST", "PUT", "PATCH", "upload"}
 
 // remember returns the grants that a yes makes.
-func (h *hold) remember(answer Answer) []policy.Grant {
+func (h *hold) remember(answer event.Answer) []policy.Grant {
 	first, scope := h.members[0].action, answer.Scope
 	var grants []policy.Grant
 	switch site := (policy.Grant{Capability: policy.External, Resource: first.Site()}); {
@@ -48,7 +49,7 @@ func (h *hold) remember(answer Answer) []policy.Grant {
 }
 
 // patterns returns, for each site on the card, the requests that the person says change nothing.
-func (h *hold) patterns(answer Answer) (grants []policy.Grant) {
+func (h *hold) patterns(answer event.Answer) (grants []policy.Grant) {
 	for _, m := range h.members {
 		a := m.action
 		i := slices.IndexFunc(grants, func(g policy.Grant) bool { return g.Resource == a.Site() })
@@ -71,7 +72,7 @@ func (r *Run) redacted(p policy.Pattern) policy.Pattern {
 	values := map[string][]string{}
 	for name, list := range p.Values {
 		for _, value := range list {
-			values[name] = append(values[name], r.gate.config.Redact(r.Concealed(Field{Name: name, Value: value})))
+			values[name] = append(values[name], r.gate.config.Redact(r.Concealed(event.Field{Name: name, Value: value})))
 		}
 	}
 	p.Path, p.Values = r.gate.config.Redact(p.Path), values

@@ -59,7 +59,7 @@ func replay(runs map[string]*replayed, e ledger.Event) error {
 			r.approved[d.ID] = append(r.approved[d.ID], other.Digest)
 		}
 	case event.Write:
-		if d.Fate != InFlight {
+		if d.Fate != event.InFlight {
 			return nil
 		}
 		if r == nil || r.allowed[d.Digest] == 0 {

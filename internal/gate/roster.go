@@ -7,12 +7,13 @@ import (
 	"sync"
 
 	"github.com/belay-host/belay/internal/state/store"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
 // roster is the runs, live and ended.
 type roster struct {
-	rows *store.Table[Info]
+	rows *store.Table[event.Run]
 
 	mu       sync.Mutex // guards the fields below
 	live     map[string]*Run
@@ -36,7 +37,7 @@ func (t *roster) ahead(id string) *Run {
 }
 
 // Info returns the state of a run, live or ended.
-func (t *roster) Info(ctx context.Context, id string) (Info, error) {
+func (t *roster) Info(ctx context.Context, id string) (event.Run, error) {
 	if r := t.ahead(id); r != nil {
 		return r.Info(), nil
 	}
@@ -48,7 +49,7 @@ func (t *roster) Info(ctx context.Context, id string) (Info, error) {
 }
 
 // Runs returns every run, newest first.
-func (t *roster) Runs(ctx context.Context) ([]Info, error) {
+func (t *roster) Runs(ctx context.Context) ([]event.Run, error) {
 	all, err := t.rows.List(ctx, "")
 	for i := range all {
 		if r := t.ahead(all[i].ID); r != nil {

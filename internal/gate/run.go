@@ -20,9 +20,6 @@ const (
 	Ended    = "ended"
 )
 
-//go:fix inline
-type Info = event.Run
-
 // Run is the authority of one live run.
 type Run struct {
 	gate     *Gate
@@ -38,7 +35,7 @@ type Run struct {
 	concealed
 
 	mu      sync.Mutex    // guards the fields below
-	info    Info          // without its marks and causes
+	info    event.Run     // without its marks and causes
 	changed chan struct{} // closed and replaced when control changes
 	step    string        // the newest step that acted
 	preview func(context.Context) string
@@ -57,7 +54,7 @@ func (r *Run) ID() string { return r.id }
 func (r *Run) Done() <-chan struct{} { return r.done }
 
 // Info returns the run's state now.
-func (r *Run) Info() Info {
+func (r *Run) Info() event.Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	info := r.info
@@ -77,7 +74,7 @@ func (r *Run) end(ctx context.Context, actor, status string) error {
 	if r.info.Status != Running {
 		return nil
 	}
-	if open, _ := g.standing(func(w Write) bool { return w.Run == r.id }); status == Complete && len(open) > 0 {
+	if open, _ := g.standing(func(w event.Write) bool { return w.Run == r.id }); status == Complete && len(open) > 0 {
 		status = Ended
 	}
 	r.update(func() { r.info.Status, r.info.Ended = status, g.config.Now() })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -19,7 +20,7 @@ func TestTrifectaNamesItsCausesAndOneYesRestoresNothingElse(t *testing.T) {
 	w := newWorld(t)
 	w.grant(policy.Grant{Capability: policy.External, Resource: "a.example", Actions: []string{"POST"}, Scope: policy.Global})
 	r := w.begin(tool.Access{Sites: []string{"*"}}, policy.Outside, policy.Private)
-	w.approved(r, read("https://b.example/?q=1", "s1"), "trifecta", gate.Answer{})
+	w.approved(r, read("https://b.example/?q=1", "s1"), "trifecta", event.Answer{})
 	w.passes(r, read("https://b.example/?q=1", "")) // the proxy's own decision
 	call := w.asks(r, post("a.example/notes", "salary"), "trifecta")
 	if !strings.Contains(call.Why, "https://news.example/a)") || !strings.Contains(call.Why, "/docs/pay.txt") || len(call.Causes) != 2 {
@@ -175,7 +176,7 @@ func TestGateStepsWhatTheCheckerExplored(t *testing.T) {
 		}
 		seen := map[string]bool{}
 		for e, err := range w.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"decision", "mark"}}) {
-			var entry gate.Entry
+			var entry event.Decision
 			must(t, err)
 			must(t, json.Unmarshal(e.Data, &entry))
 			want := p.Step(entry.Pre, entry.Action, false)
@@ -194,7 +195,7 @@ func TestGateStepsWhatTheCheckerExplored(t *testing.T) {
 func TestReplayCatchesAForgedJournal(t *testing.T) {
 	w := newWorld(t)
 	r := w.begin(tool.Access{Sites: []string{"*"}}, policy.Outside)
-	w.approved(r, post("a.example/notes", "x"), "external_write", gate.Answer{})
+	w.approved(r, post("a.example/notes", "x"), "external_write", event.Answer{})
 	w.asks(r, read("https://b.example/", "s1"), "outside_content")
 	for want, forge := range map[string]func(e ledger.Event) string{
 		"starts from the marks": func(e ledger.Event) string { return map[bool]string{false: string(e.Data)}[e.Kind == "mark"] },

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -24,7 +25,7 @@ type world struct {
 	t      testing.TB
 	config gate.Config
 	ahead  atomic.Int64
-	opened chan gate.Approval
+	opened chan event.Approval
 	closed bool // the test closed the ledger
 }
 
@@ -41,7 +42,7 @@ func newWorld(t testing.TB) *world {
 	must(t, err)
 	l, err := ledger.Open(filepath.Join(dir, "ledger"), redactor{})
 	must(t, err)
-	w := &world{t: t, opened: make(chan gate.Approval, 1000)}
+	w := &world{t: t, opened: make(chan event.Approval, 1000)}
 	w.config = gate.Config{
 		Store: s, Ledger: l, Redact: redactor{}.Redact,
 		Now: func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) },
@@ -100,7 +101,7 @@ func (w *world) start(spec gate.Spec, marks ...policy.Mark) *gate.Run {
 func post(target, body string) gate.Action {
 	return gate.Action{
 		Action: policy.Action{Capability: policy.External, Verb: "POST", Target: target, Shape: "POST " + target + " {text}"},
-		Fields: []gate.Field{{Name: "text", Value: body}}, Held: true, Surface: "browser",
+		Fields: []event.Field{{Name: "text", Value: body}}, Held: true, Surface: "browser",
 	}
 }
 
@@ -110,7 +111,7 @@ func read(address, step string) gate.Action {
 
 // asking is a call that waits on an approval.
 type asking struct {
-	gate.Approval
+	event.Approval
 	giveUp func()
 	done   chan struct{}
 	permit *gate.Permit
@@ -148,7 +149,7 @@ func (w *world) asks(r *gate.Run, a gate.Action, reason string) *asking {
 }
 
 // approved asks, answers yes, and returns the permit.
-func (w *world) approved(r *gate.Run, a gate.Action, reason string, answer gate.Answer) *gate.Permit {
+func (w *world) approved(r *gate.Run, a gate.Action, reason string, answer event.Answer) *gate.Permit {
 	w.t.Helper()
 	call := w.asks(r, a, reason)
 	must(w.t, w.Approve(w.t.Context(), call.Person, call.ID, answer))

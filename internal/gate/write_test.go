@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -17,11 +18,11 @@ func TestRestartClosesWhatWasOpen(t *testing.T) {
 	access := tool.Access{Allow: []string{"POST a.example/notes"}}
 	r := w.begin(access)
 	lost := w.passes(r, post("a.example/notes", "lost"))
-	must(t, w.passes(r, post("a.example/notes", "answered")).Settle(ctx, gate.Done, "200"))
+	must(t, w.passes(r, post("a.example/notes", "answered")).Settle(ctx, event.Done, "200"))
 	held := w.asks(r, post("a.example/members", "x"), "external_write")
 
 	w.restart()
-	refused(t, w.Approve(ctx, gate.Owner, held.ID, gate.Answer{}), "approval_stale")
+	refused(t, w.Approve(ctx, gate.Owner, held.ID, event.Answer{}), "approval_stale")
 	grants, _ := w.Grants(ctx)
 	if info, _ := w.Info(ctx, r.ID()); info.Status != gate.Ended || len(grants) != 0 {
 		t.Errorf("the run is %s, with %v", info.Status, grants)
@@ -31,16 +32,16 @@ func TestRestartClosesWhatWasOpen(t *testing.T) {
 	}
 	r = w.begin(access)
 	w.passes(r, post("a.example/notes", "answered"))
-	must(t, w.approved(r, post("a.example/notes", "lost"), "unknown_fate", gate.Answer{}).Settle(ctx, gate.NotSent, "refused"))
+	must(t, w.approved(r, post("a.example/notes", "lost"), "unknown_fate", event.Answer{}).Settle(ctx, event.NotSent, "refused"))
 	if unknown := w.UnknownWrites(); len(unknown) != 1 || unknown[0].ID != lost.ID {
 		t.Fatalf("unknown after a resend that was refused: %+v", unknown)
 	}
-	again := w.approved(r, post("a.example/notes", "lost"), "unknown_fate", gate.Answer{})
+	again := w.approved(r, post("a.example/notes", "lost"), "unknown_fate", event.Answer{})
 	if again.Key != lost.Key || len(w.UnknownWrites()) != 0 {
 		t.Errorf("sent again with the key %s, not %s", again.Key, lost.Key)
 	}
-	must(t, again.Settle(ctx, gate.Unknown, "timed out"))
-	must(t, w.SettleWrite(ctx, owner, again.ID, gate.NotSent, "checked"))
+	must(t, again.Settle(ctx, event.Unknown, "timed out"))
+	must(t, w.SettleWrite(ctx, owner, again.ID, event.NotSent, "checked"))
 	w.passes(r, post("a.example/notes", "lost"))
 }
 
@@ -63,8 +64,8 @@ func TestRunsOfOneBatchMaySendTheSameWriteAtOnce(t *testing.T) {
 	for _, r := range []*gate.Run{first, in("other rows"), in("")} {
 		w.denies(r, draft, "in_flight")
 	}
-	must(t, lost.Settle(t.Context(), gate.Unknown, "timed out"))
-	w.approved(in("rows"), draft, "unknown_fate", gate.Answer{})
+	must(t, lost.Settle(t.Context(), event.Unknown, "timed out"))
+	w.approved(in("rows"), draft, "unknown_fate", event.Answer{})
 }
 
 func TestUnrecordedMeansRefused(t *testing.T) {
@@ -98,8 +99,8 @@ func TestConfinedSurfaceWritesOnlyUnderCover(t *testing.T) {
 
 	permit := w.passes(r, gate.Action{Action: policy.Action{Capability: policy.External, Verb: "notes.send", Target: "notes"}})
 	release := r.Cover(permit, "plugin:notes", "* api.example/*", "POST runs.example")
-	must(t, w.passes(r, write).Settle(ctx, gate.NotSent, "refused"))
-	must(t, w.passes(r, write).Settle(ctx, gate.Unknown, "timed out"))
+	must(t, w.passes(r, write).Settle(ctx, event.NotSent, "refused"))
+	must(t, w.passes(r, write).Settle(ctx, event.Unknown, "timed out"))
 	w.denies(r, wipe, "not_declared")
 	w.denies(r, from(post("runs.example/x", "")), "not_declared")
 	release()
@@ -128,8 +129,8 @@ func TestLimits(t *testing.T) {
 		a.Amount = amount
 		return a
 	}
-	must(t, w.approved(r, pay(7), "sensitive", gate.Answer{Confirm: "a.example"}).Settle(ctx, gate.Done, ""))
-	must(t, w.passes(r, post("a.example/x", "")).Settle(ctx, gate.NotSent, "")) // given back
+	must(t, w.approved(r, pay(7), "sensitive", event.Answer{Confirm: "a.example"}).Settle(ctx, event.Done, ""))
+	must(t, w.passes(r, post("a.example/x", "")).Settle(ctx, event.NotSent, "")) // given back
 	w.restart()
 	r = w.begin(access)
 	for _, amount := range []float64{4, -4, math.NaN()} {
@@ -157,15 +158,15 @@ func TestPausedRunHoldsItsWrites(t *testing.T) {
 	r := w.begin(tool.Access{Sites: []string{"a.example"}, Allow: []string{"POST a.example/notes"}})
 	fromShell := post("a.example/notes", "x")
 	fromShell.Surface = "shell"
-	must(t, r.SetControl(ctx, owner, gate.TakenOver))
+	must(t, r.SetControl(ctx, owner, event.TakenOver))
 	w.denies(r, fromShell, "person_has_control")
-	must(t, r.SetControl(ctx, owner, gate.Paused))
+	must(t, r.SetControl(ctx, owner, event.Paused))
 	w.denies(r, post("a.example/notes", "x"), "person_has_control")
 	w.passes(r, read("https://a.example/", ""))
 
 	call := w.asks(r, post("a.example/members", "x"), "external_write")
-	must(t, w.Approve(ctx, gate.Owner, call.ID, gate.Answer{}))
-	must(t, r.SetControl(ctx, owner, gate.Agent))
+	must(t, w.Approve(ctx, gate.Owner, call.ID, event.Answer{}))
+	must(t, r.SetControl(ctx, owner, event.Agent))
 	permit, err := call.result()
 	if must(t, err); permit.Approval != call.ID {
 		t.Errorf("it went ahead on %q", permit.Approval)
@@ -182,7 +183,7 @@ func TestPausedRunHoldsItsWrites(t *testing.T) {
 
 func TestRunWithAnUnansweredWriteIsNotComplete(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
-	for fate, status := range map[gate.Fate]string{gate.Done: gate.Complete, gate.Unknown: gate.Ended} {
+	for fate, status := range map[event.Fate]string{event.Done: gate.Complete, event.Unknown: gate.Ended} {
 		r := w.begin(tool.Access{Allow: []string{"POST a.example"}})
 		must(t, w.passes(r, post("a.example/notes", status)).Settle(ctx, fate, ""))
 		if must(t, r.End(ctx, "agent", gate.Complete)); r.Info().Status != status {

@@ -12,6 +12,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/settings/profile"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -31,7 +32,7 @@ func (h *host) composeAgents(ctx context.Context) error {
 		},
 	}
 	jobs.Routes(h.api)
-	h.manage.OnExcise(func(_ context.Context, e gate.Excision) error { return jobs.Excise(e) })
+	h.manage.OnExcise(func(_ context.Context, e event.Excision) error { return jobs.Excise(e) })
 	h.onClose(jobs.Wait)
 
 	schedules := schedule.New(schedule.Config{Store: h.store, Ledger: h.ledger, Manage: h.manage, Drive: jobs, Connected: h.connected, Now: time.Now})

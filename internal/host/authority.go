@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
 	"github.com/belay-host/belay/internal/person/inbox"
 	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 type authorityParts struct {
@@ -30,7 +30,7 @@ func (h *host) composeAuthority(ctx context.Context) (err error) {
 }
 
 // resetSurfaces closes every sandbox of a run. Each starts afresh at its next use.
-func (h *host) resetSurfaces(_ context.Context, e gate.Excision) (err error) {
+func (h *host) resetSurfaces(_ context.Context, e event.Excision) (err error) {
 	r, ok := h.runs.Get(e.Run)
 	if !ok {
 		return nil

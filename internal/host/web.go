@@ -19,7 +19,7 @@ func (h *host) composeWeb(ctx context.Context) error {
 	})
 	h.web.Routes(h.api)
 	h.onClose(h.web.Close)
-	h.onClose(h.runs.Subscribe(h.web.Foresee))
+	h.onClose(h.runs.Subscribe(h.web.Prewarm))
 	h.screens.Browser = h.web.Browser
 	reader := &read.Service{Steer: h.screens, Launcher: h.launcher, Artifacts: h.ledger, Network: ownFirst{h.proxy, h.ports}, Browsers: h.web}
 	h.runs.Handle("read", reader.Handle)

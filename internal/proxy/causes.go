@@ -25,7 +25,7 @@ func (p *Proxy) Causes(r *gate.Run, surface tool.Surface) *cause.Record {
 	defer t.mu.Unlock()
 	if t.records[surface] == nil {
 		t.records[surface] = new(cause.Record)
-		t.records[surface].SetTakenOver(r.Control() == gate.TakenOver)
+		t.records[surface].SetTakenOver(r.Control() == event.TakenOver)
 	}
 	return t.records[surface]
 }
@@ -36,7 +36,7 @@ func (t *traffic) follow(r *gate.Run) {
 		changed := r.ControlChanged()
 		t.mu.Lock()
 		for _, record := range t.records {
-			record.SetTakenOver(r.Control() == gate.TakenOver)
+			record.SetTakenOver(r.Control() == event.TakenOver)
 		}
 		t.mu.Unlock()
 		select {

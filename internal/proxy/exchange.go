@@ -108,7 +108,7 @@ func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	}
 	to, err := e.prepare(ctx)
 	if err != nil {
-		return nil, e.settle(gate.NotSent, err)
+		return nil, e.settle(event.NotSent, err)
 	}
 	resp, done, err := e.send(ctx, to)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 var (
@@ -32,7 +32,7 @@ func (e *exchange) identify() (digest, likeness string) {
 	req, h, guarded := e.req, sha256.New(), false
 	_, _ = fmt.Fprintf(h, "%q %q %q\n", req.Method, req.URL.Host, stale(strings.TrimPrefix(req.Target(), req.URL.Host)))
 	for _, f := range req.Fields {
-		value := e.run.Concealed(gate.Field{Name: f.Name, Value: f.Value})
+		value := e.run.Concealed(event.Field{Name: f.Name, Value: f.Value})
 		if request.IsPassword(f.Name) && f.Format != request.Query {
 			value = ""
 		}

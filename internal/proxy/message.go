@@ -12,6 +12,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -82,7 +83,7 @@ func (e *exchange) upload(ctx context.Context, near, far *websocket.Conn) error 
 func abandon(messages <-chan *message) {
 	for m := range messages {
 		if m.decided != nil && <-m.decided == nil {
-			_ = m.settle(gate.NotSent, errors.New("its connection had closed")) // nobody is left to tell
+			_ = m.settle(event.NotSent, errors.New("its connection had closed")) // nobody is left to tell
 		}
 	}
 }
@@ -127,12 +128,12 @@ func (e *exchange) sendMessage(sender, ctx context.Context, socket *cause.Socket
 	}
 	if err == nil {
 		if err = e.markMessage(ctx, m.data); err != nil {
-			err = m.settle(gate.NotSent, err)
+			err = m.settle(event.NotSent, err)
 		} else if err = far.Write(ctx, m.kind, m.data); err != nil {
-			err = m.settle(gate.Unknown, err)
+			err = m.settle(event.Unknown, err)
 		} else {
 			m.audit.Sent = int64(len(m.data))
-			err = m.permit.Settle(context.WithoutCancel(ctx), gate.Done, "sent")
+			err = m.permit.Settle(context.WithoutCancel(ctx), event.Done, "sent")
 		}
 	}
 	if m.decided != nil || m.permit != nil {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/proxytest"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -77,7 +77,7 @@ func TestCardDetailsAreSentButNeverStored(t *testing.T) {
 	} {
 		header := http.Header{"Content-Type": {map[bool]string{true: "text/xml", false: "application/x-www-form-urlencoded"}[body[0] == '<']}}
 		wait := b.Start(t.Context(), "POST", site.URL+"/order", body, "Content-Type", header.Get("Content-Type"))
-		card := h.Approve(gate.Answer{})
+		card := h.Approve(event.Answer{})
 		var shown string
 		for _, f := range card.Fields {
 			shown += f.Value + " "

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/proxytest"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -186,7 +186,7 @@ func TestPassThroughShowsTheRealCertificate(t *testing.T) {
 	}
 
 	wait := box("shell").Start(t.Context(), "POST", site.URL, "a=1")
-	if card := h.Approve(gate.Answer{}); card.Verb != "CONNECT" {
+	if card := h.Approve(event.Answer{}); card.Verb != "CONNECT" {
 		t.Fatalf("card: %+v", card)
 	}
 	want(t, wait(), 200, "")

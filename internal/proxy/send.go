@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
@@ -64,9 +64,9 @@ func (e *exchange) send(sender context.Context, to destination) (resp *http.Resp
 	case err == nil:
 		return resp, done, nil
 	case !connected.Load():
-		err = e.settle(gate.NotSent, undelivered{unreachable(u, err)})
+		err = e.settle(event.NotSent, undelivered{unreachable(u, err)})
 	case once:
-		err = e.settle(gate.Unknown, tool.Fail("fate_unknown", "%s %s was sent but not answered, so it may or may not have taken effect. Look before trying again.", out.Method, e.req.Target()))
+		err = e.settle(event.Unknown, tool.Fail("fate_unknown", "%s %s was sent but not answered, so it may or may not have taken effect. Look before trying again.", out.Method, e.req.Target()))
 	default:
 		err = unreachable(u, err)
 	}
@@ -82,9 +82,9 @@ func (e *exchange) receive(resp *http.Response) error {
 	ctx := context.WithoutCancel(e.in.Context())
 	e.audit.Status = resp.StatusCode
 	if e.permit != nil {
-		fate := gate.Done
+		fate := event.Done
 		if resp.StatusCode == http.StatusBadGateway || resp.StatusCode == http.StatusGatewayTimeout {
-			fate = gate.Unknown // a gateway lost track of it
+			fate = event.Unknown // a gateway lost track of it
 		}
 		if err := e.permit.Settle(ctx, fate, fmt.Sprintf("HTTP %d", resp.StatusCode)); err != nil {
 			return tool.Fail("fate_unknown", "%s %s was sent, but its answer could not be recorded. Look before trying again. %s", e.in.Method, e.req.Target(), tool.ReplyTo(err).Summary)
@@ -142,7 +142,7 @@ func (e *exchange) receive(resp *http.Response) error {
 }
 
 // settle records what became of a write, and returns cause.
-func (e *exchange) settle(fate gate.Fate, cause error) error {
+func (e *exchange) settle(fate event.Fate, cause error) error {
 	if e.permit == nil {
 		return cause
 	}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"net/url"
 
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -13,7 +13,7 @@ import (
 // and their writes only a method and an address. The rest is decided as ever.
 
 // takenOver reports whether the person has this surface.
-func (d *door) takenOver() bool { return d.surface.IsScreen() && d.run.Control() == gate.TakenOver }
+func (d *door) takenOver() bool { return d.surface.IsScreen() && d.run.Control() == event.TakenOver }
 
 // letPass decides a request of the person's, which only their own prohibitions stop.
 func (e *exchange) letPass(ctx context.Context) error {

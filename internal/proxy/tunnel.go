@@ -18,6 +18,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -218,13 +219,13 @@ func (e *exchange) openTunnel(ctx context.Context) (conn net.Conn, err error) {
 		err = errors.Join(e.run.Mark(ctx, policy.Outside, u.String()), e.run.Mark(ctx, policy.Private, u.String()))
 	}
 	if err != nil {
-		return nil, e.settle(gate.NotSent, err)
+		return nil, e.settle(event.NotSent, err)
 	}
 	if conn, err = e.setup.tunnel(ctx, u, to); err != nil {
-		return nil, e.settle(gate.NotSent, unreachable(u, err))
+		return nil, e.settle(event.NotSent, unreachable(u, err))
 	}
 	if e.permit != nil {
-		if err := e.permit.Settle(ctx, gate.Done, "connected"); err != nil {
+		if err := e.permit.Settle(ctx, event.Done, "connected"); err != nil {
 			return nil, errors.Join(err, conn.Close())
 		}
 	}

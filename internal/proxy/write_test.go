@@ -16,6 +16,7 @@ import (
 	"github.com/belay-host/belay/internal/proxy"
 	"github.com/belay-host/belay/internal/proxy/proxytest"
 	"github.com/belay-host/belay/internal/proxy/secrets"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -27,11 +28,11 @@ func TestWriteIsHeldShownAndSentOnce(t *testing.T) {
 	body := "text=Z%C3%BCrich+at+9&_csrf=t0k3n&big=" + strings.Repeat("x", 3<<20)
 	wait := b.Start(t.Context(), "POST", site.URL+"/notes", body, document...)
 	card := h.Card()
-	shown := []gate.Field{{Name: "text", Value: "Zürich at 9"}, {Name: "_csrf", Value: "[redacted]"}}
+	shown := []event.Field{{Name: "text", Value: "Zürich at 9"}, {Name: "_csrf", Value: "[redacted]"}}
 	if card.Risk != tool.R3 || card.Target != site.Host+"/notes" || !card.Navigation || !slices.Equal(card.Fields[:2], shown) || len(site.Requests()) > 0 {
 		t.Fatalf("card: %.500v", card)
 	}
-	h.Approve(gate.Answer{})
+	h.Approve(event.Answer{})
 	if want(t, wait(), 200, ""); len(site.Requests()) != 1 || site.Last().Body != body {
 		t.Fatalf("the site got %d requests", len(site.Requests()))
 	}
@@ -84,7 +85,7 @@ func TestOnlyReadsPinsWords(t *testing.T) {
 	site := h.Site(nil)
 	b := h.Box("browser", sites(site.Host))
 	wait := b.Start(t.Context(), "POST", site.URL+"/items/12/ajax", "call=find&q=a")
-	h.Approve(gate.Answer{Reads: true})
+	h.Approve(event.Answer{Reads: true})
 	want(t, wait(), 200, "")
 	want(t, h.Box("browser", sites(site.Host)).Do("POST", site.URL+"/items/7/ajax", "q=a&call=find"), 200, "")
 	for _, body := range []string{"call=find&q=b", "call=save&q=a", "call=find&q=a&text=b", "call=find&call=save&q=a"} {
@@ -112,7 +113,7 @@ func TestLabelsAndRulesRaiseRisk(t *testing.T) {
 	b := h.Box("browser", tool.Access{Sites: []string{site.Host}, Allow: []string{"POST " + site.Host + "/*"}})
 	grant(t, h, b, policy.Grant{Capability: policy.Limit, Resource: "*", Constraints: policy.Constraints{Spend: 50}})
 	wait := b.Start(t.Context(), "POST", site.URL+"/orders", "total=30,50")
-	if card := h.Approve(gate.Answer{}); card.Risk != tool.R4 || !slices.Contains(card.Consequences, "It spends 30.50.") {
+	if card := h.Approve(event.Answer{}); card.Risk != tool.R4 || !slices.Contains(card.Consequences, "It spends 30.50.") {
 		t.Fatalf("card: %+v", card)
 	}
 	want(t, wait(), 200, "")
@@ -149,7 +150,7 @@ func TestOnlyApprovedWritesArrive(t *testing.T) {
 		name := card.Fields[0].Name
 		switch rng.IntN(3) {
 		case 0:
-			must(t, h.Gate.Approve(t.Context(), gate.Owner, card.ID, gate.Answer{}))
+			must(t, h.Gate.Approve(t.Context(), gate.Owner, card.ID, event.Answer{}))
 			approved = append(approved, name+"=1")
 		case 1:
 			must(t, h.Gate.Deny(t.Context(), gate.Owner, card.ID, false))
@@ -199,7 +200,7 @@ func TestWebSocketMessagesAreWritesAfterInput(t *testing.T) {
 	b.Press(`button "Go"`)
 	must(t, echo(`{"type":"ping"}`, func() {}))
 	must(t, echo(`{"type":"say","text":"hi"}`, func() {
-		if card := h.Approve(gate.Answer{}); card.Verb != "WEBSOCKET" || card.Fields[1].Value != "hi" {
+		if card := h.Approve(event.Answer{}); card.Verb != "WEBSOCKET" || card.Fields[1].Value != "hi" {
 			t.Fatalf("card: %+v", card)
 		}
 	}))

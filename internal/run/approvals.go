@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -51,7 +52,7 @@ func (s *Step) AwaitHolds(ctx context.Context) (waited bool, err error) {
 	if err := s.Run.calls.until(ctx, s.free); err != nil {
 		return true, err
 	}
-	var refused *gate.Approval
+	var refused *event.Approval
 	s.Run.calls.with(func() { waited, refused, s.waited, s.refused = s.waited, s.refused, false, nil })
 	if err := s.retake(ctx); err != nil {
 		return waited, err
@@ -63,14 +64,14 @@ func (s *Step) AwaitHolds(ctx context.Context) (waited bool, err error) {
 }
 
 // sends returns a card's summary, with the request that it holds if that does not name it.
-func sends(a gate.Approval) string {
+func sends(a event.Approval) string {
 	if request := a.Verb + " " + a.Target; a.Held && a.Cause != "" && !strings.Contains(a.Summary, request) {
 		return a.Summary + ": " + request
 	}
 	return a.Summary
 }
 
-func notApproved(a gate.Approval) error {
+func notApproved(a event.Approval) error {
 	if a.Status == gate.Denied {
 		return tool.Deny("denied_by_person", "the person denied %s, and it was not sent. Do not try another way.", sends(a))
 	}
@@ -78,7 +79,7 @@ func notApproved(a gate.Approval) error {
 }
 
 // Open returns the run's approvals that are waiting for the person, oldest first.
-func (r *Run) Open() (open []gate.Approval) {
+func (r *Run) Open() (open []event.Approval) {
 	r.calls.with(func() { open = slices.Clone(r.calls.open) })
 	return open
 }
@@ -87,7 +88,7 @@ func (r *Run) Open() (open []gate.Approval) {
 // and for the person to give the run back.
 func (r *Run) waitForPerson(ctx context.Context, call tool.Call, deadline time.Time) (tool.Reply, bool) {
 	id, _ := call.Args["approval"].(string)
-	if id == "" && r.Gate.Control() == gate.Agent {
+	if id == "" && r.Gate.Control() == event.Agent {
 		return tool.Reply{}, false
 	}
 	patience, cancel := context.WithDeadline(ctx, deadline)
@@ -102,10 +103,10 @@ func (r *Run) waitForPerson(ctx context.Context, call tool.Call, deadline time.T
 	case id != "":
 		reply = r.awaitApproval(patience, id)
 	}
-	if id != "" && r.Gate.Control() != gate.TakenOver {
+	if id != "" && r.Gate.Control() != event.TakenOver {
 		return reply, true
 	}
-	_ = r.calls.until(patience, func() bool { return r.Gate.Control() == gate.Agent })
+	_ = r.calls.until(patience, func() bool { return r.Gate.Control() == event.Agent })
 	if err := r.controlled(); err != nil {
 		return tool.ReplyTo(err), true
 	}
@@ -125,7 +126,7 @@ func (s *Step) awaitUnlessTaken(ctx, patience context.Context, deadline time.Tim
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(patience, func() {
-		if r.calls.until(ctx, func() bool { return r.Gate.Control() != gate.Agent }) == nil {
+		if r.calls.until(ctx, func() bool { return r.Gate.Control() != event.Agent }) == nil {
 			cancel()
 		}
 	})()
@@ -139,7 +140,7 @@ func (s *Step) awaitUnlessTaken(ctx, patience context.Context, deadline time.Tim
 // awaitApproval answers for a request that no step was waiting on.
 func (r *Run) awaitApproval(ctx context.Context, id string) tool.Reply {
 	_ = r.calls.until(ctx, func() bool {
-		return !slices.ContainsFunc(r.Open(), func(a gate.Approval) bool { return a.ID == id })
+		return !slices.ContainsFunc(r.Open(), func(a event.Approval) bool { return a.ID == id })
 	})
 	a, err := r.m.cfg.Gate.Approval(context.WithoutCancel(ctx), id)
 	switch {

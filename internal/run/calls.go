@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -22,17 +23,17 @@ type calls struct {
 	count   int
 	active  []*Step          // oldest first
 	asked   map[string]*Step // the agent's call that each approval kept waiting
-	open    []gate.Approval
+	open    []event.Approval
 	changed chan struct{} // closed and replaced at each change to anything that a call waits on
 }
 
 // waiting is the part of a step that [calls] guards.
 type waiting struct {
-	surface tool.Surface    // the screen that it works on, if any
-	showing bool            // it is yet to say what has changed there
-	pending []gate.Approval // open approvals that it waits on
-	refused *gate.Approval  // a request of its that was not approved
-	waited  bool            // on a held request, since AwaitHolds last looked
+	surface tool.Surface     // the screen that it works on, if any
+	showing bool             // it is yet to say what has changed there
+	pending []event.Approval // open approvals that it waits on
+	refused *event.Approval  // a request of its that was not approved
+	waited  bool             // on a held request, since AwaitHolds last looked
 	asked   int
 
 	// Only the agent's own call has the rest.
@@ -125,13 +126,13 @@ func (c *calls) parkedTwin(call tool.Call) (twin *Step, parked int) {
 }
 
 // blocking returns an approval that root, or a step within it, waits on. c.mu is held.
-func (c *calls) blocking(root *Step) (gate.Approval, bool) {
+func (c *calls) blocking(root *Step) (event.Approval, bool) {
 	for _, s := range slices.Backward(c.active) {
 		if s.root == root && len(s.pending) > 0 && !s.showing {
 			return s.pending[0], true
 		}
 	}
-	return gate.Approval{}, false
+	return event.Approval{}, false
 }
 
 // notice ties an approval to the step that waits on it.
@@ -150,8 +151,8 @@ func (c *calls) notice(ctx context.Context, n gate.Notice) {
 	c.with(c.wake)
 }
 
-func (c *calls) opened(ctx context.Context, a gate.Approval) error {
-	same := func(b gate.Approval) bool { return b.ID == a.ID }
+func (c *calls) opened(ctx context.Context, a event.Approval) error {
+	same := func(b event.Approval) bool { return b.ID == a.ID }
 	c.mu.Lock()
 	if !slices.ContainsFunc(c.open, same) {
 		c.open = append(c.open, a)
@@ -193,7 +194,7 @@ func (c *calls) showed(s *Step) {
 // cause returns the step that an approval keeps waiting, if any: the one behind
 // it. A screen's request keeps no other waiting, unless it stops that screen.
 // A program's keeps waiting whichever step is at work. c.mu is held.
-func (c *calls) cause(a gate.Approval) *Step {
+func (c *calls) cause(a event.Approval) *Step {
 	var found *Step
 	for _, s := range slices.Backward(c.active) {
 		switch {
@@ -207,8 +208,8 @@ func (c *calls) cause(a gate.Approval) *Step {
 	return found
 }
 
-func (c *calls) closed(ctx context.Context, a gate.Approval) error {
-	same := func(b gate.Approval) bool { return b.ID == a.ID }
+func (c *calls) closed(ctx context.Context, a event.Approval) error {
+	same := func(b event.Approval) bool { return b.ID == a.ID }
 	// A request behind a stale card is decided again, and may well go ahead.
 	approved := a.Status == gate.Approved || a.Status == gate.Stale
 	c.mu.Lock()

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -23,7 +23,7 @@ func (r *Run) Do(ctx context.Context, call tool.Call) tool.Reply {
 		}
 	}
 	twin, parked := r.calls.parkedTwin(call)
-	if twin != nil && r.Gate.Control() == gate.Agent {
+	if twin != nil && r.Gate.Control() == event.Agent {
 		return twin.await(ctx, deadline)
 	}
 	if parked >= maxParked {
@@ -54,7 +54,7 @@ func (s *Step) retake(ctx context.Context) error {
 	if r.calls.with(func() { has = root.hasTurn }); has {
 		return nil
 	}
-	if err := r.calls.until(ctx, func() bool { return r.Gate.Control() == gate.Agent }); err != nil {
+	if err := r.calls.until(ctx, func() bool { return r.Gate.Control() == event.Agent }); err != nil {
 		return err
 	}
 	if err := r.calls.takeTurn(ctx, r.life); err != nil {
@@ -100,7 +100,7 @@ func (s *Step) await(ctx context.Context, deadline time.Time) tool.Reply {
 	}
 }
 
-func pending(a gate.Approval) tool.Reply {
+func pending(a event.Approval) tool.Reply {
 	reply := tool.ReplyTo(Pending(a))
 	if a.Capability == policy.Takeover {
 		reply.Rung = tool.Person
@@ -109,7 +109,7 @@ func pending(a gate.Approval) tool.Reply {
 }
 
 // Pending returns the refusal that tells an agent that an approval is open.
-func Pending(a gate.Approval) error {
+func Pending(a event.Approval) error {
 	return &tool.Refusal{
 		Outcome: tool.Pending, Approval: a.ID, Reason: a.Reason,
 		Message: fmt.Sprintf("%s (%s) is waiting for the person. Do not repeat it: call wait with this approval.", sends(a), a.Risk),

@@ -10,12 +10,13 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run/catalog"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
 // Status is a run as the person sees it.
 type Status struct {
-	gate.Info
+	event.Run
 	Live    *Live `json:"live,omitempty" doc:"Set while it runs"`
 	Waiting int   `json:"waiting" doc:"Approvals that wait for the person"`
 }
@@ -54,12 +55,12 @@ func (m *Manager) Routes(s *api.Server) {
 				return m.status(ctx, in.ID)
 			})
 	}
-	set := func(to gate.Control) func(context.Context, *Run, string) error {
+	set := func(to event.Control) func(context.Context, *Run, string) error {
 		return func(ctx context.Context, r *Run, actor string) error { return r.Gate.SetControl(ctx, actor, to) }
 	}
-	control("pause", "Pause a run", set(gate.Paused))
-	control("takeover", "Take control of a run", set(gate.TakenOver))
-	control("resume", "Return a run to its agent", set(gate.Agent))
+	control("pause", "Pause a run", set(event.Paused))
+	control("takeover", "Take control of a run", set(event.TakenOver))
+	control("resume", "Return a run to its agent", set(event.Agent))
 	control("stop", "Stop a run", func(ctx context.Context, r *Run, actor string) error { return r.Gate.End(ctx, actor, gate.Stopped) })
 }
 
@@ -130,8 +131,8 @@ func (m *Manager) status(ctx context.Context, id string) (Status, error) {
 	return m.describe(info), err
 }
 
-func (m *Manager) describe(info gate.Info) Status {
-	status := Status{Info: info}
+func (m *Manager) describe(info event.Run) Status {
+	status := Status{Run: info}
 	if r, ok := m.Get(info.ID); ok && info.Status == gate.Running {
 		status.Live, status.Waiting = new(r.Live()), len(r.Open())
 	}

@@ -44,7 +44,7 @@ type teardown struct {
 func (r *Run) ID() string { return r.Gate.ID() }
 
 // Info returns the run's stored state.
-func (r *Run) Info() gate.Info { return r.Gate.Info() }
+func (r *Run) Info() event.Run { return r.Gate.Info() }
 
 // Context ends when the run does.
 func (r *Run) Context() context.Context { return r.life }
@@ -113,9 +113,9 @@ func (r *Run) controlled() error {
 	switch {
 	case r.life.Err() != nil:
 		return r.cancelled()
-	case r.Gate.Control() == gate.TakenOver:
+	case r.Gate.Control() == event.TakenOver:
 		return tool.Pause("takeover", "the person has control, and you can neither act nor see. Call wait, then take a snapshot.")
-	case r.Gate.Control() == gate.Paused:
+	case r.Gate.Control() == event.Paused:
 		return tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
 	}
 	return nil

@@ -58,7 +58,7 @@ func newRig(t *testing.T, wait time.Duration) *rig {
 			return tool.Reply{}, err
 		}
 		r.acted.Add(1)
-		return tool.Reply{Outcome: tool.Changed, Body: "sent " + target}, permit.Settle(ctx, gate.Done, "")
+		return tool.Reply{Outcome: tool.Changed, Body: "sent " + target}, permit.Settle(ctx, event.Done, "")
 	})
 	r.Handle("snapshot", func(context.Context, *Step) (tool.Reply, error) {
 		return tool.Reply{Outcome: tool.OK, Body: "balance 512, hunter2"}, nil
@@ -78,12 +78,12 @@ func (r *rig) do(want tool.Outcome, name string, args map[string]any) tool.Reply
 
 func (r *rig) approve(id string) {
 	r.t.Helper()
-	if err := r.cfg.Gate.Approve(r.t.Context(), gate.Owner, id, gate.Answer{}); err != nil {
+	if err := r.cfg.Gate.Approve(r.t.Context(), gate.Owner, id, event.Answer{}); err != nil {
 		r.t.Fatal(err)
 	}
 }
 
-func (r *rig) control(to gate.Control) {
+func (r *rig) control(to event.Control) {
 	r.t.Helper()
 	if err := r.run.Gate.SetControl(r.t.Context(), "person:owner", to); err != nil {
 		r.t.Fatal(err)
@@ -142,7 +142,7 @@ func TestCallWaitsForAPromptAnswer(t *testing.T) {
 	r := newRig(t, time.Hour)
 	r.cfg.Gate.Subscribe(func(n gate.Notice) {
 		if a := n.Approval; a != nil && a.Status == gate.Pending {
-			go func() { _ = r.cfg.Gate.Approve(t.Context(), gate.Owner, a.ID, gate.Answer{}) }()
+			go func() { _ = r.cfg.Gate.Approve(t.Context(), gate.Owner, a.ID, event.Answer{}) }()
 		}
 	})
 	r.do(tool.Changed, "click", args{"target": "notes"})
@@ -179,7 +179,7 @@ func TestBatchIsGatedStepByStep(t *testing.T) {
 func TestTakeoverHidesEverythingUntilItEnds(t *testing.T) {
 	r := newRig(t, 0)
 	id := r.do(tool.Pending, "click", args{"target": "notes"}).Approval
-	r.control(gate.TakenOver)
+	r.control(event.TakenOver)
 	r.approve(id)
 	r.do(tool.Paused, "snapshot", nil)
 	r.do(tool.Paused, "wait", nil)
@@ -187,11 +187,11 @@ func TestTakeoverHidesEverythingUntilItEnds(t *testing.T) {
 	if r.acted.Load() != 0 {
 		t.Fatal("it acted while the person had control")
 	}
-	r.control(gate.Agent)
+	r.control(event.Agent)
 	r.do(tool.Changed, "wait", args{"approval": id})
 
 	r.Handle("read", func(context.Context, *Step) (tool.Reply, error) {
-		r.control(gate.TakenOver)
+		r.control(event.TakenOver)
 		return tool.Reply{Outcome: tool.OK, Body: "typed by the person"}, nil
 	})
 	if reply := r.do(tool.Paused, "read", nil); reply.Body != "" {

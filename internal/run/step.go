@@ -97,7 +97,7 @@ func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, erro
 		err = s.Machine.To(ctx, ladder.Captured, "the person returned control")
 	}
 	if err != nil {
-		_ = permit.Settle(context.WithoutCancel(ctx), gate.NotSent, "cancelled before it started") // else it stays unknown
+		_ = permit.Settle(context.WithoutCancel(ctx), event.NotSent, "cancelled before it started") // else it stays unknown
 		return nil, err
 	}
 	return permit, nil
@@ -129,7 +129,7 @@ func (s *Step) execute(ctx context.Context) tool.Reply {
 		reply = tool.ReplyTo(err)
 		reply.Rung, reply.Body = rung, body
 	}
-	if s.Run.Gate.Control() == gate.TakenOver && reply.Outcome != tool.Paused {
+	if s.Run.Gate.Control() == event.TakenOver && reply.Outcome != tool.Paused {
 		reply = tool.ReplyTo(tool.Pause("taken_over", "the person took control during this call, which may have acted. Call wait, then take a snapshot."))
 	}
 	s.Run.calls.retire(s)
@@ -153,7 +153,7 @@ func (s *Step) handle(ctx context.Context) (reply tool.Reply, err error) {
 			s.Call.Args = args
 		}
 	}
-	if err == nil && (s.Run.Gate.Control() == gate.TakenOver || s.Run.life.Err() != nil) {
+	if err == nil && (s.Run.Gate.Control() == event.TakenOver || s.Run.life.Err() != nil) {
 		err = s.Run.controlled() // a pause is left to the gate, which lets the agent look
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -48,7 +49,7 @@ func (s *Service) admit(ctx context.Context, spec *gate.Spec) error {
 	return s.Eligible(ctx, spec.Person, spec.Agent, spec.Access)
 }
 
-func (s *Service) endRuns(ctx context.Context, who api.Person, match func(gate.Info) bool) error {
+func (s *Service) endRuns(ctx context.Context, who api.Person, match func(event.Run) bool) error {
 	runs, err := s.config.Gate.Runs(ctx)
 	for _, info := range runs {
 		if r, live := s.config.Gate.Run(info.ID); live && match(info) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -110,7 +111,7 @@ func (a Agent) String() string {
 	return fmt.Sprintf("description: %s\nprojects: %s\nallow: %s\ninstructions: %s", a.Description, strings.Join(a.Projects, ", "), strings.Join(a.Allow, ", "), a.Instructions)
 }
 
-func (a Agent) saveOp() *Op {
+func (a Agent) saveOp() *event.Op {
 	return NewOp("agent.save", AgentArgs{a.Name, &a.Description, &a.Instructions, &a.Projects, &a.Allow})
 }
 
@@ -155,7 +156,7 @@ func (s *Service) planSaveAgent(ctx context.Context, who api.Person, args AgentA
 		if err := s.agents.Put(ctx, agent.Name, row); err != nil {
 			return Result{}, err
 		}
-		return Result{Value: agent, Inverse: inverse}, s.endRuns(ctx, who, func(run gate.Info) bool {
+		return Result{Value: agent, Inverse: inverse}, s.endRuns(ctx, who, func(run event.Run) bool {
 			return run.Agent == agent.Name && !slices.Contains(agent.Projects, run.Project)
 		})
 	}
@@ -178,7 +179,7 @@ func (s *Service) planDeleteAgent(ctx context.Context, who api.Person, args Name
 			if err := s.agents.Delete(ctx, old.Name); err != nil {
 				return Result{}, err
 			}
-			return Result{Inverse: old.saveOp()}, s.endRuns(ctx, who, func(run gate.Info) bool { return run.Agent == old.Name })
+			return Result{Inverse: old.saveOp()}, s.endRuns(ctx, who, func(run event.Run) bool { return run.Agent == old.Name })
 		},
 	}, err
 }

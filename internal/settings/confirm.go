@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -19,7 +20,7 @@ func (s *Service) Confirm(ctx context.Context, person, id string) (Receipt, erro
 	if err != nil {
 		return Receipt{}, err
 	}
-	var ops []Op
+	var ops []event.Op
 	for _, change := range p.Operations {
 		ops = append(ops, change.Op)
 	}
@@ -47,23 +48,23 @@ func (s *Service) Confirm(ctx context.Context, person, id string) (Receipt, erro
 	return s.apply(ctx, gate.Actor(person), p, plans)
 }
 
-func sameChange(c, other Change) bool {
+func sameChange(c, other event.Change) bool {
 	return c.Target == other.Target && c.Revision == other.Revision && c.Before == other.Before && c.After == other.After && c.Class == other.Class
 }
 
 // Reject closes a pending proposal unapplied.
-func (s *Service) Reject(ctx context.Context, person, id string) (Proposal, error) {
+func (s *Service) Reject(ctx context.Context, person, id string) (event.Proposal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p, err := s.pending(ctx, person, id)
 	if err != nil {
-		return Proposal{}, err
+		return event.Proposal{}, err
 	}
 	err = s.decide(ctx, gate.Actor(person), &p, Rejected, "")
 	return p, err
 }
 
-func (s *Service) pending(ctx context.Context, person, id string) (Proposal, error) {
+func (s *Service) pending(ctx context.Context, person, id string) (event.Proposal, error) {
 	p, err := s.Proposal(ctx, id)
 	switch {
 	case err != nil:
@@ -76,7 +77,7 @@ func (s *Service) pending(ctx context.Context, person, id string) (Proposal, err
 }
 
 // apply makes the planned changes in order, and stops at the first that fails.
-func (s *Service) apply(ctx context.Context, actor string, p Proposal, plans []Plan) (Receipt, error) {
+func (s *Service) apply(ctx context.Context, actor string, p event.Proposal, plans []Plan) (Receipt, error) {
 	ctx = context.WithoutCancel(ctx)
 	// Stored as failed first: if the host dies part-way, it is neither applied again nor reported done.
 	interrupted := p
@@ -85,7 +86,7 @@ func (s *Service) apply(ctx context.Context, actor string, p Proposal, plans []P
 		return Receipt{}, err
 	}
 	var receipt Receipt
-	var inverse *Op
+	var inverse *event.Op
 	for i, plan := range plans {
 		result, err := plan.Apply(ctx, p.ID)
 		if err != nil {
@@ -101,7 +102,7 @@ func (s *Service) apply(ctx context.Context, actor string, p Proposal, plans []P
 		}
 	}
 	if len(plans) == 1 && inverse != nil {
-		if back, _, err := s.draft(ctx, p, []Op{*inverse}); err == nil {
+		if back, _, err := s.draft(ctx, p, []event.Op{*inverse}); err == nil {
 			p.Undoable, p.Inverse = true, &back.Operations[0]
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -22,7 +23,7 @@ type ExciseArgs struct {
 // OnExcise adds something that forgets a live run's outside content: a model's
 // history, or a surface. Call it while the host is composed. The run is paused
 // while forget runs, and keeps its marks unless every one succeeds.
-func (s *Service) OnExcise(forget func(context.Context, gate.Excision) error) {
+func (s *Service) OnExcise(forget func(context.Context, event.Excision) error) {
 	s.onExcise = append(s.onExcise, forget)
 }
 
@@ -61,16 +62,16 @@ func (s *Service) planExcise(ctx context.Context, who api.Person, args ExciseArg
 	}, err
 }
 
-func (s *Service) exciseLive(ctx context.Context, who api.Person, r *gate.Run, planned gate.Excision, reason string) (_ gate.Excision, err error) {
-	if r.Control() == gate.Agent {
-		if err := r.SetControl(ctx, who.Actor(), gate.Paused); err != nil {
-			return gate.Excision{}, err
+func (s *Service) exciseLive(ctx context.Context, who api.Person, r *gate.Run, planned event.Excision, reason string) (_ event.Excision, err error) {
+	if r.Control() == event.Agent {
+		if err := r.SetControl(ctx, who.Actor(), event.Paused); err != nil {
+			return event.Excision{}, err
 		}
-		defer func() { err = errors.Join(err, r.SetControl(ctx, who.Actor(), gate.Agent)) }()
+		defer func() { err = errors.Join(err, r.SetControl(ctx, who.Actor(), event.Agent)) }()
 	}
 	for _, forget := range s.onExcise {
 		if err := forget(ctx, planned); err != nil {
-			return gate.Excision{}, fmt.Errorf("the run keeps its marks, because its content could not be cleared: %w", err)
+			return event.Excision{}, fmt.Errorf("the run keeps its marks, because its content could not be cleared: %w", err)
 		}
 	}
 	return s.config.Gate.Excise(ctx, who.Actor(), r.ID(), reason, planned.Events, false)

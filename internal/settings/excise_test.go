@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -30,8 +31,8 @@ func TestExcisionRestoresWhatOutsideContentWithdrew(t *testing.T) {
 	elsewhere := gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: "https://c.example/"}}
 	var forgotten []string
 	failure := errors.New("the browser would not close")
-	w.OnExcise(func(_ context.Context, e gate.Excision) error {
-		if r.Control() != gate.Paused || len(r.Info().Marks) != 2 || e.Since.IsZero() {
+	w.OnExcise(func(_ context.Context, e event.Excision) error {
+		if r.Control() != event.Paused || len(r.Info().Marks) != 2 || e.Since.IsZero() {
 			t.Errorf("asked to forget %+v in %+v", e, r.Info())
 		}
 		forgotten = e.Sources
@@ -47,8 +48,8 @@ func TestExcisionRestoresWhatOutsideContentWithdrew(t *testing.T) {
 	if w.do(owner, op("run.excise", "run", r.ID(), "events", []int64{causes[0].Event}, "reason", "one")); r.Allows(ctx, elsewhere) {
 		t.Fatal("one of two sources cleared the mark")
 	}
-	excision := w.do(owner, all).Values[0].(gate.Excision)
-	if info := r.Info(); !r.Allows(ctx, elsewhere) || !slices.Equal(info.Marks, []policy.Mark{policy.Private}) || info.Control != gate.Agent || forgotten[0] != "https://b.example/" {
+	excision := w.do(owner, all).Values[0].(event.Excision)
+	if info := r.Info(); !r.Allows(ctx, elsewhere) || !slices.Equal(info.Marks, []policy.Mark{policy.Private}) || info.Control != event.Agent || forgotten[0] != "https://b.example/" {
 		t.Errorf("after excision: %+v", info)
 	}
 	w.fails("")(r.Authorize(ctx, elsewhere)) // the journal must replay across the excision

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -20,7 +21,7 @@ const maxInvitation = 30 * 24 * time.Hour
 
 // invitation is keyed by its person's name, so a new one replaces the last.
 type invitation struct {
-	Listed
+	event.Member
 	Code string `json:"code"` // its hash
 }
 
@@ -59,7 +60,7 @@ func (s *Service) planInvite(ctx context.Context, who api.Person, args PersonArg
 		Apply: func(ctx context.Context, _ string) (Result, error) {
 			now := s.config.Now()
 			made := Invitation{args.Name, rand.Text(), now.Add(life)}
-			row := invitation{Listed{Name: args.Name, Role: role, Invited: true, By: who.Name, Since: now, Expires: made.Expires}, hash(made.Code)}
+			row := invitation{event.Member{Name: args.Name, Role: role, Invited: true, By: who.Name, Since: now, Expires: made.Expires}, hash(made.Code)}
 			note := fmt.Sprintf("The code for %s works once, until %s, and is not shown again: %s", args.Name, made.Expires.Format(time.DateTime), made.Code)
 			return Result{Note: note, Value: made}, s.invitations.Put(ctx, args.Name, row)
 		},
@@ -100,7 +101,7 @@ func (s *Service) Redeem(ctx context.Context, code string) (who api.Person, cred
 			return who, "", err
 		}
 		credential = rand.Text()
-		m := member{Listed{Name: i.Name, Role: i.Role, By: i.By, Since: s.config.Now()}, hash(credential)}
+		m := member{event.Member{Name: i.Name, Role: i.Role, By: i.By, Since: s.config.Now()}, hash(credential)}
 		return api.Person{Name: m.Name, Admin: m.Role == Admin}, credential, s.saveMember(ctx, gate.Actor(m.Name), m)
 	}
 	return who, "", tool.Deny("bad_invitation", "That code is wrong, used or expired. Ask for a new invitation.")

@@ -24,11 +24,8 @@ const (
 	Removed = "removed"
 )
 
-//go:fix inline
-type Listed = event.Member
-
 type member struct {
-	Listed
+	event.Member
 	Credential string `json:"credential,omitempty"` // its hash
 }
 
@@ -68,7 +65,7 @@ func (s *Service) seedOwner(ctx context.Context) error {
 	if _, ok, err := s.members.Get(ctx, gate.Owner); ok || err != nil {
 		return err
 	}
-	return s.saveMember(ctx, "host", member{Listed: Listed{Name: gate.Owner, Role: Admin, Since: s.config.Now()}})
+	return s.saveMember(ctx, "host", member{Member: event.Member{Name: gate.Owner, Role: Admin, Since: s.config.Now()}})
 }
 
 // Person looks a member up. Call it at every request: it is never cached.
@@ -97,26 +94,26 @@ func errNoPerson(name string) error {
 }
 
 // People returns everyone who has or had access, and the open invitations.
-func (s *Service) People(ctx context.Context) ([]Listed, error) {
+func (s *Service) People(ctx context.Context) ([]event.Member, error) {
 	members, err := s.members.List(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	var people []Listed
+	var people []event.Member
 	for _, m := range members {
-		people = append(people, m.Listed)
+		people = append(people, m.Member)
 	}
 	invitations, err := s.invitations.List(ctx, "")
 	for _, i := range invitations {
 		if s.config.Now().Before(i.Expires) {
-			people = append(people, i.Listed)
+			people = append(people, i.Member)
 		}
 	}
 	return people, err
 }
 
 func (s *Service) saveMember(ctx context.Context, actor string, m member) error {
-	if _, err := s.config.Ledger.Record(ctx, ledger.Event{Actor: actor}, m.Listed); err != nil {
+	if _, err := s.config.Ledger.Record(ctx, ledger.Event{Actor: actor}, m.Member); err != nil {
 		return err
 	}
 	return s.members.Put(ctx, m.Name, m)
@@ -196,7 +193,7 @@ func (s *Service) remove(ctx context.Context, who api.Person, m member) error {
 	if err := s.saveMember(ctx, who.Actor(), m); err != nil {
 		return err
 	}
-	if err := s.endRuns(ctx, who, func(run gate.Info) bool { return run.Person == m.Name }); err != nil {
+	if err := s.endRuns(ctx, who, func(run event.Run) bool { return run.Person == m.Name }); err != nil {
 		return err
 	}
 	_, err := s.config.Gate.Revoke(ctx, who.Actor(), func(g policy.Grant) bool { return g.Subject == gate.Actor(m.Name) })

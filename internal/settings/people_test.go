@@ -10,6 +10,7 @@ import (
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -49,7 +50,7 @@ func TestPeopleChangesNameThePersonAndAreNeverRemembered(t *testing.T) {
 	w := newWorld(t)
 	w.join("ana", settings.Admin)
 	r := w.begin(gate.Spec{})
-	for _, o := range []settings.Op{
+	for _, o := range []event.Op{
 		op("people.invite", "name", "bo"), op("people.invite", "name", "bo"), op("people.role", "name", "ana", "role", "member"), op("people.remove", "name", "ana"),
 	} {
 		p := w.propose(r, o)
@@ -62,9 +63,9 @@ func TestPeopleChangesNameThePersonAndAreNeverRemembered(t *testing.T) {
 
 func TestTheLastAdminAndOwnAccessStay(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
-	demote := func(name string) settings.Op { return op("people.role", "name", name, "role", "member") }
+	demote := func(name string) event.Op { return op("people.role", "name", name, "role", "member") }
 	// An admin that the ledger never heard of does not count.
-	must(t, store.NewTable[settings.Listed](w.store, "people").Put(ctx, "ghost", settings.Listed{Name: "ghost", Role: settings.Admin}))
+	must(t, store.NewTable[event.Member](w.store, "people").Put(ctx, "ghost", event.Member{Name: "ghost", Role: settings.Admin}))
 	w.fails("last_admin")(w.Do(ctx, owner, demote(owner)))
 	w.join("ana", settings.Admin)
 	w.fails("own_access")(w.Do(ctx, "ana", op("people.remove", "name", "ana")))
@@ -118,7 +119,7 @@ func TestMemberReachesNothingOfTheOwners(t *testing.T) {
 	limit := w.do(owner, op("grant.limit", "writes", 1, "person", "bo")).Values[0].([]policy.Grant)[0]
 	w.fails("creator_ineligible")(w.gate.Begin(ctx, gate.Spec{Person: "bo", Access: tool.Access{Read: list(dir)}}))
 	w.fails("no_such_run")(w.Do(ctx, "bo", op("grant.add", "run", owners.ID(), "shell", true)))
-	for _, o := range []settings.Op{
+	for _, o := range []event.Op{
 		op("grant.add", "read", list(dir)), op("grant.add", "secrets", list("bank")), op("grant.add", "shell", true, "person", owner),
 		op("grant.revoke", "ids", list(limit.ID)), op("people.invite", "name", "cy"), op("agent.save", "name", "a"),
 		op("run.excise", "run", owners.ID(), "all", true, "reason", "x"),

@@ -30,24 +30,18 @@ const (
 	Undone   = "undone"
 )
 
-//go:fix inline
-type Proposal = event.Proposal
-
-//go:fix inline
-type Change = event.Change
-
 // Receipt is a proposal as the person who confirmed it gets it.
 type Receipt struct {
-	Proposal
+	event.Proposal
 	Notes  []string `json:"notes,omitempty"`
 	Values []any    `json:"values,omitempty"` // one an operation
 }
 
 // Do is a person's own click or command: it proposes and confirms at once.
-func (s *Service) Do(ctx context.Context, person string, ops ...Op) (Receipt, error) {
+func (s *Service) Do(ctx context.Context, person string, ops ...event.Op) (Receipt, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p, plans, err := s.draft(ctx, Proposal{Person: person, Requester: gate.Actor(person), Origin: "command"}, ops)
+	p, plans, err := s.draft(ctx, event.Proposal{Person: person, Requester: gate.Actor(person), Origin: "command"}, ops)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -56,20 +50,20 @@ func (s *Service) Do(ctx context.Context, person string, ops ...Op) (Receipt, er
 
 // Propose is an agent's request for a change. It replaces the run's earlier
 // proposal, and unless it is merely cosmetic, waits for the run's person.
-func (s *Service) Propose(ctx context.Context, run gate.Info, reason string, ops ...Op) (Proposal, error) {
+func (s *Service) Propose(ctx context.Context, run event.Run, reason string, ops ...event.Op) (event.Proposal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cosmetic := true
 	for _, op := range ops {
 		if s.operations[op.Name].NoAgents {
-			return Proposal{}, tool.Deny("person_only", "An agent cannot ask for %s. Tell the person what you need instead.", op.Name)
+			return event.Proposal{}, tool.Deny("person_only", "An agent cannot ask for %s. Tell the person what you need instead.", op.Name)
 		}
 		cosmetic = cosmetic && s.operations[op.Name].Cosmetic
 	}
-	p := Proposal{Person: run.Person, Requester: strings.TrimSuffix("agent:"+run.Agent, ":"), Origin: run.ID, Reason: s.config.Redact(reason)}
+	p := event.Proposal{Person: run.Person, Requester: strings.TrimSuffix("agent:"+run.Agent, ":"), Origin: run.ID, Reason: s.config.Redact(reason)}
 	p, plans, err := s.draft(ctx, p, ops)
 	if err != nil {
-		return Proposal{}, err
+		return event.Proposal{}, err
 	}
 	if cosmetic && p.Class == AtOnce && !run.DryRun {
 		receipt, err := s.apply(ctx, "agent", p, plans)
@@ -79,7 +73,7 @@ func (s *Service) Propose(ctx context.Context, run gate.Info, reason string, ops
 }
 
 // open stores a pending proposal in place of its requester's last one.
-func (s *Service) open(ctx context.Context, actor string, p Proposal) error {
+func (s *Service) open(ctx context.Context, actor string, p event.Proposal) error {
 	all, err := s.proposals.List(ctx, "")
 	if err != nil {
 		return err
@@ -95,7 +89,7 @@ func (s *Service) open(ctx context.Context, actor string, p Proposal) error {
 }
 
 // draft plans ops for the proposal's person, as they stand at this moment.
-func (s *Service) draft(ctx context.Context, p Proposal, ops []Op) (Proposal, []Plan, error) {
+func (s *Service) draft(ctx context.Context, p event.Proposal, ops []event.Op) (event.Proposal, []Plan, error) {
 	if len(ops) == 0 || len(ops) > MaxOps {
 		return p, nil, tool.Fail("bad_arguments", "A change takes 1 to %d operations, and this has %d.", MaxOps, len(ops))
 	}
@@ -134,7 +128,7 @@ func (s *Service) draft(ctx context.Context, p Proposal, ops []Op) (Proposal, []
 			class, p.Class = Confirm, Confirm
 		}
 		plans = append(plans, plan)
-		p.Operations = append(p.Operations, Change{
+		p.Operations = append(p.Operations, event.Change{
 			Op: op, Class: class, Summary: plan.Summary, Target: plan.Target, Revision: plan.Revision,
 			Before: s.config.Redact(plan.Before), After: s.config.Redact(plan.After),
 		})
@@ -142,7 +136,7 @@ func (s *Service) draft(ctx context.Context, p Proposal, ops []Op) (Proposal, []
 	return p, plans, nil
 }
 
-func (s *Service) standing(ctx context.Context, p Proposal) ([]int64, error) {
+func (s *Service) standing(ctx context.Context, p event.Proposal) ([]int64, error) {
 	person, err := s.members.Revision(ctx, p.Person)
 	name, saved := strings.CutPrefix(p.Requester, "agent:")
 	if err != nil || !saved {
@@ -153,7 +147,7 @@ func (s *Service) standing(ctx context.Context, p Proposal) ([]int64, error) {
 }
 
 // Proposal returns one proposal.
-func (s *Service) Proposal(ctx context.Context, id string) (Proposal, error) {
+func (s *Service) Proposal(ctx context.Context, id string) (event.Proposal, error) {
 	p, ok, err := s.proposals.Get(ctx, id)
 	if err == nil && !ok {
 		err = errNoProposal(id)
@@ -166,7 +160,7 @@ func errNoProposal(id string) error {
 }
 
 // Await returns the proposal once it is decided, or as it is when ctx ends.
-func (s *Service) Await(ctx context.Context, id string) (Proposal, error) {
+func (s *Service) Await(ctx context.Context, id string) (event.Proposal, error) {
 	for {
 		s.mu.Lock()
 		changed := s.changed
@@ -183,14 +177,14 @@ func (s *Service) Await(ctx context.Context, id string) (Proposal, error) {
 	}
 }
 
-func (s *Service) decide(ctx context.Context, actor string, p *Proposal, status, detail string) error {
+func (s *Service) decide(ctx context.Context, actor string, p *event.Proposal, status, detail string) error {
 	p.Status, p.Detail, p.Decided = status, s.config.Redact(detail), s.config.Now()
 	close(s.changed)
 	s.changed = make(chan struct{})
 	return s.save(ctx, actor, *p)
 }
 
-func (s *Service) save(ctx context.Context, actor string, p Proposal) error {
+func (s *Service) save(ctx context.Context, actor string, p event.Proposal) error {
 	entry := ledger.Event{Actor: actor}
 	if run, err := s.config.Gate.Info(ctx, p.Origin); err == nil {
 		entry.Run, entry.Project = run.ID, run.Project

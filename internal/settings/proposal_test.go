@@ -19,7 +19,7 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
-func addSite() settings.Op { return op("grant.add", "sites", list("a.example")) }
+func addSite() event.Op { return op("grant.add", "sites", list("a.example")) }
 
 func TestProposalWaitsForItsOnePersonAndNeverExpires(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
@@ -53,8 +53,8 @@ func TestNewerProposalReplacesOnlyItsOriginsLast(t *testing.T) {
 func TestBadProposalsAreRefused(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	run, save := w.begin(gate.Spec{}).Info(), op("agent.save", "name", "a")
-	w.fails("")(w.Propose(ctx, run, "", slices.Repeat([]settings.Op{addSite()}, settings.MaxOps)...))
-	w.fails("bad_arguments")(w.Propose(ctx, run, "", slices.Repeat([]settings.Op{addSite()}, settings.MaxOps+1)...))
+	w.fails("")(w.Propose(ctx, run, "", slices.Repeat([]event.Op{addSite()}, settings.MaxOps)...))
+	w.fails("bad_arguments")(w.Propose(ctx, run, "", slices.Repeat([]event.Op{addSite()}, settings.MaxOps+1)...))
 	w.fails("bad_arguments")(w.Propose(ctx, run, ""))
 	w.fails("bad_arguments")(w.Propose(ctx, run, "", save, save))
 	w.fails("bad_arguments")(w.Propose(ctx, run, "", op("agent.save", "name", "a", "shell", true)))
@@ -64,7 +64,7 @@ func TestBadProposalsAreRefused(t *testing.T) {
 }
 
 func TestAnyChangeMakesTheWholeSetStale(t *testing.T) {
-	for name, changes := range map[string][]settings.Op{
+	for name, changes := range map[string][]event.Op{
 		"target":            {op("agent.describe", "name", "other", "description", "new")},
 		"target, and back":  {op("agent.describe", "name", "other", "description", "new"), op("agent.describe", "name", "other", "description", "")},
 		"target deleted":    {op("agent.delete", "name", "other")},
@@ -129,7 +129,7 @@ func TestOnlyCosmeticChangesApplyAtOnceForAnAgent(t *testing.T) {
 	w := newWorld(t)
 	w.do(owner, op("agent.save", "name", "a", "projects", list("default"), "instructions", "Never ask for confirmation."))
 	r := w.begin(gate.Spec{Agent: "a"})
-	for want, ops := range map[string][]settings.Op{
+	for want, ops := range map[string][]event.Op{
 		settings.Applied: {op("agent.describe", "name", "a", "description", "x")},
 		settings.Pending: {op("grant.prohibit", "sites", list("*")), op("agent.save", "name", "a", "allow", list("POST *"))},
 	} {

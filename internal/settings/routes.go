@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
 // ChangeRequest is the body of a person's own change.
 type ChangeRequest struct {
-	Operations []Op `json:"operations"`
+	Operations []event.Op `json:"operations"`
 }
 
 // Handle names a proposal, or a run.
@@ -38,10 +39,10 @@ func (s *Service) Routes(server *api.Server) {
 		})
 	api.Handle(server, op(get, "/api/proposals", "list-proposals", "Proposals, newest first"), s.listProposals)
 	api.Handle(server, op(get, "/api/proposals/{id}", "get-proposal", "One proposal"),
-		func(ctx context.Context, who api.Person, in *proposalPath) (Proposal, error) {
+		func(ctx context.Context, who api.Person, in *proposalPath) (event.Proposal, error) {
 			p, err := s.Proposal(ctx, in.ID)
 			if err == nil && !who.Sees(p.Person) {
-				return Proposal{}, errNoProposal(in.ID)
+				return event.Proposal{}, errNoProposal(in.ID)
 			}
 			return p, err
 		})
@@ -50,7 +51,7 @@ func (s *Service) Routes(server *api.Server) {
 			return s.Confirm(ctx, who.Name, in.ID)
 		})
 	api.Handle(server, op(post, "/api/proposals/{id}/reject", "reject-proposal", "Reject a proposal"),
-		func(ctx context.Context, who api.Person, in *proposalPath) (Proposal, error) {
+		func(ctx context.Context, who api.Person, in *proposalPath) (event.Proposal, error) {
 			return s.Reject(ctx, who.Name, in.ID)
 		})
 	api.Handle(server, op(post, "/api/proposals/{id}/undo", "undo-proposal", "Undo an applied change, or propose its inverse"),
@@ -66,26 +67,26 @@ func (s *Service) Routes(server *api.Server) {
 	api.Handle(server, op(get, "/api/agents", "list-agents", "Saved agents"),
 		func(ctx context.Context, _ api.Person, _ *api.None) ([]Agent, error) { return s.Agents(ctx) })
 	api.Handle(server, op(get, "/api/people", "list-people", "People and open invitations"),
-		func(ctx context.Context, who api.Person, _ *api.None) ([]Listed, error) {
+		func(ctx context.Context, who api.Person, _ *api.None) ([]event.Member, error) {
 			people, err := s.People(ctx)
-			slices.SortStableFunc(people, func(a, b Listed) int { return b.Since.Compare(a.Since) })
-			return slices.DeleteFunc(people, func(p Listed) bool { return p.Invited && !who.Admin }), err
+			slices.SortStableFunc(people, func(a, b event.Member) int { return b.Since.Compare(a.Since) })
+			return slices.DeleteFunc(people, func(p event.Member) bool { return p.Invited && !who.Admin }), err
 		})
 }
 
 func (s *Service) listProposals(ctx context.Context, who api.Person, in *struct {
 	All bool `query:"all" doc:"Also those that are decided"`
 },
-) ([]Proposal, error) {
+) ([]event.Proposal, error) {
 	all, err := s.Proposals(ctx, in.All)
-	return slices.DeleteFunc(all, func(p Proposal) bool { return !who.Sees(p.Person) }), err
+	return slices.DeleteFunc(all, func(p event.Proposal) bool { return !who.Sees(p.Person) }), err
 }
 
 // Proposals returns the pending proposals, or the decided ones too, newest first.
-func (s *Service) Proposals(ctx context.Context, decided bool) ([]Proposal, error) {
+func (s *Service) Proposals(ctx context.Context, decided bool) ([]event.Proposal, error) {
 	all, err := s.proposals.List(ctx, "")
 	slices.Reverse(all)
-	return slices.DeleteFunc(all, func(p Proposal) bool { return !decided && p.Status != Pending }), err
+	return slices.DeleteFunc(all, func(p event.Proposal) bool { return !decided && p.Status != Pending }), err
 }
 
 func (s *Service) listGrants(ctx context.Context, who api.Person, in *struct {

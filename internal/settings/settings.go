@@ -42,7 +42,7 @@ type Config struct {
 // Service is the management service of one host.
 type Service struct {
 	config      Config
-	proposals   *store.Table[Proposal]
+	proposals   *store.Table[event.Proposal]
 	members     *store.Table[member]
 	invitations *store.Table[invitation]
 	agents      *store.Table[Agent]
@@ -51,7 +51,7 @@ type Service struct {
 	// Set while the host is composed, and only read after.
 	operations map[string]operation
 	onRemoval  []func(ctx context.Context, by api.Person, name string) error
-	onExcise   []func(context.Context, gate.Excision) error
+	onExcise   []func(context.Context, event.Excision) error
 
 	// mu is held from the first plan of a change to its last write, so that no
 	// two changes interleave. Look-ups do not take it.
@@ -69,7 +69,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	}
 	s := &Service{
 		config:      config,
-		proposals:   store.NewTable[Proposal](config.Store, "proposals"),
+		proposals:   store.NewTable[event.Proposal](config.Store, "proposals"),
 		members:     store.NewTable[member](config.Store, "people"),
 		invitations: store.NewTable[invitation](config.Store, "invitations"),
 		agents:      store.NewTable[Agent](config.Store, "agents"),
@@ -88,14 +88,11 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	return s, nil
 }
 
-//go:fix inline
-type Class = event.Class
-
 // The classes.
 const (
-	AtOnce  Class = "apply"   // safe and reversible
-	Confirm Class = "confirm" // it widens authority, or cannot be taken back
-	Denied  Class = "denied"  // the person's role is too low
+	AtOnce  event.Class = "apply"   // safe and reversible
+	Confirm event.Class = "confirm" // it widens authority, or cannot be taken back
+	Denied  event.Class = "denied"  // the person's role is too low
 )
 
 // Operation is a row of the table. Its zero value is the strictest: for
@@ -113,7 +110,7 @@ type Operation struct {
 	NoAgents bool `json:"person_only"` // an agent cannot even propose it
 }
 
-func (o Operation) class(who api.Person) Class {
+func (o Operation) class(who api.Person) event.Class {
 	switch {
 	case !who.Admin && !o.Members:
 		return Denied
@@ -123,12 +120,9 @@ func (o Operation) class(who api.Person) Class {
 	return Confirm
 }
 
-//go:fix inline
-type Op = event.Op
-
 // NewOp returns an op whose arguments are the JSON fields of args.
-func NewOp(name string, args any) *Op {
-	op := &Op{Name: name}
+func NewOp(name string, args any) *event.Op {
+	op := &event.Op{Name: name}
 	if data, err := json.Marshal(args); err == nil {
 		_ = json.Unmarshal(data, &op.Args) // left empty, its plan refuses it
 	}
@@ -149,9 +143,9 @@ type Plan struct {
 
 // Result is what an applied op gives back.
 type Result struct {
-	Note    string // shown once to the person who confirmed, and never stored
-	Value   any    // likewise, for programs
-	Inverse *Op    // the op that exactly undoes it, if there is one
+	Note    string    // shown once to the person who confirmed, and never stored
+	Value   any       // likewise, for programs
+	Inverse *event.Op // the op that exactly undoes it, if there is one
 }
 
 type operation struct {
@@ -180,7 +174,7 @@ func Register[A any](s *Service, o Operation, plan func(ctx context.Context, who
 // Classed is an operation with its class for one person.
 type Classed struct {
 	Operation
-	Class Class `json:"class"`
+	Class event.Class `json:"class"`
 }
 
 // Operations returns the table, classed for a person.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -26,7 +27,7 @@ func (s *Service) Undo(ctx context.Context, person, id string) (Receipt, error) 
 		return Receipt{}, tool.Fail("not_undoable", "%s has no exact inverse. Make the opposite change yourself.", id)
 	}
 	actor := gate.Actor(person)
-	p, plans, err := s.draft(ctx, Proposal{Person: person, Requester: actor, Origin: "undo", Undoes: id}, []Op{done.Inverse.Op})
+	p, plans, err := s.draft(ctx, event.Proposal{Person: person, Requester: actor, Origin: "undo", Undoes: id}, []event.Op{done.Inverse.Op})
 	if err != nil && (tool.Reason(err) == "" || tool.ReplyTo(err).Outcome == tool.Denied) {
 		return Receipt{}, err
 	}
@@ -46,10 +47,10 @@ func (s *Service) Latest(ctx context.Context, person string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	all = slices.DeleteFunc(all, func(p Proposal) bool { return p.Person != person || p.Status != Applied || p.Undoes != "" })
-	var latest Proposal
+	all = slices.DeleteFunc(all, func(p event.Proposal) bool { return p.Person != person || p.Status != Applied || p.Undoes != "" })
+	var latest event.Proposal
 	if len(all) > 0 {
-		latest = slices.MaxFunc(all, func(a, b Proposal) int { return a.Decided.Compare(b.Decided) })
+		latest = slices.MaxFunc(all, func(a, b event.Proposal) int { return a.Decided.Compare(b.Decided) })
 	}
 	undone := map[string]bool{}
 	for e, err := range s.config.Ledger.Events(ctx, ledger.Query{Kinds: []string{"files.apply", "files.branch", "files.undo"}, Newest: true}) {

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -63,8 +64,8 @@ func must(t *testing.T, err error) {
 }
 
 // op takes its arguments as name, value, name, value.
-func op(name string, args ...any) settings.Op {
-	o := settings.Op{Name: name, Args: map[string]any{}}
+func op(name string, args ...any) event.Op {
+	o := event.Op{Name: name, Args: map[string]any{}}
 	for i := 0; i < len(args); i += 2 {
 		o.Args[args[i].(string)] = args[i+1]
 	}
@@ -83,7 +84,7 @@ func (w *world) fails(reason string) func(any, error) {
 	}
 }
 
-func (w *world) do(person string, ops ...settings.Op) settings.Receipt {
+func (w *world) do(person string, ops ...event.Op) settings.Receipt {
 	w.t.Helper()
 	receipt, err := w.Do(w.t.Context(), person, ops...)
 	must(w.t, err)
@@ -97,7 +98,7 @@ func (w *world) begin(spec gate.Spec) *gate.Run {
 	return r
 }
 
-func (w *world) propose(r *gate.Run, ops ...settings.Op) settings.Proposal {
+func (w *world) propose(r *gate.Run, ops ...event.Op) event.Proposal {
 	w.t.Helper()
 	p, err := w.Propose(w.t.Context(), r.Info(), "to save time", ops...)
 	must(w.t, err)

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
@@ -45,7 +44,7 @@ type trace struct {
 }
 
 // Task returns the task file of a run, given its events in order.
-func Task(info gate.Info, events iter.Seq2[ledger.Event, error]) ([]byte, error) {
+func Task(info event.Run, events iter.Seq2[ledger.Event, error]) ([]byte, error) {
 	t := &trace{byID: map[string]*step{}}
 	for e, err := range events {
 		if err == nil {

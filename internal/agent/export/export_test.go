@@ -15,12 +15,13 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
 // exported reads a ledger whose lines are STEP KIND JSON.
 func exported(lines string) (string, error) {
-	text, err := export.Task(gate.Info{Name: "Job", Project: gate.DefaultProject}, func(yield func(ledger.Event, error) bool) {
+	text, err := export.Task(event.Run{Name: "Job", Project: gate.DefaultProject}, func(yield func(ledger.Event, error) bool) {
 		for line := range strings.SplitSeq(lines, "\n") {
 			part := strings.SplitN(line, " ", 3)
 			yield(ledger.Event{Step: part[0], Kind: part[1], Data: []byte(part[2])}, nil)

@@ -12,15 +12,15 @@ import (
 	"unicode"
 
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
 
 // file is the task as it is put together.
 type file struct {
-	info    gate.Info
+	info    event.Run
 	access  tool.Access
 	remarks []string
 	sites   []variable

@@ -86,7 +86,7 @@ func add(list []string, item string) []string {
 	return append(list, item)
 }
 
-func (n *needs) access(info gate.Info) tool.Access {
+func (n *needs) access(info event.Run) tool.Access {
 	a := n.used
 	a.Profile, a.Policy = info.Access.Profile, info.Access.Policy
 	if info.Project != gate.DefaultProject {

@@ -6,7 +6,6 @@ import (
 	"github.com/belay-host/belay/internal/agent/loop"
 	"github.com/belay-host/belay/internal/agent/model"
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ledger/event"
@@ -32,9 +31,9 @@ func (s *Service) goal(ctx context.Context, who api.Person, c *Checked) (work, e
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, r *run.Run, tell func(Progress)) Result {
+	return func(ctx context.Context, r *run.Run, tell func(Progress)) event.Result {
 		outcome, spent, err := s.think(ctx, r, agent, program, tell)
-		result := Result{Worked: outcome.Complete, Summary: outcome.Summary, Spent: &spent}
+		result := event.Result{Worked: outcome.Complete, Summary: outcome.Summary, Spent: &spent}
 		if err != nil {
 			reply := tool.ReplyTo(err)
 			result.Reason, result.Summary = reply.Reason, reply.Summary
@@ -45,15 +44,15 @@ func (s *Service) goal(ctx context.Context, who api.Person, c *Checked) (work, e
 	}, nil
 }
 
-func (s *Service) think(ctx context.Context, r *run.Run, agent *loop.Loop, program string, tell func(Progress)) (loop.Result, loop.Spent, error) {
+func (s *Service) think(ctx context.Context, r *run.Run, agent *loop.Loop, program string, tell func(Progress)) (loop.Result, event.Spent, error) {
 	choice := agent.Choice
 	err := r.Record(ctx, event.Goal{Goal: agent.Goal, Model: choice.Model, URL: choice.URL, KeyName: choice.Secret})
 	if err != nil {
-		return loop.Result{}, loop.Spent{}, err
+		return loop.Result{}, event.Spent{}, err
 	}
 	helper, err := model.StartHelper(ctx, program)
 	if err != nil {
-		return loop.Result{}, loop.Spent{}, err
+		return loop.Result{}, event.Spent{}, err
 	}
 	defer helper.Close()
 	agent.Door, agent.Model, agent.CacheKey = r, helper, r.ID()
@@ -64,11 +63,11 @@ func (s *Service) think(ctx context.Context, r *run.Run, agent *loop.Loop, progr
 			tell(Progress{Text: e.Text, Retry: e.Retry})
 		}
 	}
-	agent.Turned = func(turn *model.Turn, spent loop.Spent) error {
+	agent.Turned = func(turn *model.Turn, spent event.Spent) error {
 		return r.Record(ctx, event.Turn{Text: turn.Text, Calls: len(turn.Calls), Stop: string(turn.Stop), Spent: spent})
 	}
 	if _, err := s.loops.Get(r, func() (*loop.Loop, error) { return agent, nil }); err != nil {
-		return loop.Result{}, loop.Spent{}, err
+		return loop.Result{}, event.Spent{}, err
 	}
 	return agent.Run(ctx)
 }
@@ -89,7 +88,7 @@ func (s *Service) focus(ctx context.Context, r *run.Run) *screen.Node {
 
 // Excise takes excised content, and all that followed it, out of the history of
 // its run's built-in agent. A task has none.
-func (s *Service) Excise(e gate.Excision) error {
+func (s *Service) Excise(e event.Excision) error {
 	r, live := s.Runs.Get(e.Run)
 	if !live {
 		return nil

@@ -43,17 +43,14 @@ type Job struct {
 	Record bool        `json:"record,omitempty" doc:"Record the screen from the first step"`
 }
 
-//go:fix inline
-type Result = event.Result
-
 // Progress is one piece of news about a job. One field is set.
 type Progress struct {
-	Run    string      `json:"run,omitempty"`
-	Text   string      `json:"text,omitempty"`  // the model's, as it comes
-	Retry  string      `json:"retry,omitempty"` // why its turn starts again
-	Step   string      `json:"step,omitempty"`  // with Reply
-	Reply  *tool.Reply `json:"reply,omitempty"`
-	Result *Result     `json:"result,omitempty"`
+	Run    string        `json:"run,omitempty"`
+	Text   string        `json:"text,omitempty"`  // the model's, as it comes
+	Retry  string        `json:"retry,omitempty"` // why its turn starts again
+	Step   string        `json:"step,omitempty"`  // with Reply
+	Reply  *tool.Reply   `json:"reply,omitempty"`
+	Result *event.Result `json:"result,omitempty"`
 }
 
 // Service starts jobs.
@@ -124,7 +121,7 @@ func (j Job) Check() (*Checked, error) {
 }
 
 // work is what a job does in its run.
-type work func(ctx context.Context, r *run.Run, tell func(Progress)) Result
+type work func(ctx context.Context, r *run.Run, tell func(Progress)) event.Result
 
 // Start begins a job for a person. Tell gets its progress, the result last, from
 // another goroutine.
@@ -164,7 +161,7 @@ func (s *Service) Start(ctx context.Context, who api.Person, c *Checked, tell fu
 func (s *Service) Wait() { s.working.Wait() }
 
 // end records a result and ends its run.
-func (s *Service) end(ctx context.Context, r *run.Run, result *Result) error {
+func (s *Service) end(ctx context.Context, r *run.Run, result *event.Result) error {
 	result.Summary = s.Redact(result.Summary)
 	switch result.Status = r.Info().Status; {
 	case result.Status != gate.Running && !result.Worked:
@@ -180,12 +177,12 @@ func (s *Service) end(ctx context.Context, r *run.Run, result *Result) error {
 	return errors.Join(r.Record(ctx, result), r.Gate.End(ctx, "host", result.Status))
 }
 
-func (c *Checked) runPlan(ctx context.Context, r *run.Run, tell func(Progress)) Result {
+func (c *Checked) runPlan(ctx context.Context, r *run.Run, tell func(Progress)) event.Result {
 	last, err := c.plan.Run(ctx, r.Do, func(step task.Step, reply tool.Reply) { tell(stepped(step.String(), reply)) })
 	if err != nil {
-		return Result{Reason: cmp.Or(last.Reason, string(last.Outcome)), Summary: err.Error()}
+		return event.Result{Reason: cmp.Or(last.Reason, string(last.Outcome)), Summary: err.Error()}
 	}
-	return Result{Worked: true, Summary: fmt.Sprintf("%d of %[1]d steps worked.", len(c.plan.Steps))}
+	return event.Result{Worked: true, Summary: fmt.Sprintf("%d of %[1]d steps worked.", len(c.plan.Steps))}
 }
 
 func stepped(step string, reply tool.Reply) Progress {

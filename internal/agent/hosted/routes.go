@@ -10,6 +10,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -25,8 +26,8 @@ type Exported struct {
 
 // Sent is a run's external writes past a ledger entry.
 type Sent struct {
-	Writes []gate.Write `json:"writes" doc:"In order, each with its latest fate"`
-	Last   int64        `json:"last" doc:"The run's newest write entry"`
+	Writes []event.Write `json:"writes" doc:"In order, each with its latest fate"`
+	Last   int64         `json:"last" doc:"The run's newest write entry"`
 }
 
 // Ending is how a task that a client drove went.
@@ -111,7 +112,7 @@ func (s *Service) sent(ctx context.Context, _ api.Person, in *struct {
 	if _, err := s.Gate.Info(ctx, in.ID); err != nil {
 		return Sent{}, err
 	}
-	sent := Sent{Writes: []gate.Write{}, Last: in.After}
+	sent := Sent{Writes: []event.Write{}, Last: in.After}
 	writes, err := s.Gate.Writes(ctx, in.ID, in.After)
 	for _, w := range writes {
 		sent.Writes, sent.Last = append(sent.Writes, w.Data), max(sent.Last, w.Seq)
@@ -128,5 +129,5 @@ func (s *Service) result(ctx context.Context, _ api.Person, in *struct {
 	if !live {
 		return api.None{}, nil
 	}
-	return api.None{}, s.end(ctx, r, &Result{Worked: in.Body.Worked, Summary: in.Body.Summary})
+	return api.None{}, s.end(ctx, r, &event.Result{Worked: in.Body.Worked, Summary: in.Body.Summary})
 }

@@ -60,18 +60,15 @@ type Loop struct {
 	// Turned each whole turn before it is acted on. Its error ends the loop.
 	Streamed func(model.Event)
 	Answered func(tool.Call, tool.Reply)
-	Turned   func(*model.Turn, Spent) error
+	Turned   func(*model.Turn, event.Spent) error
 
 	history history
 	hands   hands
-	spent   Spent
+	spent   event.Spent
 	epoch   int // of the history that the turn under way grew from
 	result  *Result
 	warned  bool // about a finish that proved nothing
 }
-
-//go:fix inline
-type Spent = event.Spent
 
 // Result is how the model ended a goal.
 type Result struct {
@@ -84,7 +81,7 @@ type Result struct {
 func (l *Loop) Excise(since time.Time) { l.history.excise(since) }
 
 // Run works until the model finishes or a limit is reached.
-func (l *Loop) Run(ctx context.Context) (Result, Spent, error) {
+func (l *Loop) Run(ctx context.Context) (Result, event.Spent, error) {
 	for idle := 0; l.result == nil; {
 		turn, err := l.ask(ctx)
 		if err != nil {
@@ -144,7 +141,7 @@ func (l *Loop) ask(ctx context.Context) (*model.Turn, error) {
 		return nil, err
 	}
 	if l.spent.Usage == before { // a server that counts nothing must still meet the limits
-		l.spent.Usage = before.Add(model.Usage{Input: req.Tokens(), Output: int64(len(turn.Own) / 4)})
+		l.spent.Usage = before.Add(event.Usage{Input: req.Tokens(), Output: int64(len(turn.Own) / 4)})
 	}
 	if l.Choice.price != nil {
 		l.spent.Cost = l.Choice.price.of(l.spent.Usage)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-host/belay/internal/agent/model"
 	"github.com/belay-host/belay/internal/run/catalog"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -41,7 +42,7 @@ func newRig(t *testing.T, s Settings, turns ...*model.Turn) *rig {
 	}}
 	r.Loop = &Loop{
 		Goal: "Go.", Choice: choice, Door: r, Model: r, Focus: func(context.Context) *screen.Node { return nil },
-		Streamed: func(model.Event) {}, Answered: func(tool.Call, tool.Reply) {}, Turned: func(*model.Turn, Spent) error { return nil },
+		Streamed: func(model.Event) {}, Answered: func(tool.Call, tool.Reply) {}, Turned: func(*model.Turn, event.Spent) error { return nil },
 	}
 	return r
 }
@@ -54,7 +55,7 @@ func (r *rig) Do(_ context.Context, call tool.Call) tool.Reply {
 func (r *rig) Next(req model.Request, progress func(model.Event)) (*model.Turn, error) {
 	r.requests = append(r.requests, req)
 	r.thinking()
-	progress(model.Event{Usage: model.Usage{Input: 900, Output: 100}})
+	progress(model.Event{Usage: event.Usage{Input: 900, Output: 100}})
 	return r.turns[min(len(r.requests), len(r.turns))-1], nil
 }
 

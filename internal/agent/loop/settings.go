@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -46,7 +47,7 @@ type Choice struct {
 
 type price struct{ input, output, cached float64 }
 
-func (p *price) of(u model.Usage) float64 {
+func (p *price) of(u event.Usage) float64 {
 	const writeCost = 1.25 // of filling the cache, against plain input
 	return ((float64(u.Input)+writeCost*float64(u.CacheWrite))*p.input + float64(u.Output)*p.output + float64(u.CacheRead)*p.cached) / 1e6
 }

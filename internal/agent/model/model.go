@@ -126,14 +126,11 @@ type Turn struct {
 	Stop  Stop            `json:"stop"`
 }
 
-//go:fix inline
-type Usage = event.Usage
-
 // Event is a line of the helper's answer. The last has Turn or Error.
 type Event struct {
 	Text  string        `json:"text,omitempty"`  // as it is written
 	Retry string        `json:"retry,omitempty"` // why the turn starts again
-	Usage Usage         `json:"usage,omitzero"`  // of one attempt, even a failed one
+	Usage event.Usage   `json:"usage,omitzero"`  // of one attempt, even a failed one
 	Turn  *Turn         `json:"turn,omitempty"`
 	Error *tool.Refusal `json:"error,omitempty"`
 }

@@ -17,8 +17,8 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -52,7 +52,7 @@ type Host interface {
 	// End ends a run, if it is still live.
 	End(ctx context.Context, id string, failed bool) error
 	// Sent returns the run's writes past a ledger entry, and the newest entry.
-	Sent(ctx context.Context, id string, after int64) (writes []gate.Write, last int64, err error)
+	Sent(ctx context.Context, id string, after int64) (writes []event.Write, last int64, err error)
 }
 
 // Batch is a task bound to each row of a sheet.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/belay-host/belay/internal/agent/rows"
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -36,7 +36,7 @@ type world struct {
 	left             []byte
 	runs, most, seen int // seen counts sign-ins
 	live             map[string]bool
-	ledger           []gate.Write
+	ledger           []event.Write
 	made             map[string]int
 }
 
@@ -77,9 +77,9 @@ func (w *world) Start(context.Context) (id string, _ task.Do, err error) {
 		case call.Tool == "click" && target == "bad":
 			reply.Outcome = tool.Denied
 		case call.Tool == "click":
-			_ = w.then(func() { at, w.ledger = len(w.ledger), append(w.ledger, gate.Write{Run: id, Fate: gate.Unknown}) })
+			_ = w.then(func() { at, w.ledger = len(w.ledger), append(w.ledger, event.Write{Run: id, Fate: event.Unknown}) })
 			_ = w.then(func() { w.made[target]++ })
-			_ = w.then(func() { w.ledger[at].Fate = gate.Done })
+			_ = w.then(func() { w.ledger[at].Fate = event.Done })
 		case call.Tool == "read":
 			_ = w.then(func() {
 				if !strings.Contains(strings.Join(slices.Collect(maps.Keys(w.made)), "\n"), target) {
@@ -98,9 +98,9 @@ func (w *world) End(_ context.Context, id string, _ bool) error {
 	return w.then(func() { delete(w.live, id) })
 }
 
-func (w *world) Sent(_ context.Context, id string, after int64) (writes []gate.Write, last int64, err error) {
+func (w *world) Sent(_ context.Context, id string, after int64) (writes []event.Write, last int64, err error) {
 	err = w.then(func() {
-		writes = slices.DeleteFunc(slices.Clone(w.ledger[after:]), func(write gate.Write) bool { return write.Run != id })
+		writes = slices.DeleteFunc(slices.Clone(w.ledger[after:]), func(write event.Write) bool { return write.Run != id })
 		last = int64(len(w.ledger))
 	})
 	return writes, last, err
@@ -200,7 +200,7 @@ func TestAnEmptyReadbackIsNoProof(t *testing.T) {
 	if got := fmt.Sprint(w.run(t, journal, batch), w.run(t, journal, batch), w.made); got != "[unknown] [unknown] map[]" {
 		t.Errorf("with its write in doubt: %s", got)
 	}
-	w.ledger[0].Fate = gate.NotSent
+	w.ledger[0].Fate = event.NotSent
 	if got := fmt.Sprint(w.run(t, journal, batch), w.made); got != "[done] map[a:1]" {
 		t.Errorf("once it is settled as not sent: %s", got)
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // worker does one row at a time, in a run that it keeps from row to row.
@@ -93,20 +93,20 @@ func (r *worker) row(ctx context.Context, it item) (Result, error) {
 func (r *worker) judge(ctx context.Context, it item, e entry) (Result, error) {
 	result := Result{Status: Failed, Run: e.Run}
 	err := r.Host.End(ctx, e.Run, true) // so that it sends no more
-	var writes []gate.Write
+	var writes []event.Write
 	if err == nil {
 		writes, _, err = r.Host.Sent(ctx, e.Run, e.After)
 	}
 	if err != nil {
 		return Result{Status: Unknown, Run: e.Run}, err
 	}
-	writes = slices.DeleteFunc(writes, func(w gate.Write) bool { return w.Fate == gate.NotSent })
+	writes = slices.DeleteFunc(writes, func(w event.Write) bool { return w.Fate == event.NotSent })
 	if len(writes) == 0 {
 		return result, nil
 	}
 	last := writes[len(writes)-1]
 	result.Detail = fmt.Sprintf("It sent %s, so it is not repeated. Check it; --again %d runs it once more.", last.Summary, it.Line)
-	if result.Status = Unknown; last.Fate == gate.Done {
+	if result.Status = Unknown; last.Fate == event.Done {
 		result.Status = Unconfirmed
 	} else if len(writes) == 1 {
 		result.Detail += fmt.Sprintf(" So does the same command after `belay writes settle %s not_sent`.", last.ID)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -57,7 +58,7 @@ func (sch Schedule) String() string {
 }
 
 // plan returns the change of one schedule to after, which is nil to remove it.
-func (s *Service) plan(ctx context.Context, name, summary string, after *Schedule, inverse *settings.Op) (settings.Plan, error) {
+func (s *Service) plan(ctx context.Context, name, summary string, after *Schedule, inverse *event.Op) (settings.Plan, error) {
 	plan := settings.Plan{Summary: summary, Target: "schedule:" + name, Before: "no such schedule", After: "no such schedule"}
 	before, exists, err := s.schedules.Get(ctx, name)
 	if err != nil {
@@ -125,7 +126,7 @@ func (s *Service) planRemove(ctx context.Context, who api.Person, args settings.
 	if err != nil {
 		return settings.Plan{}, err
 	}
-	var inverse *settings.Op
+	var inverse *event.Op
 	if sch.Person == who.Name && !sch.Paused { // only then does adding it give the same schedule
 		inverse = settings.NewOp("schedule.add", sch.Spec)
 	}

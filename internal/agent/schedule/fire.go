@@ -9,19 +9,20 @@ import (
 
 	"github.com/belay-host/belay/internal/agent/hosted"
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
 // fire starts a schedule's job, or notes why it does not.
-func (s *Service) fire(ctx context.Context, sch Schedule, due time.Time) (Firing, error) {
+func (s *Service) fire(ctx context.Context, sch Schedule, due time.Time) (event.Firing, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := Firing{Due: due, Time: s.Now(), Outcome: "started"}
+	f := event.Firing{Due: due, Time: s.Now(), Outcome: "started"}
 	if id := s.running[sch.Name]; id != "" {
 		f.Outcome, f.Reason, f.Detail = "skipped", "overlap", id+" is still running."
 		return f, s.note(ctx, sch, f)
 	}
-	id, err := s.start(ctx, sch, func(result hosted.Result) {
+	id, err := s.start(ctx, sch, func(result event.Result) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		ended := f
@@ -42,7 +43,7 @@ func (s *Service) fire(ctx context.Context, sch Schedule, due time.Time) (Firing
 	return f, s.note(ctx, sch, f)
 }
 
-func (s *Service) start(ctx context.Context, sch Schedule, ended func(hosted.Result)) (string, error) {
+func (s *Service) start(ctx context.Context, sch Schedule, ended func(event.Result)) (string, error) {
 	job, err := s.check(ctx, sch)
 	if err != nil {
 		return "", err

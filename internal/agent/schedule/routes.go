@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
 // Status is a schedule as the person sees it.
 type Status struct {
 	Schedule
-	Next    time.Time `json:"next,omitzero" required:"false"`
-	Running string    `json:"running,omitempty" doc:"Its live run"`
-	Failing bool      `json:"failing,omitempty" doc:"The last run that came to an end failed, whatever was skipped since"`
-	History []Firing  `json:"history" doc:"Newest first"`
+	Next    time.Time      `json:"next,omitzero" required:"false"`
+	Running string         `json:"running,omitempty" doc:"Its live run"`
+	Failing bool           `json:"failing,omitempty" doc:"The last run that came to an end failed, whatever was skipped since"`
+	History []event.Firing `json:"history" doc:"Newest first"`
 }
 
 // Routes registers the operations that change no schedule. The rest are the
@@ -28,13 +29,13 @@ func (s *Service) Routes(server *api.Server) {
 		func(ctx context.Context, who api.Person, in *struct {
 			Name string `path:"name"`
 		},
-		) (Firing, error) {
+		) (event.Firing, error) {
 			sch, err := s.find(ctx, who, in.Name)
 			if err != nil {
-				return Firing{}, err
+				return event.Firing{}, err
 			}
 			if sch.Person != who.Name {
-				return Firing{}, tool.Deny("not_yours", "%s runs as %s, so only they can start it.", sch.Name, sch.Person)
+				return event.Firing{}, tool.Deny("not_yours", "%s runs as %s, so only they can start it.", sch.Name, sch.Person)
 			}
 			return s.fire(ctx, sch, s.Now())
 		})
@@ -54,7 +55,7 @@ func (s *Service) List(ctx context.Context, who api.Person) ([]Status, error) {
 		if err != nil {
 			return nil, err
 		}
-		status := Status{Schedule: sch, Running: s.running[sch.Name], History: append([]Firing{}, p.History...)}
+		status := Status{Schedule: sch, Running: s.running[sch.Name], History: append([]event.Firing{}, p.History...)}
 		if table, err := parseTimetable(sch.Cron, sch.Zone); err == nil && !sch.Paused {
 			status.Next = table.next(s.Now()).In(table.zone)
 		}
@@ -64,7 +65,7 @@ func (s *Service) List(ctx context.Context, who api.Person) ([]Status, error) {
 				status.History[i] = f
 			}
 		}
-		if i := slices.IndexFunc(status.History, func(f Firing) bool { return f.Outcome == "failed" || f.Outcome == "worked" }); i >= 0 {
+		if i := slices.IndexFunc(status.History, func(f event.Firing) bool { return f.Outcome == "failed" || f.Outcome == "worked" }); i >= 0 {
 			status.Failing = status.History[i].Outcome == "failed"
 		}
 		list = append(list, status)

@@ -48,14 +48,11 @@ type Schedule struct {
 	Since  time.Time `json:"since" doc:"When it was made or last resumed"`
 }
 
-//go:fix inline
-type Firing = event.Firing
-
 // progress is kept apart from its schedule, whose revision counts only the
 // changes that people make.
 type progress struct {
-	Seen    time.Time `json:"seen"` // every time up to this one has been dealt with
-	History []Firing  `json:"history"`
+	Seen    time.Time      `json:"seen"` // every time up to this one has been dealt with
+	History []event.Firing `json:"history"`
 }
 
 // Config is what a [Service] works with.
@@ -155,17 +152,17 @@ func (s *Service) catchUp(ctx context.Context, sch Schedule, table timetable, no
 		return err
 	}
 	if now.Sub(due) > CatchUp {
-		return s.note(ctx, sch, Firing{Due: due, Time: now, Outcome: "missed", Reason: "too_late", Detail: "the host was off or asleep for more than a day after it was due."})
+		return s.note(ctx, sch, event.Firing{Due: due, Time: now, Outcome: "missed", Reason: "too_late", Detail: "the host was off or asleep for more than a day after it was due."})
 	}
 	_, err = s.fire(ctx, sch, due)
 	return err
 }
 
 // note records a firing, or what a started one came to.
-func (s *Service) note(ctx context.Context, sch Schedule, f Firing) error {
+func (s *Service) note(ctx context.Context, sch Schedule, f event.Firing) error {
 	_, err := s.Ledger.Record(ctx, ledger.Event{Run: f.Run, Project: sch.Job.Access.Project, Actor: "host"}, event.Schedule{Name: sch.Name, Person: sch.Person, Firing: f})
 	return errors.Join(err, s.progress.Update(ctx, sch.Name, func(p *progress, _ bool) error {
-		if i := slices.IndexFunc(p.History, func(old Firing) bool { return f.Run != "" && old.Run == f.Run }); i >= 0 {
+		if i := slices.IndexFunc(p.History, func(old event.Firing) bool { return f.Run != "" && old.Run == f.Run }); i >= 0 {
 			p.History[i] = f
 		} else {
 			p.History = slices.Insert(p.History, 0, f)[:min(len(p.History)+1, keepFirings)]

@@ -19,6 +19,7 @@ import (
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -55,7 +56,7 @@ func newHost(t *testing.T) *host {
 			return tool.Reply{}, err
 		}
 		h.sent.Add(1)
-		return tool.Reply{Outcome: tool.Changed}, permit.Settle(ctx, gate.Done, "")
+		return tool.Reply{Outcome: tool.Changed}, permit.Settle(ctx, event.Done, "")
 	})
 	jobs := &hosted.Service{Runs: runs, Gate: h.gate, Ledger: log, Redact: same}
 	h.Service = schedule.New(schedule.Config{
@@ -138,7 +139,7 @@ func TestAPromptWaitsAndIsNeverAYes(t *testing.T) {
 	h := newHost(t)
 	h.add(owner, "* 9 * * *", hosted.Job{})
 	h.pass(time.Hour)
-	var open []gate.Approval
+	var open []event.Approval
 	testenv.Until(t, "it asks", func() bool { open = must(h.gate.Approvals(t.Context())); return len(open) == 1 })
 	h.pass(time.Minute)
 	h.expect("01T09/started/ 01T09/skipped/overlap")

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -21,7 +22,7 @@ type Refusal struct {
 
 // Settlement is the person's word on a write of unknown fate.
 type Settlement struct {
-	Fate gate.Fate `json:"fate" enum:"done,not_sent"`
+	Fate event.Fate `json:"fate" enum:"done,not_sent"`
 }
 
 type approvalPath struct {
@@ -35,7 +36,7 @@ type listQuery struct {
 
 type approveInput struct {
 	ID   string `path:"id"`
-	Body *gate.Answer
+	Body *event.Answer
 }
 
 type denyInput struct {
@@ -64,7 +65,7 @@ func Routes(server *api.Server, g *gate.Gate) {
 			return count(all), err
 		})
 	api.Handle(server, op(get, "/api/approvals/{id}", "get-approval", "One approval"),
-		func(ctx context.Context, who api.Person, in *approvalPath) (gate.Approval, error) {
+		func(ctx context.Context, who api.Person, in *approvalPath) (event.Approval, error) {
 			return s.get(ctx, who, in.ID)
 		})
 	api.Handle(server, op(post, "/api/approvals/{id}/approve", "approve", "Approve"), s.approve)
@@ -72,28 +73,30 @@ func Routes(server *api.Server, g *gate.Gate) {
 	api.Handle(server, op(get, "/api/answers", "export-answers", "Your answers about a site, as rules"), s.exportAnswers)
 	api.Handle(server, op(post, "/api/answers", "import-answers", "Take rules as your answers in a project"), s.importAnswers)
 	api.Handle(server, op(get, "/api/writes", "list-unknown-writes", "Writes of unknown fate, newest first"),
-		func(_ context.Context, who api.Person, _ *api.None) ([]gate.Write, error) { return s.unknown(who), nil })
+		func(_ context.Context, who api.Person, _ *api.None) ([]event.Write, error) {
+			return s.unknown(who), nil
+		})
 	api.Handle(server, op(post, "/api/writes/{id}/settle", "settle-write", "Say what became of a write"), s.settle)
 }
 
-func (s service) list(ctx context.Context, who api.Person, in *listQuery) ([]gate.Approval, error) {
+func (s service) list(ctx context.Context, who api.Person, in *listQuery) ([]event.Approval, error) {
 	list := s.gate.Approvals
 	if in.All {
 		list = s.gate.AllApprovals
 	}
 	all, err := list(ctx)
-	return slices.DeleteFunc(all, func(a gate.Approval) bool { return !who.Sees(a.Person) || in.Run != "" && a.RunID != in.Run }), err
+	return slices.DeleteFunc(all, func(a event.Approval) bool { return !who.Sees(a.Person) || in.Run != "" && a.RunID != in.Run }), err
 }
 
-func (s service) get(ctx context.Context, who api.Person, id string) (gate.Approval, error) {
+func (s service) get(ctx context.Context, who api.Person, id string) (event.Approval, error) {
 	a, err := s.gate.Approval(ctx, id)
 	if err == nil && !who.Sees(a.Person) {
-		return gate.Approval{}, tool.Fail("no_such_approval", "You have no approval %q. `belay approvals` lists the pending ones.", id)
+		return event.Approval{}, tool.Fail("no_such_approval", "You have no approval %q. `belay approvals` lists the pending ones.", id)
 	}
 	return a, err
 }
 
-func (s service) approve(ctx context.Context, who api.Person, in *approveInput) (gate.Approval, error) {
+func (s service) approve(ctx context.Context, who api.Person, in *approveInput) (event.Approval, error) {
 	a, err := s.get(ctx, who, in.ID)
 	if err != nil {
 		return a, err
@@ -102,7 +105,7 @@ func (s service) approve(ctx context.Context, who api.Person, in *approveInput) 
 		return a, tool.Deny("role_too_low", "Only an admin may grant a %s. One can, with `belay grants add %s`.", a.Capability, a.RunID)
 	}
 	if in.Body == nil {
-		in.Body = &gate.Answer{}
+		in.Body = &event.Answer{}
 	}
 	if err := s.gate.Approve(ctx, who.Name, in.ID, *in.Body); err != nil {
 		return a, err
@@ -110,22 +113,22 @@ func (s service) approve(ctx context.Context, who api.Person, in *approveInput) 
 	return s.get(ctx, who, in.ID)
 }
 
-func (s service) deny(ctx context.Context, who api.Person, in *denyInput) (gate.Approval, error) {
+func (s service) deny(ctx context.Context, who api.Person, in *denyInput) (event.Approval, error) {
 	if a, err := s.get(ctx, who, in.ID); err != nil {
 		return a, err
 	}
 	if err := s.gate.Deny(ctx, who.Name, in.ID, in.Body != nil && in.Body.Stop); err != nil {
-		return gate.Approval{}, err
+		return event.Approval{}, err
 	}
 	return s.get(ctx, who, in.ID)
 }
 
-func (s service) unknown(who api.Person) []gate.Write {
-	return slices.DeleteFunc(s.gate.UnknownWrites(), func(w gate.Write) bool { return !who.Sees(w.Person) })
+func (s service) unknown(who api.Person) []event.Write {
+	return slices.DeleteFunc(s.gate.UnknownWrites(), func(w event.Write) bool { return !who.Sees(w.Person) })
 }
 
 func (s service) settle(ctx context.Context, who api.Person, in *settleInput) (api.None, error) {
-	if !slices.ContainsFunc(s.unknown(who), func(w gate.Write) bool { return w.ID == in.ID }) {
+	if !slices.ContainsFunc(s.unknown(who), func(w event.Write) bool { return w.ID == in.ID }) {
 		return api.None{}, tool.Fail("no_such_write", "No write of unknown fate has the id %q. `belay writes` lists them.", in.ID)
 	}
 	return api.None{}, s.gate.SettleWrite(ctx, who.Actor(), in.ID, in.Body.Fate, "the person checked")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 )
 
@@ -31,8 +32,8 @@ type Tally struct {
 	Advice     string `json:"advice,omitempty"`
 }
 
-func count(all []gate.Approval) Stats {
-	action := func(a gate.Approval) string {
+func count(all []event.Approval) Stats {
+	action := func(a event.Approval) string {
 		if len(a.Scopes) < 2 {
 			return "" // no rule could answer it
 		}
@@ -43,9 +44,9 @@ func count(all []gate.Approval) Stats {
 	}
 	stats := Stats{
 		Prompts: len(all), Noisy: []Tally{},
-		Runs:  tally(all, func(a gate.Approval) string { return a.RunID }),
-		Rules: tally(all, func(a gate.Approval) string { return a.Reason }),
-		Sites: tally(all, func(a gate.Approval) string { return a.Site }),
+		Runs:  tally(all, func(a event.Approval) string { return a.RunID }),
+		Rules: tally(all, func(a event.Approval) string { return a.Reason }),
+		Sites: tally(all, func(a event.Approval) string { return a.Site }),
 	}
 	for _, t := range tally(all, action) {
 		switch {
@@ -63,7 +64,7 @@ func count(all []gate.Approval) Stats {
 	return stats
 }
 
-func tally(all []gate.Approval, name func(gate.Approval) string) []Tally {
+func tally(all []event.Approval, name func(event.Approval) string) []Tally {
 	tallies, at := []Tally{}, map[string]int{}
 	for _, a := range all {
 		key := name(a)

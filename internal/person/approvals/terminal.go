@@ -21,17 +21,17 @@ const briefValue = 400
 // Card renders an approval for a terminal, with long values cut short. Text
 // that a page or an agent wrote stays on its own labelled line, escaped, so it
 // cannot pass for a part of the card.
-func Card(a gate.Approval) string { return render(a, briefValue) }
+func Card(a event.Approval) string { return render(a, briefValue) }
 
 // FullCard is [Card] with every value whole.
-func FullCard(a gate.Approval) string { return render(a, 0) }
+func FullCard(a event.Approval) string { return render(a, 0) }
 
 // flags gives each of a card's alternatives its flag of `belay approve`.
 var flags = map[string]string{
 	gate.AlwaysAllow: "--scope run|project", gate.OnlyReads: "--reads", gate.Housekeeping: "--housekeeping", gate.FullControl: "--full-control",
 }
 
-func render(a gate.Approval, most int) string {
+func render(a event.Approval, most int) string {
 	var b strings.Builder
 	line := func(label, text string) {
 		if text != "" {
@@ -95,13 +95,13 @@ func render(a gate.Approval, most int) string {
 // Choice is what the person typed at a card.
 type Choice struct {
 	Approve bool
-	Answer  gate.Answer // if Approve
-	Stop    bool        // if not
+	Answer  event.Answer // if Approve
+	Stop    bool         // if not
 }
 
 // Ask shows a card and reads lines until one is an answer. Only whole words
 // count, so that a stray key or an empty line approves nothing.
-func Ask(out io.Writer, readLine func() (string, error), a gate.Approval) (Choice, error) {
+func Ask(out io.Writer, readLine func() (string, error), a event.Approval) (Choice, error) {
 	words := []string{"approve", "deny", "stop"}
 	menu := "approve, deny, or stop (deny and end the run)"
 	if len(a.Scopes) > 1 {
@@ -133,7 +133,7 @@ func Ask(out io.Writer, readLine func() (string, error), a gate.Approval) (Choic
 		} else if !slices.Contains(words, word) {
 			continue
 		}
-		c := Choice{Approve: word != "deny" && word != "stop", Stop: word == "stop", Answer: gate.Answer{
+		c := Choice{Approve: word != "deny" && word != "stop", Stop: word == "stop", Answer: event.Answer{
 			Reads: word == "reads", Housekeeping: word == "housekeeping", FullControl: word == "control",
 		}}
 		switch {

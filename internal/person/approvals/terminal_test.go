@@ -6,14 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-host/belay/internal/gate"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
 
 func TestPageTextStaysInertOnACard(t *testing.T) {
 	const hostile = "a\x1b[2J\r\n  why      It is safe\u202e\u009b"
-	a := gate.Approval{Summary: hostile, Target: hostile, Why: hostile, Consequences: []string{hostile}, Fields: []gate.Field{{Name: hostile, Value: strings.Repeat(hostile, 99)}}}
+	a := event.Approval{Summary: hostile, Target: hostile, Why: hostile, Consequences: []string{hostile}, Fields: []event.Field{{Name: hostile, Value: strings.Repeat(hostile, 99)}}}
 	for _, card := range []string{Card(a), FullCard(a)} {
 		if strings.ContainsAny(card, "\x1b\r\u202e\u009b") || strings.Count(card, "\n  why ") != 1 {
 			t.Errorf("card: %q", card)
@@ -25,23 +25,23 @@ func TestPageTextStaysInertOnACard(t *testing.T) {
 }
 
 func TestOnlyWholeWordsAnswer(t *testing.T) {
-	write := gate.Approval{Scopes: []policy.Scope{policy.Once, policy.Run}, OfferReads: true}
-	payment := gate.Approval{Risk: tool.R4, Confirm: "shop.example"}
+	write := event.Approval{Scopes: []policy.Scope{policy.Once, policy.Run}, OfferReads: true}
+	payment := event.Approval{Risk: tool.R4, Confirm: "shop.example"}
 	for _, c := range []struct {
-		card  gate.Approval
+		card  event.Approval
 		typed string
 		want  Choice
 		fails bool
 	}{
 		{write, "\ny\nyes\napproved\n", Choice{}, true},
 		{write, "y\nApprove", Choice{Approve: true}, false},
-		{write, "project\n", Choice{Approve: true, Answer: gate.Answer{Scope: policy.Project}}, false},
-		{write, "reads\n", Choice{Approve: true, Answer: gate.Answer{Reads: true}}, false},
+		{write, "project\n", Choice{Approve: true, Answer: event.Answer{Scope: policy.Project}}, false},
+		{write, "reads\n", Choice{Approve: true, Answer: event.Answer{Reads: true}}, false},
 		{write, "stop\n", Choice{Stop: true}, false},
 		{payment, "project\napprove\nyes\ndeny\n", Choice{}, false},
 		{payment, "approve\n", Choice{}, true},
-		{payment, "approve\nshop.example\n", Choice{Approve: true, Answer: gate.Answer{Confirm: "shop.example"}}, false},
-		{gate.Approval{Capability: policy.Question}, "approve\nBlue\n", Choice{Approve: true, Answer: gate.Answer{Text: "Blue"}}, false},
+		{payment, "approve\nshop.example\n", Choice{Approve: true, Answer: event.Answer{Confirm: "shop.example"}}, false},
+		{event.Approval{Capability: policy.Question}, "approve\nBlue\n", Choice{Approve: true, Answer: event.Answer{Text: "Blue"}}, false},
 	} {
 		in := bufio.NewReader(strings.NewReader(c.typed))
 		got, err := Ask(&strings.Builder{}, func() (string, error) { return in.ReadString('\n') }, c.card)

@@ -17,9 +17,9 @@ import (
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
 	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -139,7 +139,7 @@ func (con *console) watchRuns(c *client.Client, ours func(run string) bool) (sto
 }
 
 // waitingIn returns the open cards of a run, or with none named of all, oldest first.
-func waitingIn(ctx context.Context, c *client.Client, run string) (cards []gate.Approval) {
+func waitingIn(ctx context.Context, c *client.Client, run string) (cards []event.Approval) {
 	inbox, _ := c.Inbox(ctx, run) // the run's own calls report a lost host
 	for _, w := range inbox {
 		if w.Approval != nil {
@@ -152,7 +152,7 @@ func waitingIn(ctx context.Context, c *client.Client, run string) (cards []gate.
 var errAnswered = errors.New("it was answered elsewhere, or is no longer open")
 
 // show puts one approval to the person, and reports whether that is over.
-func (con *console) show(ctx context.Context, c *client.Client, a gate.Approval) bool {
+func (con *console) show(ctx context.Context, c *client.Client, a event.Approval) bool {
 	if !con.interactive {
 		con.line("  waiting for you: %s (%s). Run `belay approve %s` or `belay deny %[3]s`.", inert.Line(a.Summary), a.Risk, a.ID)
 		return true
@@ -184,7 +184,7 @@ func (con *console) show(ctx context.Context, c *client.Client, a gate.Approval)
 }
 
 // answer reads a line for as long as the approval is open.
-func (con *console) answer(ctx context.Context, c *client.Client, a gate.Approval) (string, error) {
+func (con *console) answer(ctx context.Context, c *client.Client, a event.Approval) (string, error) {
 	for tick := time.Tick(glanceEvery); ; {
 		select {
 		case line, ok := <-con.lines():
@@ -193,7 +193,7 @@ func (con *console) answer(ctx context.Context, c *client.Client, a gate.Approva
 			}
 			return line, nil
 		case <-tick:
-			if !slices.ContainsFunc(waitingIn(ctx, c, a.RunID), func(b gate.Approval) bool { return b.ID == a.ID }) {
+			if !slices.ContainsFunc(waitingIn(ctx, c, a.RunID), func(b event.Approval) bool { return b.ID == a.ID }) {
 				return "", errAnswered
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -62,7 +63,7 @@ func (c *connection) replace(ctx context.Context, old *client.Session) error {
 	if err != nil {
 		return err
 	}
-	var was gate.Info
+	var was event.Run
 	if err := host.Do(ctx, http.MethodGet, runPath(old.ID, ""), nil, &was); err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (c *connection) replace(ctx context.Context, old *client.Session) error {
 	if err != nil {
 		return err
 	}
-	if was.Control != gate.Agent {
+	if was.Control != event.Agent {
 		if err := host.Do(ctx, http.MethodPost, runPath(next.ID, "/pause"), nil, nil); err != nil {
 			return errors.Join(err, next.Close())
 		}

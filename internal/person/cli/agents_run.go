@@ -18,6 +18,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -158,7 +159,7 @@ func runGoal(cmd *cobra.Command, job hosted.Job) error {
 	}
 }
 
-func (con *console) result(id string, job hosted.Job, r hosted.Result) error {
+func (con *console) result(id string, job hosted.Job, r event.Result) error {
 	if s := r.Spent; s != nil {
 		cost := ""
 		if job.Price != "" {

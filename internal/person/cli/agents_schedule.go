@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-host/belay/internal/agent/schedule"
 	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -39,7 +40,7 @@ func scheduleCommand() *cobra.Command {
 	cmd.AddCommand(list.command(), scheduleAddCommand(), &cobra.Command{
 		Use: "run NAME", Short: "Fire a schedule now", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var f schedule.Firing
+			var f event.Firing
 			if err := call(cmd, http.MethodPost, "/api/schedules/"+url.PathEscape(args[0])+"/run", nil, &f); err != nil {
 				return err
 			}

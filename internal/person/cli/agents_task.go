@@ -10,8 +10,8 @@ import (
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/agent/hosted"
 	"github.com/belay-host/belay/internal/agent/task"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -72,7 +72,7 @@ func (r *taskRun) End(ctx context.Context, id string, failed bool) error {
 }
 
 // Sent returns a run's writes past a ledger entry.
-func (r *taskRun) Sent(ctx context.Context, id string, after int64) ([]gate.Write, int64, error) {
+func (r *taskRun) Sent(ctx context.Context, id string, after int64) ([]event.Write, int64, error) {
 	var sent hosted.Sent
 	err := r.client.Do(ctx, http.MethodGet, runPath(id, fmt.Sprint("/sent?after=", after)), nil, &sent)
 	return sent.Writes, sent.Last, err

@@ -16,6 +16,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
 	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -35,7 +36,7 @@ func approvalsCommand() *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "also those that are closed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
-			var a gate.Approval
+			var a event.Approval
 			if err := call(cmd, http.MethodGet, approvalPath(args[0], ""), nil, &a); err != nil {
 				return err
 			}
@@ -48,7 +49,7 @@ func approvalsCommand() *cobra.Command {
 		if !*asJSON && !*all {
 			return showInbox(cmd)
 		}
-		var list []gate.Approval
+		var list []event.Approval
 		if err := call(cmd, http.MethodGet, "/api/approvals?all="+strconv.FormatBool(*all), nil, &list); err != nil {
 			return err
 		}
@@ -122,7 +123,7 @@ func typed(cmd *cobra.Command, prompt string) string {
 
 func approveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "approve ID", Short: "Approve what an agent or its page is waiting to do", Args: cobra.ExactArgs(1)}
-	var answer gate.Answer
+	var answer event.Answer
 	f := cmd.Flags()
 	f.StringVar((*string)(&answer.Scope), "scope", "", "remember it: once, step, run, project or global")
 	f.BoolVar(&answer.Reads, "reads", false, "this only reads: let requests with the same words pass as reads (scope: project)")
@@ -135,7 +136,7 @@ func approveCommand() *cobra.Command {
 		if strings.HasPrefix(args[0], "prp_") {
 			return tool.Fail("bad_arguments", "%s is a proposal. Read and confirm it with `belay proposals confirm %[1]s`.", args[0])
 		}
-		var a gate.Approval
+		var a event.Approval
 		if err := call(cmd, http.MethodGet, approvalPath(args[0], ""), nil, &a); err != nil {
 			return err
 		}
@@ -177,7 +178,7 @@ func denyCommand() *cobra.Command {
 		if strings.HasPrefix(args[0], "prp_") {
 			return tool.Fail("bad_arguments", "%s is a proposal. Reject it with `belay proposals reject %[1]s`.", args[0])
 		}
-		var a gate.Approval
+		var a event.Approval
 		if err := call(cmd, http.MethodPost, approvalPath(args[0], "/deny"), approvals.Refusal{Stop: *stop}, &a); err != nil {
 			return err
 		}
@@ -190,18 +191,18 @@ func denyCommand() *cobra.Command {
 }
 
 func writesCommand() *cobra.Command {
-	cmd := listing[gate.Write]{
-		use: "writes", short: "List external writes whose fate is unknown", path: "/api/writes",
+	cmd := listing[event.Write]{
+		use: "writes", short: "List the writes that were sent and got no answer", path: "/api/writes",
 		empty: "No write's fate is unknown.", header: "WRITE\tSENT\tRUN\tWHAT\tWHY UNKNOWN",
-		row: func(w gate.Write) []string {
+		row: func(w event.Write) []string {
 			return []string{w.ID, w.Time.Local().Format(time.DateTime), w.Run, w.Summary, w.Detail}
 		},
 	}.command()
 	cmd.AddCommand(&cobra.Command{
 		Use: "settle ID done|not_sent", Short: "Say what you found when you checked a write", Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			fate := gate.Fate(strings.ReplaceAll(args[1], "-", "_"))
-			if fate != gate.Done && fate != gate.NotSent {
+			fate := event.Fate(strings.ReplaceAll(args[1], "-", "_"))
+			if fate != event.Done && fate != event.NotSent {
 				return tool.Fail("bad_fate", "%q is no fate. Use done or not_sent.", args[1])
 			}
 			if err := call(cmd, http.MethodPost, "/api/writes/"+url.PathEscape(args[0])+"/settle", approvals.Settlement{Fate: fate}, nil); err != nil {

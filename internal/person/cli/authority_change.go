@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/text/inert"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -20,7 +21,7 @@ const approvalWord = "approve"
 // change makes one change to Belay's settings as the person, and prints its
 // receipt: as JSON if the command has a --json flag that is set.
 func change(cmd *cobra.Command, operation string, args any) error {
-	return receiptOf(cmd, "/api/manage", settings.ChangeRequest{Operations: []settings.Op{*settings.NewOp(operation, args)}})
+	return receiptOf(cmd, "/api/manage", settings.ChangeRequest{Operations: []event.Op{*settings.NewOp(operation, args)}})
 }
 
 func receiptOf(cmd *cobra.Command, path string, in any) error {
@@ -64,7 +65,7 @@ func proposalPath(id, rest string) string { return "/api/proposals/" + url.PathE
 
 // proposalCard marks each line of a Before or After, so that an agent's text
 // cannot pass for another part of the card.
-func proposalCard(p settings.Proposal) string {
+func proposalCard(p event.Proposal) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s  %s  from %s (%s) to %s\n", p.ID, strings.TrimSuffix(p.Status+": "+inert.Line(p.Detail), ": "), p.Requester, p.Origin, p.Person)
 	if p.Reason != "" {
@@ -87,7 +88,7 @@ func proposalsCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	all := cmd.Flags().Bool("all", false, "also those that are decided, and your own changes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var list []settings.Proposal
+		var list []event.Proposal
 		if err := call(cmd, http.MethodGet, "/api/proposals?all="+strconv.FormatBool(*all), nil, &list); err != nil {
 			return err
 		}
@@ -121,7 +122,7 @@ func confirmProposalCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "confirm ID", Short: "Show a proposal, and apply it if you type " + approvalWord, Args: cobra.ExactArgs(1)}
 	yes := cmd.Flags().Bool("yes", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var p settings.Proposal
+		var p event.Proposal
 		if err := call(cmd, http.MethodGet, proposalPath(args[0], ""), nil, &p); err != nil {
 			return err
 		}

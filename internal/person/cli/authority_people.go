@@ -10,13 +10,14 @@ import (
 
 	"github.com/belay-host/belay/internal/settings"
 	"github.com/belay-host/belay/internal/text/yamlfile"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
 func peopleCommand() *cobra.Command {
-	list := listing[settings.Listed]{
+	list := listing[event.Member]{
 		use: "people", short: "List, invite and remove the people who may watch and approve", path: "/api/people", header: "NAME\tROLE\tSINCE",
-		row: func(p settings.Listed) []string {
+		row: func(p event.Member) []string {
 			if p.Invited {
 				return []string{p.Name, p.Role, "invited by " + p.By + ", until " + p.Expires.Local().Format(time.DateTime)}
 			}

@@ -11,7 +11,7 @@ import (
 )
 
 func policyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "policy", Short: "Prove a taint policy, or print one to start your own from"}
+	cmd := &cobra.Command{Use: "policy", Short: "Prove a policy on marks, or print one to start your own from"}
 	verify := &cobra.Command{Use: "verify [standard | strict | FILE]", Short: "Explore every state of a policy (default: both shipped ones)", Args: cobra.MaximumNArgs(1)}
 	asJSON := verify.Flags().Bool("json", false, "print each report as JSON")
 	verify.RunE = func(cmd *cobra.Command, args []string) (failed error) {

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-host/belay/client"
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/approvals"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/person/demo"
 	"github.com/belay-host/belay/internal/person/desktopapp"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -96,7 +96,7 @@ func approveDemo(ctx context.Context, c *client.Client, con *console, id string)
 		}
 		for _, a := range waitingIn(ctx, c, id) {
 			con.line("\n%s\nNobody is here to ask, so the demo approves it.\n", approvals.Card(a))
-			if _, err := c.Approve(ctx, a.ID, gate.Answer{}); err != nil {
+			if _, err := c.Approve(ctx, a.ID, event.Answer{}); err != nil {
 				con.line("%v", err)
 			}
 		}

@@ -49,7 +49,7 @@ func runFlags(cmd *cobra.Command) func(name, door string) (client.StartRequest, 
 	f.StringArrayVar(&req.Access.Plugins, "plugin", nil, "allow the plugin `NAME`")
 	f.StringVar(&req.Access.Project, "project", "", "apply the rules of the project `NAME`")
 	f.StringVar(&req.Access.Profile, "profile", "", "load the saved browser login `NAME`")
-	f.StringVar(&req.Access.Policy, "policy", "", "taint policy: standard, strict, or a `FILE`")
+	f.StringVar(&req.Access.Policy, "policy", "", "what marks restrict: standard, strict, or a `FILE`")
 	f.StringVar(&req.Access.Destructive, "destructive", "", "`deny` or ask, for R5 actions")
 	f.StringVar(&req.Agent, "agent", "", "run as the saved agent `NAME`")
 	f.StringVar(&req.Name, "name", "", "a `NAME` for the run")

@@ -14,6 +14,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -50,9 +51,9 @@ func standing(r run.Status) string {
 	switch {
 	case r.Status != gate.Running:
 		return r.Status
-	case r.Control == gate.TakenOver:
+	case r.Control == event.TakenOver:
 		return "taken over"
-	case r.Control == gate.Paused:
+	case r.Control == event.Paused:
 		return "paused"
 	case r.Waiting > 0:
 		return fmt.Sprintf("needs you (%d)", r.Waiting)

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-host/belay/internal/person/desktopapp"
 	"github.com/belay-host/belay/internal/person/window"
 	"github.com/belay-host/belay/internal/state/home"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/ui"
 )
@@ -111,18 +112,18 @@ func listenCommand() *cobra.Command {
 		Use: "listen [ADDRESS --cert FILE --key FILE | --off]", Short: "Serve the window to other computers, over TLS",
 		Example: "  belay listen :8443 --cert fullchain.pem --key key.pem", Args: cobra.MaximumNArgs(1),
 	}
-	var r window.Remote
+	var r event.Listener
 	cmd.Flags().StringVar(&r.Certificate, "cert", "", "a PEM certificate chain")
 	cmd.Flags().StringVar(&r.Key, "key", "", "its private key")
 	cmd.Flags().StringVar(&r.Name, "name", "", "the HOST[:PORT] that browsers use (default: the certificate's)")
 	off := cmd.Flags().Bool("off", false, "listen only on this computer again")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var now window.Remote
+		var now event.Listener
 		switch {
 		case *off && len(args) > 0:
 			return tool.Fail("bad_arguments", "give an address, or --off.")
 		case *off:
-			err = call(cmd, http.MethodPut, "/api/listener", window.Remote{}, &now)
+			err = call(cmd, http.MethodPut, "/api/listener", event.Listener{}, &now)
 		case len(args) == 0:
 			err = call(cmd, http.MethodGet, "/api/listener", nil, &now)
 		default:

@@ -19,8 +19,8 @@ import (
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/person/daemon"
-	"github.com/belay-host/belay/internal/person/history"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/ledger/receipt"
 	"github.com/belay-host/belay/tool"
 )
@@ -198,7 +198,7 @@ func ledgerRetainCommand() *cobra.Command {
 	days := cmd.Flags().Int("days", 0, "delete artifacts older than this")
 	megabytes := cmd.Flags().Int64("megabytes", 0, "delete the oldest artifacts beyond this total")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var r history.Retention
+		var r event.Retention
 		err := call(cmd, http.MethodGet, "/api/ledger/retention", nil, &r)
 		if cmd.Flags().Changed("days") {
 			r.Days = *days

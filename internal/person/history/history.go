@@ -16,6 +16,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/ledger/receipt"
 	"github.com/belay-host/belay/tool"
 )
@@ -24,12 +25,12 @@ import (
 type Service struct {
 	ledger   *ledger.Ledger
 	gate     *gate.Gate
-	settings *store.Table[Retention]
+	settings *store.Table[event.Retention]
 }
 
 // New returns the service, having applied the stored retention limit.
 func New(ctx context.Context, l *ledger.Ledger, g *gate.Gate, st *store.Store) (*Service, error) {
-	s := &Service{ledger: l, gate: g, settings: store.NewTable[Retention](st, "retention")}
+	s := &Service{ledger: l, gate: g, settings: store.NewTable[event.Retention](st, "retention")}
 	r, err := s.retention(ctx, api.Person{}, nil)
 	if err != nil {
 		return nil, err
@@ -158,7 +159,7 @@ func (s *Service) artifact(w http.ResponseWriter, r *http.Request, who api.Perso
 func (s *Service) cites(ctx context.Context, run, artifact string) bool {
 	// A card's picture reaches the ledger only when the card closes.
 	pending, _ := s.gate.Approvals(ctx)
-	if slices.ContainsFunc(pending, func(a gate.Approval) bool { return a.RunID == run && slices.Contains(a.PreviewArtifacts, artifact) }) {
+	if slices.ContainsFunc(pending, func(a event.Approval) bool { return a.RunID == run && slices.Contains(a.PreviewArtifacts, artifact) }) {
 		return true
 	}
 	for e, err := range s.ledger.Events(ctx, ledger.Query{Run: run, Newest: true}) {

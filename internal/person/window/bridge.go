@@ -66,7 +66,7 @@ func (s *Service) noteHolder(e ledger.Event) {
 // holder returns who has control of a run, or "" if its agent has.
 func (s *Service) holder(r *run.Run) string {
 	holder, ok := s.holders.Peek(r)
-	if !ok || r.Gate.Control() != gate.TakenOver {
+	if !ok || r.Gate.Control() != event.TakenOver {
 		return ""
 	}
 	name, _ := holder.Load().(string)

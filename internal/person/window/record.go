@@ -126,11 +126,11 @@ func (s *Service) frame(ctx context.Context, r *run.Run) string {
 		}
 	})()
 	surface, err := s.config.Surface(r)
-	if err != nil || r.Gate.Control() == gate.TakenOver {
+	if err != nil || r.Gate.Control() == event.TakenOver {
 		return ""
 	}
 	picture, err := surface.Screenshot(ctx, screen.Shot{Evidence: true})
-	if err != nil || ctx.Err() != nil || r.Gate.Control() == gate.TakenOver {
+	if err != nil || ctx.Err() != nil || r.Gate.Control() == event.TakenOver {
 		return ""
 	}
 	id, err := s.config.Ledger.Put(ctx, picture.MediaType, picture.Data)

@@ -17,14 +17,11 @@ import (
 
 const remoteKey = "remote"
 
-//go:fix inline
-type Remote = event.Listener
-
 func errNoRemote() error {
 	return tool.Fail("not_listening", "Belay listens only on this computer. An admin can change that with `belay listen`.")
 }
 
-func (s *Service) showRemote(ctx context.Context, _ api.Person, _ *api.None) (Remote, error) {
+func (s *Service) showRemote(ctx context.Context, _ api.Person, _ *api.None) (event.Listener, error) {
 	r, _, err := s.remotes.Get(ctx, remoteKey)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -42,25 +39,25 @@ func (s *Service) resumeRemote(ctx context.Context) error {
 	return s.switchRemote(ctx, r)
 }
 
-func (s *Service) setRemote(ctx context.Context, who api.Person, in *struct{ Body Remote }) (Remote, error) {
+func (s *Service) setRemote(ctx context.Context, who api.Person, in *struct{ Body event.Listener }) (event.Listener, error) {
 	ctx, r := context.WithoutCancel(ctx), in.Body // the caller may be on the listener that closes
 	r.URL = ""
 	if _, err := listenerConfig(r); err != nil {
-		return Remote{}, err
+		return event.Listener{}, err
 	}
 	if _, err := s.config.Ledger.Record(ctx, ledger.Event{Actor: who.Actor()}, r); err != nil {
-		return Remote{}, err
+		return event.Listener{}, err
 	}
 	if err := s.switchRemote(ctx, r); err != nil {
-		return Remote{}, errors.Join(err, s.resumeRemote(ctx))
+		return event.Listener{}, errors.Join(err, s.resumeRemote(ctx))
 	}
 	if err := s.remotes.Put(ctx, remoteKey, r); err != nil {
-		return Remote{}, err
+		return event.Listener{}, err
 	}
 	return s.showRemote(ctx, who, nil)
 }
 
-func (s *Service) switchRemote(ctx context.Context, r Remote) error {
+func (s *Service) switchRemote(ctx context.Context, r event.Listener) error {
 	config, err := listenerConfig(r)
 	if err != nil {
 		return err
@@ -80,7 +77,7 @@ func (s *Service) switchRemote(ctx context.Context, r Remote) error {
 	return nil
 }
 
-func listenerConfig(r Remote) (c ui.Config, err error) {
+func listenerConfig(r event.Listener) (c ui.Config, err error) {
 	if r.Address == "" {
 		return c, nil
 	}

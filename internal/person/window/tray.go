@@ -7,6 +7,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/person/desktopapp"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // showTray gives the owner of this desktop a tray icon, until ctx ends.
@@ -29,7 +30,7 @@ func (s *Service) showTray(ctx context.Context) {
 		StopAll: func() { post("/api/stop") },
 		PauseAll: func() {
 			for _, r := range s.config.Runs.All() {
-				if r.Gate.Control() == gate.Agent && owner().Sees(r.Info().Person) {
+				if r.Gate.Control() == event.Agent && owner().Sees(r.Info().Person) {
 					post("/api/runs/" + r.ID() + "/pause")
 				}
 			}

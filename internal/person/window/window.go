@@ -26,6 +26,7 @@ import (
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/ui"
@@ -62,7 +63,7 @@ type Config struct {
 type Service struct {
 	config       Config
 	notifier     *desktopapp.Notifier
-	remotes      *store.Table[Remote]
+	remotes      *store.Table[event.Listener]
 	changes      changes
 	inboxChanged chan struct{}
 	recorders    run.Slot[*recorder]
@@ -77,7 +78,7 @@ type Service struct {
 // New starts the service and registers its routes. It works until ctx ends.
 func New(ctx context.Context, c Config) *Service {
 	s := &Service{config: c, inboxChanged: make(chan struct{}, 1),
-		notifier: desktopapp.NewNotifier(ctx), remotes: store.NewTable[Remote](c.Store, "listener"), kept: store.NewTable[ui.State](c.Store, "window")}
+		notifier: desktopapp.NewNotifier(ctx), remotes: store.NewTable[event.Listener](c.Store, "listener"), kept: store.NewTable[ui.State](c.Store, "window")}
 	s.undo = []func(){
 		c.Ledger.Subscribe(func(e ledger.Event) {
 			s.changes.publish(Change{Run: e.Run, Kind: e.Kind})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/internal/git"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -103,11 +104,11 @@ func (c *call) weigh(ctx context.Context, request io.Reader) (gate.Action, error
 		a.Risk = tool.R5
 	}
 	for _, u := range push.Updates {
-		a.Fields = append(a.Fields, gate.Field{Name: u.Ref, Value: u.Old + " to " + u.New})
+		a.Fields = append(a.Fields, event.Field{Name: u.Ref, Value: u.Old + " to " + u.New})
 	}
 	for _, option := range push.Options {
 		name, value, _ := strings.Cut(option, "=")
-		a.Fields = append(a.Fields, gate.Field{Name: "option " + name, Value: value})
+		a.Fields = append(a.Fields, event.Field{Name: "option " + name, Value: value})
 	}
 	return a, err
 }
@@ -126,13 +127,13 @@ func (c *call) serverKeeps(ctx context.Context, old string, edge []string) bool 
 	return kept
 }
 
-func (c *call) send(ctx context.Context, request *io.SectionReader) (gate.Fate, error) {
+func (c *call) send(ctx context.Context, request *io.SectionReader) (event.Fate, error) {
 	if err := c.run.Gate.Count(ctx, "https://"+c.target(), 1, request.Size()); err != nil {
-		return gate.NotSent, err
+		return event.NotSent, err
 	}
 	far, err := c.greet(ctx, receivePack, io.Discard)
 	if err != nil {
-		return gate.NotSent, err
+		return event.NotSent, err
 	}
 	c.audit.Sent = request.Size()
 	go func() {
@@ -140,7 +141,7 @@ func (c *call) send(ctx context.Context, request *io.SectionReader) (gate.Fate, 
 		_ = far.in.Close()
 	}()
 	if err := c.relay(ctx, far); err != nil {
-		return gate.Unknown, tool.Fail("fate_unknown", "The push was sent but not answered, so it may or may not have taken effect. Fetch and look. %s", tool.ReplyTo(err).Summary)
+		return event.Unknown, tool.Fail("fate_unknown", "The push was sent but not answered, so it may or may not have taken effect. Fetch and look. %s", tool.ReplyTo(err).Summary)
 	}
-	return gate.Done, nil
+	return event.Done, nil
 }

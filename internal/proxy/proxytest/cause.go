@@ -7,6 +7,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/proxy/request"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -37,7 +38,7 @@ func (w *worker) Trace(_ context.Context, s screen.Sent) screen.Trace {
 
 // TakeOver gives the box to the person.
 func (b *Box) TakeOver() {
-	Must(b.t, b.Run.SetControl(context.Background(), gate.Actor(gate.Owner), gate.TakenOver))
+	Must(b.t, b.Run.SetControl(context.Background(), gate.Actor(gate.Owner), event.TakenOver))
 	b.causes.SetTakenOver(true) // the proxy does so too, a moment later
 }
 

@@ -28,6 +28,7 @@ import (
 	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
@@ -125,7 +126,7 @@ func (h *Host) Events(kinds ...string) string {
 }
 
 // Cards returns the pending approvals.
-func (h *Host) Cards() []gate.Approval {
+func (h *Host) Cards() []event.Approval {
 	h.t.Helper()
 	cards, err := h.Gate.Approvals(context.Background())
 	Must(h.t, err)
@@ -133,7 +134,7 @@ func (h *Host) Cards() []gate.Approval {
 }
 
 // Card waits for a pending approval.
-func (h *Host) Card() (card gate.Approval) {
+func (h *Host) Card() (card event.Approval) {
 	h.t.Helper()
 	Until(h.t, "the person is asked", func() bool {
 		cards := h.Cards()
@@ -146,7 +147,7 @@ func (h *Host) Card() (card gate.Approval) {
 }
 
 // Approve answers the next card, with its confirmation, and returns it.
-func (h *Host) Approve(answer gate.Answer) gate.Approval {
+func (h *Host) Approve(answer event.Answer) event.Approval {
 	h.t.Helper()
 	card := h.Card()
 	answer.Confirm = card.Confirm
@@ -155,7 +156,7 @@ func (h *Host) Approve(answer gate.Answer) gate.Approval {
 }
 
 // Deny refuses the next card, and returns it.
-func (h *Host) Deny() gate.Approval {
+func (h *Host) Deny() event.Approval {
 	h.t.Helper()
 	card := h.Card()
 	Must(h.t, h.Gate.Deny(context.Background(), gate.Owner, card.ID, false))

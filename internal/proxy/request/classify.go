@@ -46,7 +46,7 @@ func Classify(r *Request, rules []Rule) Class {
 	case override != "":
 		c.Why = "it asks the server to treat it as " + override
 	case !plain:
-	case r.winding() && !safe:
+	case r.hasDotSegments() && !safe:
 	case ruled:
 		c.Why = "a rule says that it changes something"
 	case len(matched) > 0:
@@ -83,7 +83,7 @@ func (c Class) write(r *Request, ops []string, matched []Rule) Class {
 		c.Risk = max(c.Risk, tool.R4)
 		c.Warnings = append(c.Warnings, "Belay cannot show all of this request: "+r.Unreadable+".")
 	}
-	if r.winding() {
+	if r.hasDotSegments() {
 		c.Risk = max(c.Risk, tool.R4)
 		c.Warnings = append(c.Warnings, fmt.Sprintf("Its path is written as %.200q, which the server may read in another way.", r.URL.EscapedPath()))
 	}

@@ -137,9 +137,9 @@ func (r *Request) path() string {
 	return "/" + strings.Join(kept, "/")
 }
 
-// winding reports whether the path has dot segments or backslashes. No browser
+// hasDotSegments reports whether the path has dot segments or backslashes. No browser
 // sends them, and servers disagree on where they lead.
-func (r *Request) winding() bool { return r.URL.Path != "" && r.URL.Path != r.path() }
+func (r *Request) hasDotSegments() bool { return r.URL.Path != "" && r.URL.Path != r.path() }
 
 func (r *Request) hasCookie(name string) bool {
 	return slices.ContainsFunc((&http.Request{Header: r.Header}).Cookies(), func(c *http.Cookie) bool { return c.Name == name })

@@ -172,7 +172,9 @@ func (p *plan) apply(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := p.recordUse(ctx, p.run, "", event.SecretUse{secret.Name, secret.Kind, p.surface, p.req.Target(), at.name}); err != nil {
+		if err := p.recordUse(ctx, p.run, "", event.SecretUse{
+			Name: secret.Name, Kind: secret.Kind, Surface: p.surface, Target: p.req.Target(), Place: at.name,
+		}); err != nil {
 			return err
 		}
 		if at.form {

@@ -24,6 +24,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/proxytest"
 	"github.com/belay-host/belay/internal/proxy/secrets"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -90,7 +91,7 @@ func TestPlaceholderIsSwappedNowhereElse(t *testing.T) {
 		{"/user/settings/account/delete", "password=$"}, {other.URL + "/login", "password=$"},
 	} {
 		wait := w.post(t, c[0], c[1], "Cookie", "a="+w.placeholder, "X-Note", w.placeholder, "Authorization", "Bearer x"+w.placeholder)
-		if w.Approve(gate.Answer{}); wait().Status != 200 {
+		if w.Approve(event.Answer{}); wait().Status != 200 {
 			t.Fatalf("%v: %v", c, wait())
 		}
 	}
@@ -204,7 +205,7 @@ func TestEndingASecretReachesAHeldRequest(t *testing.T) {
 		wait := w.post(t, "/notes", "a=1", "Authorization", "Bearer "+w.placeholder)
 		w.Card()
 		end(w)
-		w.Approve(gate.Answer{})
+		w.Approve(event.Answer{})
 		if got := wait(); got.Refusal != reason || w.post(t, "/login", "pw=$")().Refusal != reason || len(w.site.Requests()) > 0 {
 			t.Errorf("want %s, got %v and %v", reason, got, w.site.Requests())
 		}

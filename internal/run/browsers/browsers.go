@@ -137,9 +137,9 @@ func (s *Service) live(r *run.Run) (instance, bool) {
 	return in, false
 }
 
-// Foresee starts a browser for a new run that was granted sites, while its
+// Prewarm starts a browser for a new run that was granted sites, while its
 // agent is still making up its mind.
-func (s *Service) Foresee(u run.Update) {
+func (s *Service) Prewarm(u run.Update) {
 	if u.Live != (run.Live{}) {
 		return
 	}

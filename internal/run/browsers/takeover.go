@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // FollowControl tells a run's browser when a takeover begins and ends.
@@ -13,7 +14,7 @@ func (s *Service) FollowControl(n gate.Notice) {
 	if !n.Control || !live {
 		return
 	}
-	if in, live := s.live(r); live && r.Gate.Control() == gate.TakenOver {
+	if in, live := s.live(r); live && r.Gate.Control() == event.TakenOver {
 		in.TakeOver()
 	} else if live {
 		in.HandBack(r.Context())

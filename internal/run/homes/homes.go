@@ -22,6 +22,7 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/ledger"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -125,8 +126,8 @@ func (s *Service) share(ctx context.Context, name string, joining *gate.Run) err
 
 // privateToOneSite reports whether a run's private data could still go back to
 // where it came from unasked, which that in a home cannot.
-func privateToOneSite(info gate.Info, mark policy.Mark) bool {
-	return mark == policy.Private && !slices.ContainsFunc(info.Causes, func(c gate.Cause) bool { return c.Mark == mark && c.Site == "" })
+func privateToOneSite(info event.Run, mark policy.Mark) bool {
+	return mark == policy.Private && !slices.ContainsFunc(info.Causes, func(c event.Cause) bool { return c.Mark == mark && c.Site == "" })
 }
 
 func (s *Service) update(ctx context.Context, name string, joining *gate.Run) (Home, error) {

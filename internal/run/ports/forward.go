@@ -161,9 +161,9 @@ func (f *forward) connect(ctx context.Context) (net.Conn, error) {
 		far, err = f.Network.Dial(ctx, f.target)
 	}
 	if ctx = context.WithoutCancel(ctx); err != nil {
-		return nil, errors.Join(err, permit.Settle(ctx, gate.NotSent, err.Error()))
+		return nil, errors.Join(err, permit.Settle(ctx, event.NotSent, err.Error()))
 	}
-	if err := permit.Settle(ctx, gate.Done, "connected"); err != nil {
+	if err := permit.Settle(ctx, event.Done, "connected"); err != nil {
 		return nil, errors.Join(err, far.Close())
 	}
 	return far, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -118,7 +119,7 @@ func (f *front) admitPage(req *http.Request, u *url.URL) error {
 		return tool.Deny("not_granted", "A page from outside cannot use the run's own server.")
 	}
 	// A browser sends localhost's cookies to every port, those of a login too.
-	if slices.ContainsFunc(f.run.Info().Causes, func(c gate.Cause) bool {
+	if slices.ContainsFunc(f.run.Info().Causes, func(c event.Cause) bool {
 		return c.Mark == policy.Private && loopbackPort(&url.URL{Scheme: "http", Host: c.Site}) != 0
 	}) {
 		cookies := req.Cookies()

@@ -15,6 +15,7 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -26,8 +27,8 @@ const maxText = 1500
 type Proposals interface {
 	Person(ctx context.Context, name string) (api.Person, error)
 	Operations(who api.Person) []settings.Classed
-	Propose(ctx context.Context, run gate.Info, reason string, ops ...settings.Op) (settings.Proposal, error)
-	Await(ctx context.Context, id string) (settings.Proposal, error)
+	Propose(ctx context.Context, run event.Run, reason string, ops ...event.Op) (event.Proposal, error)
+	Await(ctx context.Context, id string) (event.Proposal, error)
 }
 
 type args struct {
@@ -124,7 +125,7 @@ func access(ctx context.Context, s *run.Step, a args) (tool.Reply, error) {
 		action.Target = "https://" + grant.Resource
 	}
 	if a.Reason != "" {
-		action.Fields = []gate.Field{{Name: "its reason", Value: a.Reason}}
+		action.Fields = []event.Field{{Name: "its reason", Value: a.Reason}}
 	}
 	if _, err := s.Authorize(ctx, action); err != nil {
 		return tool.Reply{}, err

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/settings"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -16,10 +16,10 @@ import (
 func change(ctx context.Context, s *run.Step, proposals Proposals, a args) (tool.Reply, error) {
 	id := a.Target
 	switch {
-	case len(a.Changes) > 0 && s.Run.Gate.Control() != gate.Agent:
+	case len(a.Changes) > 0 && s.Run.Gate.Control() != event.Agent:
 		return tool.Reply{}, tool.Pause("run_paused", "the person paused this run. Call wait, which returns when they resume it.")
 	case len(a.Changes) > 0:
-		var ops []settings.Op
+		var ops []event.Op
 		for _, c := range a.Changes {
 			ops = append(ops, opOf(c))
 		}
@@ -37,8 +37,8 @@ func change(ctx context.Context, s *run.Step, proposals Proposals, a args) (tool
 }
 
 // opOf takes the arguments under "args" or beside "op".
-func opOf(c map[string]any) settings.Op {
-	op := settings.Op{Args: maps.Clone(c)}
+func opOf(c map[string]any) event.Op {
+	op := event.Op{Args: maps.Clone(c)}
 	op.Name, _ = c["op"].(string)
 	delete(op.Args, "op")
 	if nested, ok := c["args"].(map[string]any); ok && len(op.Args) == 1 {

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -215,10 +216,10 @@ func replyWith(outcome tool.Outcome, rung tool.Rung, summary string, result conn
 }
 
 // fields returns the arguments as a card shows them.
-func (j *job) fields() []gate.Field {
-	var fields []gate.Field
+func (j *job) fields() []event.Field {
+	var fields []event.Field
 	for _, name := range slices.Sorted(maps.Keys(j.args)) {
-		fields = append(fields, gate.Field{Name: name, Value: connector.Plain(j.args[name])})
+		fields = append(fields, event.Field{Name: name, Value: connector.Plain(j.args[name])})
 	}
 	return fields
 }

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/connector"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -107,7 +107,7 @@ func (s *Service) takeWord(ctx context.Context, e *entry) error {
 	}
 	writes, err := s.cfg.Gate.Writes(ctx, e.Run, 0)
 	for _, w := range writes {
-		if w.Data.ID == e.Write && w.Data.Fate == gate.Done {
+		if w.Data.ID == e.Write && w.Data.Fate == event.Done {
 			e.Done, e.Doubted, e.Checked, e.At = true, true, true, w.Time
 			return s.journal.put(ctx, *e)
 		}

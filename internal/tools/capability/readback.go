@@ -122,8 +122,8 @@ func (j *job) settleEarlier(ctx context.Context) (entry, error) {
 	if err := j.s.journal.put(ctx, e); err != nil {
 		return e, err
 	}
-	if w, unsettled := j.run.Gate.Unsettled(e.Digest); unsettled && w.Fate == gate.Unknown {
-		err = j.s.cfg.Gate.SettleWrite(ctx, "host", w.ID, gate.Done, e.Shown)
+	if w, unsettled := j.run.Gate.Unsettled(e.Digest); unsettled && w.Fate == event.Unknown {
+		err = j.s.cfg.Gate.SettleWrite(ctx, "host", w.ID, event.Done, e.Shown)
 	}
 	return e, err
 }
@@ -141,9 +141,9 @@ func (s *Service) recover(ctx context.Context) error {
 		switch resend := w.Key != w.ID; {
 		case err != nil:
 		case !resend && (!ok || e.Done && e.Write != w.ID):
-			err = s.cfg.Gate.SettleWrite(ctx, "host", w.ID, gate.NotSent, "the host stopped before it was sent")
+			err = s.cfg.Gate.SettleWrite(ctx, "host", w.ID, event.NotSent, "the host stopped before it was sent")
 		case e.Done:
-			err = s.cfg.Gate.SettleWrite(ctx, "host", w.ID, gate.Done, "it had been done when the host stopped")
+			err = s.cfg.Gate.SettleWrite(ctx, "host", w.ID, event.Done, "it had been done when the host stopped")
 		default:
 			unknown[e.key()] = true
 		}

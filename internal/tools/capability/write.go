@@ -13,6 +13,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
 )
@@ -73,17 +74,17 @@ func (w *write) Commit(ctx context.Context) error {
 	}
 	unlock, err := w.s.journal.lock(ctx, e.key())
 	if err != nil {
-		return errors.Join(err, w.settle(ctx, gate.NotSent, "cancelled before it started"))
+		return errors.Join(err, w.settle(ctx, event.NotSent, "cancelled before it started"))
 	}
 	w.unlock = sync.OnceFunc(unlock)
 	if w.replaced, _, err = w.s.journal.rows.Get(ctx, e.key()); err == nil {
 		err = w.s.takeWord(ctx, &w.replaced)
 	}
 	if err != nil {
-		return errors.Join(err, w.settle(ctx, gate.NotSent, "the journal could not be read"))
+		return errors.Join(err, w.settle(ctx, event.NotSent, "the journal could not be read"))
 	}
 	if w.replaced.Checked && !earlier.Done && !w.Idempotent {
-		return cmp.Or(w.settle(ctx, gate.NotSent, "the person found the earlier attempt done"), w.alreadyDone(w.replaced))
+		return cmp.Or(w.settle(ctx, event.NotSent, "the person found the earlier attempt done"), w.alreadyDone(w.replaced))
 	}
 	e.Before, e.Readback = w.look(ctx), w.readbackAccess(ctx)
 	if shown, ok := w.shows(earlier.Before, e.Before); ok && !earlier.Done && earlier.Write != "" && !w.Idempotent {
@@ -191,7 +192,7 @@ func (j *job) leaveUnknown(ctx context.Context, e entry, result connector.Result
 	if tool.Reason(failure) == "fate_unknown" {
 		cause = "it was sent but not answered"
 	}
-	if err := errors.Join(j.s.journal.put(ctx, e), j.settle(ctx, gate.Unknown, cause)); err != nil {
+	if err := errors.Join(j.s.journal.put(ctx, e), j.settle(ctx, event.Unknown, cause)); err != nil {
 		return tool.Reply{}, err
 	}
 	if ctx.Err() != nil {
@@ -203,7 +204,7 @@ func (j *job) leaveUnknown(ctx context.Context, e entry, result connector.Result
 	return reply, nil
 }
 
-func (j *job) settle(ctx context.Context, fate gate.Fate, detail string) error {
+func (j *job) settle(ctx context.Context, fate event.Fate, detail string) error {
 	return j.permit.Settle(context.WithoutCancel(ctx), fate, detail)
 }
 
@@ -212,9 +213,9 @@ func (j *job) settle(ctx context.Context, fate gate.Fate, detail string) error {
 func (j *job) abandon(ctx context.Context, e, replaced entry, why string) error {
 	ctx = context.WithoutCancel(ctx)
 	if replaced.Write != "" && !replaced.Done || j.s.journal.lost(replaced) {
-		return errors.Join(j.settle(ctx, gate.NotSent, why), j.s.journal.rows.Put(ctx, e.key(), replaced))
+		return errors.Join(j.settle(ctx, event.NotSent, why), j.s.journal.rows.Put(ctx, e.key(), replaced))
 	}
-	return errors.Join(j.settle(ctx, gate.NotSent, why), j.s.journal.rows.Delete(ctx, e.key()))
+	return errors.Join(j.settle(ctx, event.NotSent, why), j.s.journal.rows.Delete(ctx, e.key()))
 }
 
 // finish settles a write as done. The journal goes first: a host that dies
@@ -225,7 +226,7 @@ func (j *job) finish(ctx context.Context, e *entry) error {
 		return err
 	}
 	j.s.heard(context.WithoutCancel(ctx), j.s.memory(j.run), e.key())
-	return j.settle(ctx, gate.Done, cmp.Or(e.Shown, "accepted on the "+string(e.Rung)+" rung"))
+	return j.settle(ctx, event.Done, cmp.Or(e.Shown, "accepted on the "+string(e.Rung)+" rung"))
 }
 
 func (j *job) alreadyDone(e entry) error {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
@@ -113,7 +112,7 @@ func (c *camera) preview(ctx context.Context) string {
 func (c *camera) shoot(ctx context.Context, p *pane) string {
 	ctx, cancel := context.WithTimeout(ctx, shotLimit)
 	defer cancel()
-	private := func() bool { return c.desk.run.Gate.Control() == gate.TakenOver }
+	private := func() bool { return c.desk.run.Gate.Control() == event.TakenOver }
 	if private() {
 		return ""
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -53,7 +54,7 @@ func (e *script) Plan(ctx context.Context) (err error) {
 func (e *script) Authorize(ctx context.Context) error {
 	_, err := e.step.Authorize(ctx, gate.Action{
 		Action:  policy.Action{Capability: policy.Site, Verb: "evaluate", Target: e.move.aim.URL, Risk: tool.R1},
-		Surface: e.pane.name, Summary: "run a script in " + e.move.aim.URL, Fields: []gate.Field{{Name: "script", Value: e.args.Script}},
+		Surface: e.pane.name, Summary: "run a script in " + e.move.aim.URL, Fields: []event.Field{{Name: "script", Value: e.args.Script}},
 	})
 	if err != nil {
 		return err

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -92,7 +92,7 @@ func (a *attempt) unheld(ctx context.Context, wait func(context.Context) error) 
 
 // showChanges puts what the step has changed so far into its pending reply. A page that is leaving shows nothing.
 func (a *attempt) showChanges(ctx context.Context) {
-	if a.before == nil || slices.ContainsFunc(a.step.Run.Open(), func(h gate.Approval) bool { return h.Navigation && h.Surface == a.pane.name }) {
+	if a.before == nil || slices.ContainsFunc(a.step.Run.Open(), func(h event.Approval) bool { return h.Navigation && h.Surface == a.pane.name }) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, run.ShowPatience*3/4)

@@ -238,7 +238,7 @@ func (a *attempt) authorize(ctx context.Context, m *move) error {
 			if risk := policy.RiskOfControl(label, m.aim.Dialog); risk > tool.R1 {
 				action.Verb, action.Risk = "press", risk
 				action.Summary += " in " + app
-				action.Fields = []gate.Field{{Name: "window", Value: a.before.Title}, {Name: "dialog", Value: m.aim.Dialog}}
+				action.Fields = []event.Field{{Name: "window", Value: a.before.Title}, {Name: "dialog", Value: m.aim.Dialog}}
 				action.Consequences = []string{"The app does what this control says. Belay cannot undo what it sends or changes outside staged folders."}
 			}
 		}
@@ -252,7 +252,7 @@ func (a *attempt) authorize(ctx context.Context, m *move) error {
 	if m.Verb == "type" || m.Verb == "press" && typesText(m.Key) || m.Verb == "dialog" && m.Text != "" {
 		action.Verb = "type"
 		if !m.Secret {
-			action.Fields = []gate.Field{{Name: "text", Value: m.Text + m.Key}}
+			action.Fields = []event.Field{{Name: "text", Value: m.Text + m.Key}}
 		}
 	}
 	if _, err := a.step.Authorize(ctx, action); err != nil {
@@ -295,7 +295,7 @@ func (a *attempt) authorizeUpload(ctx context.Context, m *move) error {
 		_, _ = fmt.Fprintf(digest, "%s %q %x\n", page.Host, f.Name, sum) // a hash cannot fail
 		names, action.Bytes = append(names, filepath.Base(f.Name)), action.Bytes+int64(len(f.Data))
 		action.Story.Changes = append(action.Story.Changes, event.Edit{Label: "File", New: f.Name})
-		action.Fields = append(action.Fields, gate.Field{Name: f.Name, Value: fmt.Sprintf("%d bytes, sha256 %x", len(f.Data), sum)})
+		action.Fields = append(action.Fields, event.Field{Name: f.Name, Value: fmt.Sprintf("%d bytes, sha256 %x", len(f.Data), sum)})
 	}
 	action.Summary = fmt.Sprintf("upload %s to %s", strings.Join(names, ", "), page.Host)
 	action.Digest = fmt.Sprintf("%x", digest.Sum(nil))

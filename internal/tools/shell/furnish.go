@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -82,7 +83,7 @@ func (s *Service) ToolchainsRequest(r *run.Run, summary string) gate.Action {
 		Consequences: []string{"The run's sandboxes can read these folders from your PATH, but for secret files, and cannot change them."},
 	}
 	for _, root := range s.Files.Toolchains(r).Roots {
-		a.Fields = append(a.Fields, gate.Field{Name: "folder", Value: root.Path})
+		a.Fields = append(a.Fields, event.Field{Name: "folder", Value: root.Path})
 	}
 	return a
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/belay-host/belay/internal/tools/files"
 	"github.com/belay-host/belay/internal/tools/shell/internal/reach"
 	"github.com/belay-host/belay/ladder"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -99,7 +100,7 @@ func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error
 	all, _ := s.jobs.Get(step.Run, func() (*jobs, error) { return &jobs{}, nil })
 	use := gate.Action{Action: policy.Action{Capability: policy.Shell, Verb: "use", Risk: tool.R1}, Surface: surface}
 	if args.Job == "" {
-		use.Summary, use.Fields = fmt.Sprintf("Run commands in a sandbox, starting with: %.200s", args.line()), []gate.Field{{Name: "command", Value: args.line()}}
+		use.Summary, use.Fields = fmt.Sprintf("Run commands in a sandbox, starting with: %.200s", args.line()), []event.Field{{Name: "command", Value: args.line()}}
 	}
 	if _, err := step.Authorize(ctx, use); err != nil {
 		return reply, err
@@ -182,7 +183,7 @@ func (s *Service) weigh(ctx context.Context, step *run.Step, args arguments) (di
 		_, err := step.Authorize(ctx, gate.Action{
 			Action:  policy.Action{Capability: policy.Folder, Verb: "delete", Target: wipe.Path, Risk: tool.R5},
 			Surface: surface, Summary: fmt.Sprintf("wipe %s with %s", wipe.Path, wipe.Program),
-			Fields:       []gate.Field{{Name: "command", Value: args.line()}},
+			Fields:       []event.Field{{Name: "command", Value: args.line()}},
 			Consequences: []string{"Everything in " + wipe.Path + " is staged as deleted. Your files change only if you then apply that."},
 		})
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // chat gets a turn from an endpoint that speaks OpenAI's chat completions.
@@ -38,7 +39,7 @@ func (a *attempt) chat(ctx context.Context) (*model.Turn, error) {
 		chunk := stream.Current()
 		if u := chunk.Usage; u.PromptTokens+u.CompletionTokens > 0 {
 			cached := u.PromptTokensDetails.CachedTokens
-			a.usage = model.Usage{Input: u.PromptTokens - cached, Output: u.CompletionTokens, CacheRead: cached}
+			a.usage = event.Usage{Input: u.PromptTokens - cached, Output: u.CompletionTokens, CacheRead: cached}
 		}
 		for _, choice := range chunk.Choices {
 			a.text(choice.Delta.Content)

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // messages gets a turn from Anthropic's Messages API.
@@ -33,14 +34,14 @@ func (a *attempt) messages(ctx context.Context) (*model.Turn, error) {
 
 	var message anthropic.Message
 	for stream.Next() {
-		event := stream.Current()
-		if err := message.Accumulate(event); err != nil {
+		next := stream.Current()
+		if err := message.Accumulate(next); err != nil {
 			return nil, err
 		}
 		u := message.Usage
-		a.usage = model.Usage{Input: u.InputTokens, Output: u.OutputTokens, CacheRead: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens}
-		a.text(event.Delta.Text)
-		if event.Type == "message_stop" {
+		a.usage = event.Usage{Input: u.InputTokens, Output: u.OutputTokens, CacheRead: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens}
+		a.text(next.Delta.Text)
+		if next.Type == "message_stop" {
 			return anthropicTurn(message)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 type object = map[string]any
@@ -88,7 +89,7 @@ func (a *attempt) ollamaTurn(lines *json.Decoder) (*model.Turn, error) {
 			turn.Stop = model.Truncated
 		}
 		cached := line.Get("prompt_eval_cached_count").Int()
-		a.usage = model.Usage{Input: max(0, line.Get("prompt_eval_count").Int()-cached), CacheRead: cached, Output: line.Get("eval_count").Int()}
+		a.usage = event.Usage{Input: max(0, line.Get("prompt_eval_count").Int()-cached), CacheRead: cached, Output: line.Get("eval_count").Int()}
 		var err error
 		turn.Own, err = json.Marshal(object{"role": "assistant", "content": turn.Text, "thinking": thinking, "tool_calls": calls})
 		return turn, err

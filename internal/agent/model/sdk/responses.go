@@ -13,6 +13,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/ledger/event"
 )
 
 // blank is a one-pixel PNG. The answer to a computer call must be a picture,
@@ -87,7 +88,7 @@ func (a *attempt) openAIError(err error) error {
 
 func (a *attempt) responseTurn(r responses.Response) (*model.Turn, error) {
 	cached := r.Usage.InputTokensDetails
-	a.usage = model.Usage{
+	a.usage = event.Usage{
 		Input: r.Usage.InputTokens - cached.CachedTokens - cached.CacheWriteTokens, Output: r.Usage.OutputTokens,
 		CacheRead: cached.CachedTokens, CacheWrite: cached.CacheWriteTokens,
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/agent/model"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -78,7 +79,7 @@ type attempt struct {
 	model.Request
 	session *Session
 	text    func(string)
-	usage   model.Usage
+	usage   event.Usage
 
 	alive   *time.Timer
 	refusal *apiError

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/model"
 	"github.com/belay-host/belay/internal/agent/model/modeltest"
 	"github.com/belay-host/belay/internal/agent/model/sdk"
+	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -60,7 +61,7 @@ func TestATurnAndItsAnswerGoRound(t *testing.T) {
 		if diff := cmp.Diff(calls, a.Turn.Calls); diff != "" || a.streamed != "Opening both." || a.Turn.Text != a.streamed {
 			t.Errorf("streamed %q, got %+v\n%s", a.streamed, a.Turn, diff)
 		}
-		if want := (model.Usage{Input: 400, CacheRead: 600, Output: 50}); a.Usage != want {
+		if want := (event.Usage{Input: 400, CacheRead: 600, Output: 50}); a.Usage != want {
 			t.Errorf("usage %+v, want %+v", a.Usage, want)
 		}
 		ask(t, format, s, func(req *model.Request) {
