@@ -89,7 +89,8 @@ func TestFollowFiles(t *testing.T) {
 
 func TestFollowAgents(t *testing.T) {
 	r := newReader(t, "docs/agents.md", nil)
-	r.follow("belay connect")
+	r.follow("connect claude-code")
+	r.follow("connect cursor", "belay doctor", ": needs a sandbox")
 	has(t, r.file(".claude.json"), `"mcp"`)
 	has(t, r.file(".cursor/mcp.json"), "--site=*.example.com")
 }
@@ -104,19 +105,20 @@ func TestFollowAuthority(t *testing.T) {
 
 func TestFollowManaging(t *testing.T) {
 	r := newReader(t, "docs/managing.md", map[string]string{"triage.md": "Label each report.\n"})
-	r.follow("agents save", "belay run", ": needs a model")
+	r.follow("--instructions-file", "belay run", ": needs a model")
 	has(t, r.Belay("agents", "show", "triage"), "acme", "Label each report.")
 }
 
 func TestFollowSchedules(t *testing.T) {
 	r := newReader(t, "docs/schedules.md", map[string]string{"standup.yaml": "vars: {team: null}\nsteps:\n  - wait:\n"})
 	model := testenv.NewSite(t, nil) // in case it is midnight
-	has(t, r.follow("schedule add", "ollama/qwen3", "ollama/qwen3 --model-url "+model.URL), "Started run_")
+	r.follow("schedule add standup")
+	has(t, r.follow("schedule add digest", "ollama/qwen3", "ollama/qwen3 --model-url "+model.URL), "Started run_")
 	has(t, r.Belay("schedule"), "30 9 * * mon-fri", "paused", "@daily")
 }
 
-func TestFollowWindow(t *testing.T) {
-	r := newReader(t, "docs/window.md", nil)
+func TestFollowAPI(t *testing.T) {
+	r := newReader(t, "docs/api.md", nil)
 	run := r.Agent().Run
 	has(t, r.follow("/api/runs"), run)
 }
