@@ -24,9 +24,9 @@ func (a *App) Aim(ctx context.Context, act screen.Action) (aim screen.Aim, err e
 		}
 		w := v.top()
 		aim.Node = act.Node
-		place := image.Rectangle{a.clicked.at, a.clicked.at}.Inset(-8) // with no target, keys go where the last click did
+		place := image.Rectangle{a.hands.clicked.at, a.hands.clicked.at}.Inset(-8) // with no target, keys go where the last click did
 		if act.Point != nil {
-			at, err := a.locate(ctx, *act.Point)
+			at, err := a.camera.locate(ctx, *act.Point)
 			if err != nil {
 				return err
 			}

@@ -28,20 +28,13 @@ type Config struct {
 	Refs    *screen.Refs
 }
 
-// input is the pointer and keyboard of the pixel rung.
-type input interface {
-	Move(ctx context.Context, to image.Point) error
-	Button(ctx context.Context, b x11.Button, down bool) error
-	Click(ctx context.Context, b x11.Button, count int, held []x11.Key) error
-	Press(ctx context.Context, keys, held []x11.Key) error
-}
-
 // App is a desktop app in a sandbox, as a [screen.Surface].
 type App struct {
 	config  Config
 	box     *sandbox.Box
 	display *x11.Display
-	input   input
+	hands   *hands
+	camera  *camera
 	bus     *atspi.Bus
 	reader  *ocr.Reader
 	motion  *motion.Tracker
@@ -49,7 +42,7 @@ type App struct {
 
 	view atomic.Pointer[view] // the last capture
 
-	turn      chan struct{} // holding it guards the fields down to mu
+	turn      chan struct{} // holding it guards hands, and the fields down to notices
 	process   *process
 	outliner  outline.Builder
 	labels    map[place]*ocr.Labels
@@ -57,12 +50,8 @@ type App struct {
 	dirty     bool     // changes were taken that no capture reflects
 	wait      patience // for the last action
 	typedIn   string   // the ref of a field that was filled without the focus
-	clicked   click    // the last one by pointer
 
-	mu      sync.Mutex // guards the rest
-	notices []screen.Notice
-	shot    *shot                        // the last screenshot
-	masks   map[uint32][]image.Rectangle // by window: where secrets were typed blind
+	notices notices
 }
 
 var (
@@ -75,7 +64,7 @@ var (
 func New(ctx context.Context, box *sandbox.Box, c Config) (*App, error) {
 	a := &App{
 		config: c, box: box, reader: ocr.New(box), motion: motion.NewTracker(time.Now), turn: make(chan struct{}, 1),
-		outliner: outline.Builder{Refs: c.Refs}, shortcuts: map[uint32][]atspi.Shortcut{}, masks: map[uint32][]image.Rectangle{},
+		outliner: outline.Builder{Refs: c.Refs}, shortcuts: map[uint32][]atspi.Shortcut{},
 	}
 	a.view.Store(&view{screen: &screen.Screen{Root: &screen.Node{}}})
 	conn, err := box.Dial(ctx, sandbox.X11)
@@ -85,7 +74,8 @@ func New(ctx context.Context, box *sandbox.Box, c Config) (*App, error) {
 	if a.display, err = x11.Connect(ctx, conn, a.motion); err != nil {
 		return nil, err
 	}
-	a.input = a.display
+	a.camera = &camera{display: a.display, motion: a.motion, masks: map[uint32][]image.Rectangle{}}
+	a.hands = &hands{input: a.display, display: a.display, motion: a.motion, camera: a.camera}
 	if err = a.display.Advertise(ctx, "unix:path="+sandbox.A11yBus); err == nil {
 		a.bus, err = atspi.Connect(ctx, box.Dial, sandbox.A11yBus, a.motion.Heard)
 	}
@@ -95,7 +85,7 @@ func New(ctx context.Context, box *sandbox.Box, c Config) (*App, error) {
 	}
 	a.bus.Working = a.working
 	// In the middle, where it starts, the pointer would bring up tooltips.
-	_ = a.input.Move(ctx, a.display.Bounds.Max)
+	_ = a.hands.input.Move(ctx, a.display.Bounds.Max)
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	a.stop = stop
 	go a.watchRest(life)
@@ -110,20 +100,28 @@ func (a *App) Close() error {
 }
 
 // Notices implements [screen.Surface].
-func (a *App) Notices() []screen.Notice {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	notices := a.notices
-	a.notices = nil
-	return notices
+func (a *App) Notices() []screen.Notice { return a.notices.take() }
+
+// notices are those that nobody has collected yet.
+type notices struct {
+	mu   sync.Mutex
+	list []screen.Notice
 }
 
-func (a *App) notify(n screen.Notice) {
+func (ns *notices) take() []screen.Notice {
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	list := ns.list
+	ns.list = nil
+	return list
+}
+
+func (ns *notices) add(n screen.Notice) {
 	const most = 32
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.notices) < most {
-		a.notices = append(a.notices, n)
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	if len(ns.list) < most {
+		ns.list = append(ns.list, n)
 	}
 }
 

@@ -80,11 +80,11 @@ for name in "Motion", "ButtonPress", "ButtonRelease":
     root.bind(f"<{name}>", lambda _, name=name: print(name, file=log))
 root.mainloop()`)
 	at := middle(a.view.Load().top().Box).Add(image.Pt(20, 20))
-	if err := a.input.Move(t.Context(), at); err != nil {
+	if err := a.hands.input.Move(t.Context(), at); err != nil {
 		t.Fatal(err)
 	}
 	sandboxtest.Shell(t, box, "until grep -q Motion /tmp/events; do sleep 0.05; done; : >/tmp/events")
-	if err := a.input.Click(t.Context(), x11.Left, 1, nil); err != nil {
+	if err := a.hands.input.Click(t.Context(), x11.Left, 1, nil); err != nil {
 		t.Fatal(err)
 	}
 	got, _ := sandboxtest.Shell(t, box, "until grep -q Release /tmp/events; do sleep 0.05; done; cat /tmp/events")
@@ -100,16 +100,16 @@ import tkinter
 root, log = tkinter.Tk(), open("/tmp/events", "a", buffering=1)
 root.bind("<ButtonPress>", lambda e: print(e.num, file=log))
 root.mainloop()`)
-	if err := a.input.Move(t.Context(), middle(a.view.Load().top().Box)); err != nil {
+	if err := a.hands.input.Move(t.Context(), middle(a.view.Load().top().Box)); err != nil {
 		t.Fatal(err)
 	}
 	const rounds = 100
 	for range rounds {
-		if err := a.input.Click(t.Context(), x11.Left, 3, nil); err != nil {
+		if err := a.hands.input.Click(t.Context(), x11.Left, 3, nil); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if err := a.input.Click(t.Context(), x11.Middle, 1, nil); err != nil {
+	if err := a.hands.input.Click(t.Context(), x11.Middle, 1, nil); err != nil {
 		t.Fatal(err)
 	}
 	got, _ := sandboxtest.Shell(t, box, "timeout 20 sh -c 'until grep -q 2 /tmp/events; do sleep 0.05; done'; cat /tmp/events")

@@ -15,6 +15,7 @@ import (
 	"github.com/belay-host/belay/desktop/internal/motion"
 	"github.com/belay-host/belay/desktop/internal/outline"
 	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/internal/text/ocr"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -154,7 +155,7 @@ func (a *App) describeAbsence(v, last *view) error {
 
 // describe fills in the screen, with the topmost window first.
 func (a *App) describe(ctx context.Context, v, last *view) error {
-	eyes := a.look(ctx, v)
+	eyes := &sight{ctx: ctx, app: a, view: v, labels: map[place]*ocr.Labels{}}
 	pass := a.outliner.Begin(eyes)
 	base, s := v.shown[0], v.screen
 	s.Window, s.Title, v.elements = base.id(), base.Title, pass.Elements
@@ -190,7 +191,7 @@ func (a *App) describe(ctx context.Context, v, last *view) error {
 	a.labels = eyes.labels
 	v.findModal()
 	if last.screen.Window != s.Window && slices.ContainsFunc(v.windows, func(w *window) bool { return w.id() == last.screen.Window }) {
-		a.notify(screen.Notice{Kind: "popup", Effect: true, Text: fmt.Sprintf("The window %q is now behind this one; windows switches.", last.screen.Title)})
+		a.notices.add(screen.Notice{Kind: "popup", Effect: true, Text: fmt.Sprintf("The window %q is now behind this one; windows switches.", last.screen.Title)})
 	}
 	if eyes.err != nil && s.Rung == tool.Pixel {
 		if tool.Reason(eyes.err) != "no_ocr" {

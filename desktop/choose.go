@@ -166,18 +166,18 @@ func (a *App) clickStep(ctx context.Context, v *view, n *screen.Node) error {
 			return err
 		}
 	}
-	at, err := a.pointOf(ctx, v, n)
+	at, err := a.hands.pointOf(ctx, v, n)
 	if err != nil {
 		return err
 	}
 	if n.Role == "combobox" { // its arrow, as its entry would only take the focus
 		at.X = max(at.X, n.Box.Max.X-12)
 	}
-	if err := errors.Join(a.input.Move(ctx, at), a.hush(ctx)); err != nil {
+	if err := errors.Join(a.hands.input.Move(ctx, at), a.hands.hush(ctx)); err != nil {
 		return err
 	}
 	a.motion.Act()
-	return a.input.Click(ctx, x11.Left, 1, nil)
+	return a.hands.input.Click(ctx, x11.Left, 1, nil)
 }
 
 // entriesSince returns what can be picked now that could not be before.
@@ -201,7 +201,7 @@ func (a *App) dismissMenus(ctx context.Context) error {
 		}
 		a.motion.Act()
 		a.wait = patience{reaction: reactionTime}
-		if err := a.input.Press(ctx, []x11.Key{x11.Escape}, nil); err != nil {
+		if err := a.hands.input.Press(ctx, []x11.Key{x11.Escape}, nil); err != nil {
 			return err
 		}
 	}
@@ -232,10 +232,10 @@ func (a *App) pick(ctx context.Context, v *view, n *screen.Node, values []string
 		if i > 0 {
 			held = []x11.Key{x11.Control}
 		}
-		if _, err := a.moveTo(ctx, v, c, nil); err != nil {
+		if _, err := a.hands.moveTo(ctx, v, c, nil); err != nil {
 			return nil, err
 		}
-		if err := a.input.Click(ctx, x11.Left, 1, held); err != nil {
+		if err := a.hands.input.Click(ctx, x11.Left, 1, held); err != nil {
 			return nil, err
 		}
 	}
@@ -264,5 +264,5 @@ func (a *App) pickByKeys(ctx context.Context, v *view, n *screen.Node, value str
 	}
 	a.motion.Act()
 	a.wait = patience{reaction: reactionTime}
-	return a.input.Press(ctx, append(keys, x11.Enter), nil)
+	return a.hands.input.Press(ctx, append(keys, x11.Enter), nil)
 }

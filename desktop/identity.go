@@ -48,14 +48,14 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 	}
 	switch {
 	case count == 2 && role == "cell" && toolkit == atspi.GTK3 && !e.InSheet():
-		if err := a.selectRow(ctx, e); err != nil {
+		if err := selectRow(ctx, e); err != nil {
 			return refused(err, none)
 		}
 		return refused(e.Do(ctx, "activate"), none)
 	case count > 1:
 		return undelivered("accessibility has no double click")
 	case e.InSheet():
-		return a.enterCell(ctx, e)
+		return a.hands.enterCell(ctx, e)
 	case role == "canvas", role == "cell" && toolkit != atspi.GTK3:
 		return undelivered(none)
 	case e.Field != nil && role != "combobox": // whose action is Enter
@@ -65,7 +65,7 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 	case role == "cell" && e.Node.States.Has(screen.Expanded|screen.Collapsed):
 		return refused(e.Do(ctx, "expand or contract"), none)
 	case role == "cell":
-		return refused(a.selectRow(ctx, e), none)
+		return refused(selectRow(ctx, e), none)
 	case role == "tab" && toolkit != atspi.Qt:
 		return refused(e.Parent.Select(ctx, e.Object), none)
 	case e.Owner.Java && e.Role.IsMenuEntry() && e.InPopup && e.ChildCount == 0 && e.Within(atspi.MenuBar) != nil:
@@ -93,7 +93,7 @@ func (a *App) activate(ctx context.Context, e *element, count int) error {
 	return refused(e.Do(ctx, names...), none)
 }
 
-func (a *App) selectRow(ctx context.Context, cell *element) error {
+func selectRow(ctx context.Context, cell *element) error {
 	if err := cell.Table.ClearSelection(ctx); err != nil && !errors.Is(err, atspi.ErrRefused) {
 		return err
 	}

@@ -27,22 +27,22 @@ func (a *App) readyKey(ctx context.Context, v *view, act screen.Action) (func() 
 	}
 	a.typedIn = ""
 	if n != nil || act.Point != nil {
-		err = a.giveFocus(ctx, v, n, act.Point)
+		err = a.hands.giveFocus(ctx, v, n, act.Point)
 	}
-	return func() error { return a.input.Press(ctx, []x11.Key{key}, held) }, err
+	return func() error { return a.hands.input.Press(ctx, []x11.Key{key}, held) }, err
 }
 
 // giveFocus sends the keyboard to a target: by asking, or else with a click
 // where a click does nothing more.
-func (a *App) giveFocus(ctx context.Context, v *view, n *screen.Node, p *image.Point) error {
+func (h *hands) giveFocus(ctx context.Context, v *view, n *screen.Node, p *image.Point) error {
 	if w := v.holder(n); w != nil && !w.Active && !w.Popup {
-		if err := errors.Join(a.display.Activate(ctx, w.ID), a.hush(ctx)); err != nil {
+		if err := errors.Join(h.display.Activate(ctx, w.ID), h.hush(ctx)); err != nil {
 			return err
 		}
 	}
 	e := v.element(n)
 	if e != nil && e.InSheet() {
-		return a.enterCell(ctx, e)
+		return h.enterCell(ctx, e)
 	}
 	if e != nil {
 		if n.States.Has(screen.Focused) {
@@ -62,18 +62,18 @@ func (a *App) giveFocus(ctx context.Context, v *view, n *screen.Node, p *image.P
 	if n != nil && n.Role == "dialog" {
 		return nil
 	}
-	if _, err := a.moveTo(ctx, v, n, p); err != nil {
+	if _, err := h.moveTo(ctx, v, n, p); err != nil {
 		return err
 	}
-	return a.input.Click(ctx, x11.Left, 1, nil)
+	return h.input.Click(ctx, x11.Left, 1, nil)
 }
 
 // enterCell moves a spreadsheet's cursor, and makes sure of it: what is typed
 // next goes over whatever cell has it.
-func (a *App) enterCell(ctx context.Context, e *element) error {
+func (h *hands) enterCell(ctx context.Context, e *element) error {
 	cell, err := e.Fresh(ctx)
 	if err == nil {
-		err = errors.Join(cell.Focus(ctx), a.hush(ctx))
+		err = errors.Join(cell.Focus(ctx), h.hush(ctx))
 	}
 	if err == nil {
 		cell, err = e.Fresh(ctx)
@@ -101,7 +101,7 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 	}
 	inserts := false // at the caret, since "select all" would take the whole document
 	if act.Point != nil {
-		at, err := a.locate(ctx, *act.Point)
+		at, err := a.camera.locate(ctx, *act.Point)
 		if err != nil {
 			return nil, err
 		}
@@ -109,12 +109,12 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 		inserts = under != nil && under.Document() != nil
 	}
 	if targeted {
-		if err := a.giveFocus(ctx, v, act.Node, act.Point); err != nil {
+		if err := a.hands.giveFocus(ctx, v, act.Node, act.Point); err != nil {
 			return nil, err
 		}
 	}
 	if inserts {
-		return func() error { return a.input.Press(ctx, keys, nil) }, nil
+		return func() error { return a.hands.input.Press(ctx, keys, nil) }, nil
 	}
 	if len(keys) == 0 {
 		keys = []x11.Key{x11.Delete}
@@ -125,7 +125,7 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 		if act.Text != "" {
 			keys = append(keys, x11.Enter)
 		}
-		return func() error { return a.input.Press(ctx, keys, nil) }, nil
+		return func() error { return a.hands.input.Press(ctx, keys, nil) }, nil
 	case e != nil && e.Field != nil:
 		d.ReadBack = a.readText(e, act)
 	case !act.Secret && targeted && legible(act.Text):
@@ -139,31 +139,27 @@ func (a *App) readyText(ctx context.Context, v *view, act screen.Action, d *scre
 			if e == nil && !a.display.Drain(ctx, time.Second) && !a.display.JavaHasFocus(ctx) {
 				clearing = append(clearing, 'k')
 			}
-			if err := a.input.Press(ctx, clearing, []x11.Key{x11.Control}); err != nil {
+			if err := a.hands.input.Press(ctx, clearing, []x11.Key{x11.Control}); err != nil {
 				return err
 			}
 		}
-		return a.input.Press(ctx, keys, nil)
+		return a.hands.input.Press(ctx, keys, nil)
 	}, nil
 }
 
 // hide sees to it that a secret about to be typed is in no later snapshot or screenshot.
 func (a *App) hide(ctx context.Context, v *view, act screen.Action) error {
-	const line = 20 // pixels above and below
 	a.dirty = true
 	if e := v.element(act.Node); e != nil && e.Field != nil {
 		a.outliner.Conceal(e.Field.ID)
 		return nil
 	}
-	at, err := a.spot(ctx, v, act.Node, act.Point)
+	at, err := a.hands.spot(ctx, v, act.Node, act.Point)
 	if err != nil {
 		return err
 	}
 	if w := v.windowAt(at); w != nil {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		y := at.Y - w.Box.Min.Y
-		a.masks[w.ID] = append(a.masks[w.ID], image.Rect(0, y-line, a.display.Bounds.Dx(), y+line))
+		a.camera.cover(w, at)
 	}
 	return nil
 }

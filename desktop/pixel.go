@@ -31,7 +31,7 @@ func (a *App) byPixels(ctx context.Context, v *view, act screen.Action) (screen.
 		return d, err
 	}
 	if act.Verb != "hover" {
-		if err := a.hush(ctx); err != nil {
+		if err := a.hands.hush(ctx); err != nil {
 			return d, err
 		}
 	}
@@ -48,7 +48,7 @@ func (a *App) byPixels(ctx context.Context, v *view, act screen.Action) (screen.
 	if e := v.element(act.Node); act.Verb != "click" || e == nil || e.Node.Role == "canvas" || e.Node.Role == "cell" || e.Field != nil {
 		d.After = func(ctx context.Context) string {
 			_, told := new(screen.View).Diff(v.screen, a.view.Load().screen)
-			box := a.pixelEffect(ctx, before, moving)
+			box := a.hands.pixelEffect(ctx, before, moving)
 			switch {
 			case act.Verb == "scroll" && (told || !box.Empty()):
 				return "scrolled"
@@ -77,25 +77,25 @@ func (v *view) comboOf(n *screen.Node) *screen.Node {
 }
 
 // hush lets the app finish drawing what the pointer's arrival caused.
-func (a *App) hush(ctx context.Context) error {
+func (h *hands) hush(ctx context.Context) error {
 	const pause, most = 30 * time.Millisecond, 10
-	a.display.Drain(ctx, time.Second)
+	h.display.Drain(ctx, time.Second)
 	for range most {
 		if err := sleep(ctx, pause, nil); err != nil {
 			return err
 		}
-		if err := a.display.Sync(ctx); err != nil {
+		if err := h.display.Sync(ctx); err != nil {
 			return err
 		}
-		if last, _ := a.motion.Stirred(); time.Since(last) >= pause {
+		if last, _ := h.motion.Stirred(); time.Since(last) >= pause {
 			break
 		}
 	}
 	return nil
 }
 
-func (a *App) pixelEffect(ctx context.Context, before *image.RGBA, moving func(image.Point) bool) image.Rectangle {
-	after, err := a.display.Capture(ctx, a.display.Bounds)
+func (h *hands) pixelEffect(ctx context.Context, before *image.RGBA, moving func(image.Point) bool) image.Rectangle {
+	after, err := h.display.Capture(ctx, h.display.Bounds)
 	if err != nil {
 		return image.Rectangle{}
 	}
@@ -118,11 +118,11 @@ func (a *App) ready(ctx context.Context, v *view, act screen.Action, d *screen.D
 			return err
 		}, nil
 	case "hover":
-		at, err := a.spot(ctx, v, act.Node, act.Point)
+		at, err := a.hands.spot(ctx, v, act.Node, act.Point)
 		a.wait.least = 700 * time.Millisecond // a tooltip's delay
-		return func() error { return a.input.Move(ctx, at) }, err
+		return func() error { return a.hands.input.Move(ctx, at) }, err
 	case "scroll":
-		return a.readyScroll(ctx, v, act)
+		return a.hands.readyScroll(ctx, v, act)
 	}
 	button, known := map[string]x11.Button{"": x11.Left, "left": x11.Left, "middle": x11.Middle, "right": x11.Right}[act.Button]
 	if !known || act.Verb != "click" && act.Verb != "drag" {
@@ -138,39 +138,39 @@ func (a *App) ready(ctx context.Context, v *view, act screen.Action, d *screen.D
 	}
 	var end image.Point
 	if act.Verb == "drag" {
-		if end, err = a.spot(ctx, v, act.To, act.ToPoint); err != nil {
+		if end, err = a.hands.spot(ctx, v, act.To, act.ToPoint); err != nil {
 			return nil, err
 		}
 	}
-	at, err := a.moveTo(ctx, v, act.Node, act.Point)
+	at, err := a.hands.moveTo(ctx, v, act.Node, act.Point)
 	a.typedIn, d.Box = "", image.Rectangle{at, at}.Inset(-8)
 	if act.Node != nil && !act.Node.Box.Empty() {
 		d.Box = act.Node.Box
 	}
 	if act.Verb == "drag" {
-		return func() error { return a.drag(ctx, at, end) }, err
+		return func() error { return a.hands.drag(ctx, at, end) }, err
 	}
 	if err == nil {
-		err = a.outwait(ctx, v, at)
+		err = a.hands.outwait(ctx, v, at)
 	}
 	return func() error {
-		err := a.input.Click(ctx, button, min(max(act.Count, 1), 3), held)
+		err := a.hands.input.Click(ctx, button, min(max(act.Count, 1), 3), held)
 		a.display.Drain(ctx, time.Second) // the app's clock starts when it reads the click
-		a.clicked = click{at, time.Now()}
+		a.hands.clicked = click{at, time.Now()}
 		return err
 	}, err
 }
 
-func (a *App) drag(ctx context.Context, from, to image.Point) error {
+func (h *hands) drag(ctx context.Context, from, to image.Point) error {
 	const steps, pause = 12, 20 * time.Millisecond
-	err := a.input.Button(ctx, x11.Left, true)
+	err := h.input.Button(ctx, x11.Left, true)
 	for i := 1; i <= steps && err == nil; i++ {
-		err = errors.Join(a.input.Move(ctx, from.Add(to.Sub(from).Mul(i).Div(steps))), sleep(ctx, pause, nil))
+		err = errors.Join(h.input.Move(ctx, from.Add(to.Sub(from).Mul(i).Div(steps))), sleep(ctx, pause, nil))
 	}
-	return errors.Join(err, a.hush(ctx), a.input.Button(context.WithoutCancel(ctx), x11.Left, false))
+	return errors.Join(err, h.hush(ctx), h.input.Button(context.WithoutCancel(ctx), x11.Left, false))
 }
 
-func (a *App) readyScroll(ctx context.Context, v *view, act screen.Action) (func() error, error) {
+func (h *hands) readyScroll(ctx context.Context, v *view, act screen.Action) (func() error, error) {
 	wheel, known := map[string]x11.Button{
 		"": x11.WheelDown, "down": x11.WheelDown, "up": x11.WheelUp, "left": x11.WheelLeft, "right": x11.WheelRight,
 	}[act.Direction]
@@ -181,7 +181,7 @@ func (a *App) readyScroll(ctx context.Context, v *view, act screen.Action) (func
 	if n == nil && act.Point == nil {
 		n = v.scrollable()
 	}
-	if _, err := a.moveTo(ctx, v, n, act.Point); err != nil {
+	if _, err := h.moveTo(ctx, v, n, act.Point); err != nil {
 		return nil, err
 	}
 	if act.Node != nil && act.Node.States.Has(screen.Offscreen) { // moving to it has brought it into view
@@ -202,7 +202,7 @@ func (a *App) readyScroll(ctx context.Context, v *view, act screen.Action) (func
 		perPage = 0.85 * math.Cbrt(height)
 	}
 	notches := int(min(max(cmp.Or(math.Abs(act.Pages), 1)*perPage, 1), mostNotches))
-	return func() error { return a.input.Click(ctx, wheel, notches, nil) }, nil
+	return func() error { return h.input.Click(ctx, wheel, notches, nil) }, nil
 }
 
 // scrollable returns the largest part of the current window that is likely to scroll.

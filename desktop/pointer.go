@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/desktop/internal/atspi"
+	"github.com/belay-host/belay/desktop/internal/motion"
 	"github.com/belay-host/belay/desktop/internal/x11"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -20,6 +21,23 @@ const (
 	gtk4DoubleClick = 2 * time.Second
 )
 
+// input is the pointer and keyboard of the pixel rung.
+type input interface {
+	Move(ctx context.Context, to image.Point) error
+	Button(ctx context.Context, b x11.Button, down bool) error
+	Click(ctx context.Context, b x11.Button, count int, held []x11.Key) error
+	Press(ctx context.Context, keys, held []x11.Key) error
+}
+
+// hands find the place for the pointer, move it there, and wait for the display to rest.
+type hands struct {
+	input   input
+	display *x11.Display
+	motion  *motion.Tracker
+	camera  *camera
+	clicked click // the last one
+}
+
 // click is where and when the pointer was pressed.
 type click struct {
 	at   image.Point
@@ -27,44 +45,44 @@ type click struct {
 }
 
 // outwait keeps a click from making a double click with the last one.
-func (a *App) outwait(ctx context.Context, v *view, at image.Point) error {
+func (h *hands) outwait(ctx context.Context, v *view, at image.Point) error {
 	const near = 8
-	if !at.In(image.Rectangle{a.clicked.at, a.clicked.at}.Inset(-near)) {
+	if !at.In(image.Rectangle{h.clicked.at, h.clicked.at}.Inset(-near)) {
 		return nil
 	}
 	span := doubleClick
 	if w := v.top(); w != nil && w.tree != nil && w.tree.Owner.Toolkit == atspi.GTK4 {
 		span = gtk4DoubleClick
 	}
-	return sleep(ctx, span-time.Since(a.clicked.when), nil)
+	return sleep(ctx, span-time.Since(h.clicked.when), nil)
 }
 
 // moveTo puts the pointer on an element, or on a point of the last screenshot.
-func (a *App) moveTo(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {
-	at, err := a.spot(ctx, v, n, p)
+func (h *hands) moveTo(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {
+	at, err := h.spot(ctx, v, n, p)
 	if err != nil {
 		return at, err
 	}
-	return at, a.input.Move(ctx, at)
+	return at, h.input.Move(ctx, at)
 }
 
-func (a *App) spot(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {
+func (h *hands) spot(ctx context.Context, v *view, n *screen.Node, p *image.Point) (image.Point, error) {
 	switch {
 	case p != nil:
-		return a.locate(ctx, *p)
+		return h.camera.locate(ctx, *p)
 	case n == nil:
 		return image.Point{}, tool.Fail("bad_target", "This needs a target.")
 	}
-	return a.pointOf(ctx, v, n)
+	return h.pointOf(ctx, v, n)
 }
 
 // pointOf returns where on the display a click reaches an element, scrolling to it if need be.
-func (a *App) pointOf(ctx context.Context, v *view, n *screen.Node) (image.Point, error) {
-	box := n.Box.Intersect(a.display.Bounds)
+func (h *hands) pointOf(ctx context.Context, v *view, n *screen.Node) (image.Point, error) {
+	box := n.Box.Intersect(h.display.Bounds)
 	e := v.element(n)
 	if e != nil {
 		var err error
-		if box, err = a.reveal(ctx, e); err != nil {
+		if box, err = h.reveal(ctx, e); err != nil {
 			return image.Point{}, err
 		}
 	}
@@ -88,11 +106,11 @@ func (a *App) pointOf(ctx context.Context, v *view, n *screen.Node) (image.Point
 }
 
 // reveal returns the part of an element that is in view, after turning the wheel over its pane if none is.
-func (a *App) reveal(ctx context.Context, e *element) (image.Rectangle, error) {
+func (h *hands) reveal(ctx context.Context, e *element) (image.Rectangle, error) {
 	const mostTurns, notch = 60, 150 // pixels that one is sure not to exceed
-	clip := e.Clip.Intersect(a.display.Bounds)
+	clip := e.Clip.Intersect(h.display.Bounds)
 	if e.InPopup {
-		clip = a.display.Bounds
+		clip = h.display.Bounds
 	}
 	var last image.Rectangle
 	for turn := range mostTurns {
@@ -120,11 +138,11 @@ func (a *App) reveal(ctx context.Context, e *element) (image.Rectangle, error) {
 			far := slices.Max(away)
 			wheel := []x11.Button{x11.WheelUp, x11.WheelDown, x11.WheelLeft, x11.WheelRight}[slices.Index(away, far)]
 			// The edge, where the wheel will not turn a slider or a spin button.
-			if err := errors.Join(a.input.Move(ctx, clip.Min.Add(image.Pt(3, clip.Dy()/2))), a.input.Click(ctx, wheel, min(far/notch+1, 50), nil)); err != nil {
+			if err := errors.Join(h.input.Move(ctx, clip.Min.Add(image.Pt(3, clip.Dy()/2))), h.input.Click(ctx, wheel, min(far/notch+1, 50), nil)); err != nil {
 				return image.Rectangle{}, err
 			}
 		}
-		if err := a.hush(ctx); err != nil {
+		if err := h.hush(ctx); err != nil {
 			return image.Rectangle{}, err
 		}
 	}

@@ -135,7 +135,7 @@ func (a *App) Open(ctx context.Context, _, file string) error {
 			return err
 		}
 		if running {
-			return a.awaitFile(ctx, p, before)
+			return p.awaitFile(ctx, a.display, before)
 		}
 		a.process = p
 		return a.awaitWindow(ctx)
@@ -143,9 +143,9 @@ func (a *App) Open(ctx context.Context, _, file string) error {
 }
 
 // awaitFile returns when the windows or their titles have changed.
-func (a *App) awaitFile(ctx context.Context, p *process, before []x11.Window) error {
+func (p *process) awaitFile(ctx context.Context, display *x11.Display, before []x11.Window) error {
 	for deadline := time.Now().Add(handTime); time.Now().Before(deadline); {
-		now, err := a.display.Windows(ctx)
+		now, err := display.Windows(ctx)
 		if err != nil || !slices.Equal(before, now) {
 			return err
 		}

@@ -6,10 +6,12 @@ import (
 	"image"
 	"image/jpeg"
 	"image/png"
+	"sync"
 
 	"golang.org/x/image/draw"
 
 	"github.com/belay-host/belay/desktop/internal/motion"
+	"github.com/belay-host/belay/desktop/internal/x11"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -19,6 +21,16 @@ const (
 	maxZoom      = 4
 	evidenceSize = 960
 )
+
+// camera pictures the display, with secrets masked.
+type camera struct {
+	display *x11.Display
+	motion  *motion.Tracker
+
+	mu    sync.Mutex                   // guards the rest
+	shot  *shot                        // the last screenshot
+	masks map[uint32][]image.Rectangle // by window: where secrets were typed blind
+}
 
 // shot is a screenshot that an agent has been given, in whose space its points are.
 type shot struct {
@@ -39,11 +51,15 @@ func (a *App) Screenshot(ctx context.Context, want screen.Shot) (tool.Image, err
 			return tool.Image{}, err
 		}
 	}
-	area, err := a.frame(ctx, want)
+	return a.camera.take(ctx, a.view.Load(), want)
+}
+
+func (c *camera) take(ctx context.Context, v *view, want screen.Shot) (tool.Image, error) {
+	area, err := c.frame(ctx, want)
 	if err != nil {
 		return tool.Image{}, err
 	}
-	pixels, err := a.display.Capture(ctx, area)
+	pixels, err := c.display.Capture(ctx, area)
 	if err != nil {
 		return tool.Image{}, err
 	}
@@ -59,7 +75,7 @@ func (a *App) Screenshot(ctx context.Context, want screen.Shot) (tool.Image, err
 	}
 	masked := image.NewRGBA(pixels.Rect)
 	copy(masked.Pix, pixels.Pix)
-	for _, mask := range a.masked(a.view.Load()) {
+	for _, mask := range c.masked(v) {
 		draw.Draw(masked, mask, image.Black, image.Point{}, draw.Src)
 	}
 	if size != masked.Rect.Size() {
@@ -72,19 +88,19 @@ func (a *App) Screenshot(ctx context.Context, want screen.Shot) (tool.Image, err
 		err = jpeg.Encode(&file, masked, &jpeg.Options{Quality: 60})
 		return tool.Image{MediaType: "image/jpeg", Data: file.Bytes()}, err
 	}
-	a.mu.Lock()
-	a.shot = &shot{pixels, size}
-	a.mu.Unlock()
+	c.mu.Lock()
+	c.shot = &shot{pixels, size}
+	c.mu.Unlock()
 	err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, masked)
 	return tool.Image{MediaType: "image/png", Data: file.Bytes()}, err
 }
 
 // frame returns the part of the display that a screenshot is to show. It asks
 // only the display, so that a hung app can be pictured.
-func (a *App) frame(ctx context.Context, want screen.Shot) (image.Rectangle, error) {
+func (c *camera) frame(ctx context.Context, want screen.Shot) (image.Rectangle, error) {
 	switch {
 	case !want.Region.Empty():
-		s, err := a.lastShot(want.Region.Min)
+		s, err := c.lastShot(want.Region.Min)
 		if err != nil {
 			return image.Rectangle{}, err
 		}
@@ -92,30 +108,39 @@ func (a *App) frame(ctx context.Context, want screen.Shot) (image.Rectangle, err
 	case want.Node != nil && !want.Node.Box.Empty():
 		return want.Node.Box, nil
 	}
-	found, err := a.display.Windows(ctx)
+	found, err := c.display.Windows(ctx)
 	windows, _ := pair(found, nil)
 	var area image.Rectangle
 	for _, w := range family(windows) {
 		area = area.Union(w.Box)
 	}
 	if area.Empty() {
-		area = a.display.Bounds
+		area = c.display.Bounds
 	}
 	return area, err
 }
 
+// cover masks the line of a window in which a secret is about to be typed blind.
+func (c *camera) cover(w *window, at image.Point) {
+	const line = 20 // pixels above and below
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	y := at.Y - w.Box.Min.Y
+	c.masks[w.ID] = append(c.masks[w.ID], image.Rect(0, y-line, c.display.Bounds.Dx(), y+line))
+}
+
 // masked returns where secrets may be legible. A field that was empty in v
 // counts, since the person may have filled it since.
-func (a *App) masked(v *view) (boxes []image.Rectangle) {
+func (c *camera) masked(v *view) (boxes []image.Rectangle) {
 	for _, e := range v.elements {
 		if e.Node.States.Has(screen.Secret) {
 			boxes = append(boxes, e.Node.Box.Intersect(e.Clip))
 		}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, w := range v.windows {
-		for _, mask := range a.masks[w.ID] {
+		for _, mask := range c.masks[w.ID] {
 			boxes = append(boxes, mask.Add(w.Box.Min).Intersect(w.Box))
 		}
 	}
@@ -123,31 +148,31 @@ func (a *App) masked(v *view) (boxes []image.Rectangle) {
 }
 
 // lastShot returns the last screenshot, if the point is in it.
-func (a *App) lastShot(p image.Point) (*shot, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch s := a.shot; {
+func (c *camera) lastShot(p image.Point) (*shot, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch s := c.shot; {
 	case s == nil:
 		return nil, tool.Fail("no_screenshot", "A point is a place in the last screenshot, and there has been none. Take one.")
 	case !p.In(image.Rectangle{Max: s.size}):
 		return nil, tool.Fail("bad_point", "@%d,%d is outside the last screenshot, which is %d by %d.", p.X, p.Y, s.size.X, s.size.Y)
 	}
-	return a.shot, nil
+	return c.shot, nil
 }
 
 // locate returns where a point of the last screenshot is on the display,
 // provided that what was there is there still.
-func (a *App) locate(ctx context.Context, p image.Point) (image.Point, error) {
-	s, err := a.lastShot(p)
+func (c *camera) locate(ctx context.Context, p image.Point) (image.Point, error) {
+	s, err := c.lastShot(p)
 	if err != nil {
 		return image.Point{}, err
 	}
 	at := s.onDisplay(p)
-	now, err := a.display.Capture(ctx, image.Rectangle{at, at}.Inset(-32))
+	now, err := c.display.Capture(ctx, image.Rectangle{at, at}.Inset(-32))
 	if err != nil {
 		return image.Point{}, err
 	}
-	if motion.Replaced(s.pixels, now, at, a.motion.Moving()) {
+	if motion.Replaced(s.pixels, now, at, c.motion.Moving()) {
 		return image.Point{}, tool.Fail("stale_point", "The screen has changed at @%d,%d since the last screenshot. Take another.", p.X, p.Y)
 	}
 	return at, nil

@@ -18,7 +18,7 @@ func TestEmptySecretFieldIsMasked(t *testing.T) {
 		"e1": {Node: &screen.Node{States: screen.Secret, Box: box}, Clip: box},
 		"e2": {Node: &screen.Node{Value: "ana", Box: box}, Clip: box},
 	}}
-	if got := new(App).masked(v); !slices.Equal(got, []image.Rectangle{box}) {
+	if got := new(camera).masked(v); !slices.Equal(got, []image.Rectangle{box}) {
 		t.Errorf("masked %v, want %v", got, box)
 	}
 }

@@ -28,10 +28,6 @@ type sight struct {
 	err    error // the first
 }
 
-func (a *App) look(ctx context.Context, v *view) *sight {
-	return &sight{ctx: ctx, app: a, view: v, labels: map[place]*ocr.Labels{}}
-}
-
 func (s *sight) picture(area image.Rectangle) *image.RGBA {
 	img, err := s.app.display.Capture(s.ctx, area)
 	if err != nil {
@@ -70,7 +66,7 @@ func (s *sight) Words(area image.Rectangle) []*screen.Node {
 	if img == nil {
 		return nil
 	}
-	for _, mask := range s.app.masked(s.view) {
+	for _, mask := range s.app.camera.masked(s.view) {
 		draw.Draw(img, mask, image.Black, image.Point{}, draw.Src)
 	}
 	var pieces []ocr.Piece

@@ -62,7 +62,7 @@ func (m *Manager) Door(only *Run) http.Handler {
 			return
 		}
 		reply := r.Do(req.Context(), call)
-		r.settle(req.Context(), call)
+		r.endIfDone(req.Context(), call)
 		respond(w, http.StatusOK, reply)
 	})
 	route("GET /agent/lease", func(w http.ResponseWriter, req *http.Request, r *Run) {

@@ -23,9 +23,9 @@ func (r *Run) offerToken() error {
 	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(r.Token), 0o600))
 }
 
-// settle ends such a run once it is complete. After a finish that proved nothing
+// endIfDone ends such a run once it is complete. After a finish that proved nothing
 // its agent may try again, so it only gives way to newer runs.
-func (r *Run) settle(ctx context.Context, call tool.Call) {
+func (r *Run) endIfDone(ctx context.Context, call tool.Call) {
 	if call.Tool != "finish" && !r.Complete() || r.Info().Door != startedDoor {
 		return
 	}

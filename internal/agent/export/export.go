@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/screen"
@@ -103,8 +104,11 @@ func (t *trace) inside(root string) bool {
 
 // replays reports whether doing the step again has a point.
 func (s *step) replays() bool {
+	if catalog.Shows(s.Tool) {
+		return s.Tool == "read" && s.outcome.Worked() // what it read may be the point of the task
+	}
 	switch s.Tool {
-	case "snapshot", "screenshot", "capabilities", "request", "file_list", "file_read":
+	case "request":
 		return false
 	case "windows":
 		if s.Args["action"] == nil || s.Args["action"] == "list" {

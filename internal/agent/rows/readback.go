@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -35,9 +36,7 @@ func (r *worker) absent(ctx context.Context, it item) (bool, error) {
 	return absent, r.ready(ctx, it.plan)
 }
 
-func movesWindow(s task.Step) bool {
-	return !slices.Contains([]string{"read", "call", "shell", "file_read", "file_list", "wait", "snapshot"}, s.Call.Tool)
-}
+func movesWindow(s task.Step) bool { return catalog.ActsOnScreen(s.Call.Tool) }
 
 func (r *Runner) unsettle(it item) {
 	r.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/hosted"
 	"github.com/belay-host/belay/internal/agent/task"
 	"github.com/belay-host/belay/internal/person/daemon"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
 )
@@ -81,8 +83,8 @@ func (r *taskRun) Sent(ctx context.Context, id string, after int64) ([]event.Wri
 // observe prints a step, and what it read or why it failed.
 func (r *taskRun) observe(step task.Step, reply tool.Reply) {
 	r.step(step.String(), reply)
-	reads := map[string]bool{"read": true, "snapshot": true, "shell": true, "call": true, "evaluate": true, "file_read": true, "file_list": true}
-	if reply.Body != "" && reply.Approval == "" && (reads[step.Call.Tool] || !reply.Outcome.Worked()) {
+	reads := catalog.Shows(step.Call.Tool) || slices.Contains([]string{"shell", "call", "evaluate"}, step.Call.Tool)
+	if reply.Body != "" && reply.Approval == "" && (reads || !reply.Outcome.Worked()) {
 		r.line("    %s", strings.ReplaceAll(strings.TrimSpace(reply.Body), "\n", "\n    "))
 	}
 }

@@ -10,7 +10,7 @@ func capabilityTools() []Tool {
 	searching := tool.Contract{
 		Risk: tool.R0, Needs: []string{Connected, "plugin"},
 		Data: "the contracts of connectors, and the pinned descriptions of plugins' tools", Network: "none",
-		SideEffects: "none", Reversibility: "nothing to undo", Idempotency: "the same answer", Retry: "never",
+		SideEffects: nothing, Reversibility: "nothing to undo", Idempotency: "the same answer", Retry: "never",
 		Credentials: "none", Runtime: "the host", Audit: "the call and its reply", Redaction: "stored secrets",
 		Verification: "none", Health: "always available",
 	}

@@ -53,6 +53,24 @@ func Find(name string) (Tool, error) {
 		name, suggest(name, names), strings.Join(names, ", "))
 }
 
+// What several contracts say, and Belay goes by.
+const (
+	nothing  = "none"
+	onScreen = "a browser or app sandbox"
+)
+
+// Shows reports whether all that the named tool does is show the agent something.
+func Shows(name string) bool {
+	t, err := Find(name)
+	return err == nil && t.SideEffects == nothing && !slices.Contains(t.Needs, Always)
+}
+
+// ActsOnScreen reports whether the named tool opens a page or app, or gives it input.
+func ActsOnScreen(name string) bool {
+	t, err := Find(name)
+	return err == nil && t.SideEffects != nothing && t.Runtime == onScreen
+}
+
 // define completes a contract that a family of tools shares.
 func define(family tool.Contract, name, description string, input *tool.Schema, positional ...string) Tool {
 	family.Name, family.Version, family.Description = name, "1", description

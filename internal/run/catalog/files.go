@@ -6,7 +6,7 @@ func fileTools() []Tool {
 	reading := tool.Contract{
 		Risk: tool.R0, Needs: []string{"folder", "site"},
 		Data: "granted folders as the run has staged them, and its downloads", Network: "none",
-		SideEffects: "none", Reversibility: "nothing to undo",
+		SideEffects: nothing, Reversibility: "nothing to undo",
 		Idempotency: "idempotent", Retry: "safe to repeat",
 		Credentials: "none", Runtime: "the host",
 		Audit: "call, decision, marks and reply", Redaction: "secret paths are left out and stored secrets are masked",

@@ -7,9 +7,9 @@ func looking() tool.Contract {
 	return tool.Contract{
 		Risk: tool.R0, Needs: []string{"site", "app"},
 		Data: "the run's current window", Network: "none",
-		SideEffects: "none", Reversibility: "nothing to undo",
+		SideEffects: nothing, Reversibility: "nothing to undo",
 		Idempotency: "idempotent", Retry: "safe to repeat",
-		Credentials: "none", Runtime: "a browser or app sandbox",
+		Credentials: "none", Runtime: onScreen,
 		Audit: "call, decision and reply", Redaction: "password fields and stored secrets are masked",
 		Verification: "reports what is there now", Health: "`belay doctor`: containerd, Xvnc, Chromium",
 	}

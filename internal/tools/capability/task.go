@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/agent/task"
+	"github.com/belay-host/belay/internal/run/catalog"
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/tool"
 )
@@ -32,7 +33,7 @@ func (j *job) byTask(ctx context.Context, route *connector.Route, writes []strin
 	end := j.cover(tool.BrowserSurface, writes)
 	last, err := plan.Run(ctx, j.step.Do, func(step task.Step, reply tool.Reply) {
 		acted = acted || mayHaveActed(step, reply)
-		if reply.Outcome.Worked() && (step.Call.Tool == "read" || step.Call.Tool == "snapshot") {
+		if reply.Outcome.Worked() && catalog.Shows(step.Call.Tool) && reply.Body != "" {
 			shown = append(shown, reply.Body)
 		}
 	})
@@ -63,7 +64,7 @@ func (j *job) byTask(ctx context.Context, route *connector.Route, writes []strin
 // mayHaveActed reports whether a step may have delivered input. Where no request
 // can be counted, as in an app, that is all there is to go by.
 func mayHaveActed(step task.Step, reply tool.Reply) bool {
-	return !slices.Contains([]string{"open", "read", "snapshot", "wait"}, step.Call.Tool) &&
+	return !catalog.Shows(step.Call.Tool) && step.Call.Tool != "open" && step.Call.Tool != "wait" &&
 		!slices.Contains([]string{"no_such_target", "ambiguous_target", "covered", "disabled"}, reply.Reason)
 }
 
