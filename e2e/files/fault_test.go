@@ -103,7 +103,7 @@ func TestDoctor(t *testing.T) {
 	h := testenv.NewHost(t)
 	var checks []struct{ Name, State, Fix string }
 	h.JSON(&checks, "doctor")
-	limits := map[bool]string{true: "{limits ok }", false: "{limits warn To bound"}[os.Geteuid() == 0]
+	limits := map[bool]string{true: "{limits ok }", false: "{limits warn The kernel holds"}[os.Geteuid() == 0]
 	has(t, fmt.Sprint(checks), "{sandboxes ok }", "{display ok }", "{staging ok }", "{keychain warn", limits)
 	if _, err := os.Stat(h.Dirs().PersonSocket()); err == nil {
 		t.Error("it started a host")
