@@ -37,6 +37,11 @@ func TestARunsOwnServer(t *testing.T) {
 	t.Run("a script waits for a port that nobody has", func(t *testing.T) {
 		a.In(t).Do("shell", "command", `(sleep 0.5; exec python3 -m http.server 81) >/dev/null 2>&1 & until curl -s localhost:81; do sleep 0.1; done; kill $!`).Worked().Has("server.js")
 	})
+	t.Run("and so does a step, with no card", func(t *testing.T) {
+		a.In(t).Do("shell", "command", "sleep 1; exec timeout 5 python3 -m http.server 82", "background", true).Worked()
+		a.In(t).Do("read", "target", "localhost:82").Worked().Has("server.js")
+		a.In(t).Do("shell", "job", "all", "stop", true).Worked()
+	})
 	waiting := a.Do("shell", "command", `(until test -e /tmp/go; do sleep 0.1; done; exec node -e "$(cat server.js)") & until curl -fs `+own+`; do sleep 0.1; done`).Pending()
 	a.Do("shell", "command", "touch /tmp/go")
 	testenv.Until(t, "the card is withdrawn", func() bool { return !strings.Contains(h.Belay("approvals", "--json"), waiting) })

@@ -38,7 +38,7 @@ type Config struct {
 // Manager holds the live runs.
 type Manager struct {
 	// Serves, if set, reports whether an address is that of one of the run's own servers.
-	Serves func(ctx context.Context, r *Run, address string) bool
+	Serves func(ctx context.Context, r *Run, address string) (bool, error)
 
 	cfg      Config
 	handlers map[string]Handler // written only while the host is composed

@@ -78,9 +78,12 @@ func (s *Step) Record(ctx context.Context, data event.Data, artifacts ...string)
 
 // Authorize puts the action to the gate, and waits for the person if it must.
 func (s *Step) Authorize(ctx context.Context, a gate.Action) (*gate.Permit, error) {
-	a.Step, a.Own = s.ID, a.Capability == policy.Site && s.Run.m.Serves != nil && s.Run.m.Serves(ctx, s.Run, a.Target)
 	var err error
+	if a.Step, a.Own = s.ID, false; a.Capability == policy.Site && s.Run.m.Serves != nil {
+		a.Own, err = s.Run.m.Serves(ctx, s.Run, a.Target)
+	}
 	switch {
+	case err != nil:
 	case a.Capability == policy.Takeover:
 		err = s.Machine.To(ctx, ladder.Takeover, a.Summary)
 	case a.Risk > tool.R0:

@@ -17,11 +17,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -96,14 +98,32 @@ func (s *Service) dial(ctx context.Context, r *run.Run, from tool.Surface, port 
 	return nil
 }
 
+// startPatience is how long a server that the agent has just started may take to listen.
+const startPatience = 10 * time.Second
+
 // Serves reports whether an address is one that the run's own programs serve, or did.
-func (s *Service) Serves(ctx context.Context, r *run.Run, address string) bool {
+// It waits for a port that nobody has, about which there is nothing to ask the person.
+func (s *Service) Serves(ctx context.Context, r *run.Run, address string) (bool, error) {
 	u, err := url.Parse(address)
 	if err != nil || loopbackPort(u) == 0 || s.HasSecret(ctx, r.Gate, u) {
-		return false
+		return false, nil //nolint:nilerr // the gate refuses what is no address
 	}
-	_, served := s.state(r).served.Load(loopbackPort(u))
-	return served || slices.Contains(s.Listening(ctx, r), loopbackPort(u))
+	port := loopbackPort(u)
+	if _, served := s.state(r).served.Load(port); served {
+		return true, nil
+	}
+	read := gate.Action{Action: policy.Action{Capability: policy.Site, Verb: "read", Target: address}, Surface: tool.BrowserSurface, Held: true}
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		switch own := s.Listening(ctx, r); {
+		case slices.Contains(own, port):
+			return true, nil
+		case ctx.Err() != nil || len(s.workplaces(r, "")) == 0 || sandbox.HostListens(port) || r.Gate.Allows(ctx, read):
+			return false, ctx.Err()
+		case time.Since(began) > startPatience:
+			return false, tool.Fail("not_listening", "Nothing listens on port %d. The ports of this run's programs are %v. "+
+				"If you started a server, see its job's output.", port, own)
+		}
+	}
 }
 
 // loopbackPort returns the port of a web address on localhost, and else 0.
