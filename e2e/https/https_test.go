@@ -75,7 +75,7 @@ func TestHTTPS(t *testing.T) {
 	a.Do("wait", "expect", tool.Expect{Text: "see you"}).Worked()
 
 	a.Do("click", "target", `button "Burst"`)
-	testenv.Until(t, "eight writes are held", pending(8))
+	testenv.Until(t, "eight writes are held, on one card", func() bool { return pending(1)() && len(cards[0].Also) == 7 })
 	testenv.Until(t, "the page reads on beside them", func() bool { return len(after) > 0 })
 
 	for line := range strings.Lines(h.Belay("ledger", "show", a.Run)) {

@@ -24,7 +24,7 @@ func TestExcisionClearsTheBuiltInAgent(t *testing.T) {
 			return modeltest.Call("snapshot")
 		},
 		modeltest.Call("finish", "summary", "done"))
-	says(t, h.Belay("approvals"), "No approval")
+	says(t, h.Belay("approvals"), "Nothing waits")
 	run := h.Command(t.Context(), "run", "Read the page", "--model", "m", "--model-url", model.URL, "--site", site.Host)
 	ended := make(chan []byte, 1)
 	go func() {

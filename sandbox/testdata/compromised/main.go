@@ -60,7 +60,7 @@ func answer(host *wire.Session, stream *wire.Stream, stdout chan *wire.Stream) {
 		return
 	}
 	defer stream.Close()
-	if r.Op == wire.Setup {
+	if r.Op == wire.Setup || r.Op == wire.Listen || r.Op == wire.Ports {
 		_ = wire.Send(stream, wire.Reply{})
 	}
 	if r.Op != wire.Exec {
