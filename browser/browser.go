@@ -20,6 +20,8 @@ import (
 
 // Options configure a browser.
 type Options struct {
+	// Program is the path that [Spec] was given.
+	Program string
 	// KeyHash is the base64 SHA-256 of the public key of the proxy's CA.
 	KeyHash string
 }
@@ -46,11 +48,7 @@ const startPatience = 60 * time.Second
 // Start runs Chromium in a box made from [Spec], and returns once it shows a
 // blank page. ctx bounds only the start. The browser owns the box from then on.
 func Start(ctx context.Context, box *sandbox.Box, o Options) (*Browser, error) {
-	program, err := Find()
-	if err != nil {
-		return nil, err
-	}
-	process, err := box.Exec(ctx, sandbox.Command{Argv: arguments(program, o), Pipe: true})
+	process, err := box.Exec(ctx, sandbox.Command{Argv: arguments(o), Pipe: true})
 	if err != nil {
 		return nil, fmt.Errorf("start Chromium: %w", err)
 	}

@@ -32,7 +32,11 @@ type rig struct {
 const docs = "/usr/share/doc/python3.11/html"
 
 func newRig(t testing.TB) rig {
-	spec, err := Spec()
+	program, err := Find()
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec, err := Spec(program)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +53,7 @@ func newRig(t testing.TB) rig {
 	})}
 	go func() { _ = server.Serve(box.Egress()) }()
 	t.Cleanup(func() { _ = server.Close() })
-	r.Browser, err = Start(t.Context(), box, Options{})
+	r.Browser, err = Start(t.Context(), box, Options{Program: program})
 	r.must(err)
 	return r
 }

@@ -1,10 +1,12 @@
 package browser
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"image"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -34,19 +36,18 @@ func Find() (string, error) {
 		places = []string{chosen}
 	}
 	for _, place := range places {
-		if path, err := filepath.EvalSymlinks(place); err == nil {
-			return filepath.Abs(path)
+		if real, err := filepath.EvalSymlinks(place); err == nil {
+			return filepath.Abs(real)
 		}
 	}
 	return "", tool.Fail("no_browser", "Chromium is not at %s. The person can install it, or set BELAY_CHROMIUM; belay doctor says how.", places[0])
 }
 
-// Spec describes the sandbox that [Start] needs.
-func Spec() (sandbox.Spec, error) {
-	program, err := Find()
-	if err != nil {
-		return sandbox.Spec{}, err
-	}
+// Program is [Find] for the machine of an engine.
+var Program = sandbox.Question[struct{}, string]{Name: "chromium", Answer: func(context.Context, struct{}) (string, error) { return Find() }}
+
+// Spec describes the sandbox that [Start] needs, for the Chromium at program.
+func Spec(program string) (sandbox.Spec, error) {
 	const block = 2
 	policy, err := json.Marshal(map[string]any{
 		"URLBlocklist":            []string{"file://*", "view-source:*"},
@@ -63,14 +64,14 @@ func Spec() (sandbox.Spec, error) {
 		Name: "browser", Display: image.Pt(width, height), NestedSandbox: true,
 		Files: map[string][]byte{"/etc/chromium/policies/managed/belay.json": policy, "/etc/opt/chrome/policies/managed/belay.json": policy, printDir + "/.keep": nil},
 	}
-	if dir := filepath.Dir(program); !strings.HasPrefix(dir, "/usr/") {
-		spec.Mounts = []sandbox.Mount{{Source: dir, Target: dir}}
+	if dir := path.Dir(program); !strings.HasPrefix(dir, "/usr/") {
+		spec.Mounts = []sandbox.Mount{{Source: dir, Target: dir, Installed: true}}
 	}
 	return spec, err
 }
 
 // arguments keep Chromium's own sandbox and site isolation on.
-func arguments(program string, o Options) []string {
+func arguments(o Options) []string {
 	unused := []string{
 		"AutofillServerCommunication", "BackForwardCache", "CertificateTransparencyComponentUpdater", "DialMediaRouteProvider",
 		"GlobalMediaControls", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "InitialWebUI", "LensOverlay", "MediaRouter",
@@ -78,7 +79,7 @@ func arguments(program string, o Options) []string {
 		"Translate", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup", "WebUIReloadButton",
 	}
 	args := []string{
-		program, "--remote-debugging-pipe", "--user-data-dir=" + profileDir, "--site-per-process",
+		o.Program, "--remote-debugging-pipe", "--user-data-dir=" + profileDir, "--site-per-process",
 		"--proxy-server=http://" + sandbox.ProxyAddr, "--proxy-bypass-list=<-loopback>", "--disable-quic",
 		"--kiosk", "--kiosk-printing", "--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", width, height), "--force-device-scale-factor=1",
 		"--ozone-platform=x11", "--disable-gpu", "--enable-unsafe-swiftshader", "--disable-smooth-scrolling", "--mute-audio",

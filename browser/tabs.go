@@ -50,7 +50,7 @@ type tabs struct {
 
 func newTabs(conn *devtools.Conn, box *sandbox.Box) *tabs {
 	ts := &tabs{conn: conn, root: conn.Session(""), patience: answerPatience, refs: new(screen.Refs), sessions: map[devtools.Session]*session{}, origins: map[string]bool{}}
-	ts.tracer, ts.exceeded = trace.New(worldName), box.Exceeded
+	ts.tracer, ts.exceeded = trace.New(worldName), box.Cause
 	ts.wake, ts.downloads = make(chan struct{}), downloads{tabs: ts, box: box, byID: map[string]*download{}}
 	return ts
 }

@@ -139,7 +139,7 @@ func (a *App) inTurn(ctx context.Context, f func() error) error {
 	}
 	select {
 	case <-a.box.Done():
-		return cmp.Or(a.box.Exceeded(), tool.Fail("sandbox_died", "The sandbox of %s has stopped, and unsaved work is lost. Open it again.", a.config.Name))
+		return cmp.Or(a.box.Cause(), tool.Fail("sandbox_died", "The sandbox of %s has stopped, and unsaved work is lost. Open it again.", a.config.Name))
 	default:
 	}
 	if errors.Is(err, atspi.ErrHung) || errors.Is(err, x11.ErrHung) {

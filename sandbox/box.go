@@ -8,14 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"net"
-	"path"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
 	"github.com/belay-host/belay/sandbox/internal/engine"
+	"github.com/belay-host/belay/sandbox/internal/share"
 	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
@@ -30,11 +29,14 @@ type Box struct {
 	session *wire.Session
 	stop    func() // returns when its processes have gone
 	egress  *listener
+	runtime *Runtime
+	engine  engine.Engine
 	task    engine.Task
 
 	mu        sync.Mutex // guards the rest
 	listeners map[string]*listener
 	mounts    []Mount
+	plain     map[Mount]*share.Source // of those that are served with no view
 }
 
 func newBox(name string, conn net.Conn, stop func()) (*Box, error) {
@@ -42,7 +44,7 @@ func newBox(name string, conn net.Conn, stop func()) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{name: name, session: session, stop: sync.OnceFunc(stop), listeners: map[string]*listener{}}
+	b := &Box{name: name, session: session, stop: sync.OnceFunc(stop), listeners: map[string]*listener{}, plain: map[Mount]*share.Source{}}
 	b.egress, _ = b.register(ProxyAddr)
 	go b.receive()
 	return b, nil
@@ -58,17 +60,20 @@ func (b *Box) Close() error {
 	return nil
 }
 
-// Exceeded returns the limit for which the box was ended, or nil.
-func (b *Box) Exceeded() error {
+// Cause returns why the box has died, if that was a limit or a broken link, and else nil.
+func (b *Box) Cause() error {
 	select {
 	case <-b.Done():
-		if b.task != nil && b.task.Cause() != "" {
-			return tool.Fail("sandbox_died", "The %s sandbox was ended, because %s. An action under way may have happened. "+
-				"Try again with less at once. The person can raise BELAY_SANDBOX_MEMORY.", b.name, b.task.Cause())
-		}
 	default:
+		return nil
 	}
-	return nil
+	if b.task == nil {
+		return nil
+	} else if cause := b.task.Cause(); cause != "" {
+		return tool.Fail("sandbox_died", "The %s sandbox was ended, because %s. An action under way may have happened. "+
+			"Try again with less at once. The person can raise BELAY_SANDBOX_MEMORY.", b.name, cause)
+	}
+	return b.runtime.broken(b.engine)
 }
 
 // explain turns the error of a stream into its cause. A guest that is slow or
@@ -79,13 +84,13 @@ func (b *Box) explain(ctx context.Context, err error) error {
 	}
 	select {
 	case <-b.Done():
-		return cmp.Or(b.Exceeded(), tool.Fail("sandbox_died", "The %s sandbox has stopped. Try again to get a new one.", b.name))
+		return cmp.Or(b.Cause(), tool.Fail("sandbox_died", "The %s sandbox has stopped. Try again to get a new one.", b.name))
 	default:
 		_ = b.session.Close()
 		if errors.Is(err, io.EOF) {
 			return b.explain(ctx, err)
 		}
-		return tool.Fail("sandbox_died", "The %s sandbox stopped answering properly and was ended. Try again to get a new one.", b.name)
+		return cmp.Or(b.Cause(), tool.Fail("sandbox_died", "The %s sandbox stopped answering properly and was ended. Try again to get a new one.", b.name))
 	}
 }
 
@@ -187,57 +192,4 @@ func (f *file) Read(p []byte) (int, error) {
 func (f *file) Close() error {
 	f.forget()
 	return f.stream.Close()
-}
-
-// Mounts returns what has been mounted in the box.
-func (b *Box) Mounts() []Mount {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Clone(b.mounts)
-}
-
-// Mount gives the running box those of mounts that it lacks. A new mount covers
-// the earlier ones below it, except those that are listed again. There is no
-// unmount, because a process keeps what it has open: close the box instead.
-func (b *Box) Mount(ctx context.Context, mounts ...Mount) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var added []Mount
-	for _, m := range slices.SortedStableFunc(slices.Values(mounts), func(a, b Mount) int { return len(a.target()) - len(b.target()) }) {
-		covered := slices.ContainsFunc(added, func(above Mount) bool { return below(m.target(), above.target()) })
-		if slices.Contains(b.mounts, m) && !covered {
-			continue
-		}
-		if err := b.attach(ctx, m); err != nil {
-			return err
-		}
-		added = append(added, m)
-		if !slices.Contains(b.mounts, m) {
-			b.mounts = append(b.mounts, m)
-		}
-	}
-	return nil
-}
-
-func (b *Box) attach(ctx context.Context, m Mount) (err error) {
-	r := engine.Attachment{Source: m.Source, Target: m.target(), Writable: m.Writable}
-	reserved := func(dir string) bool { return below(dir, r.Target) || below(r.Target, dir) }
-	if !path.IsAbs(r.Target) || path.Clean(r.Target) != r.Target || below(wire.RunDir, r.Target) ||
-		slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/.belay"}, reserved) {
-		return tool.Fail("cannot_mount", "%s cannot be shown in a sandbox, which needs that place for itself. Grant a narrower folder.", r.Target)
-	}
-	if m.View != nil {
-		if r.Source, r.Sub, err = m.View.locate(ctx, m.Source); err != nil {
-			return err
-		}
-	}
-	if err := b.task.Attach(r); err != nil {
-		select {
-		case <-b.Done():
-			return b.explain(ctx, err)
-		default:
-			return tool.Fail("cannot_mount", "%s cannot be shown in the %s sandbox: %v.", m.Source, b.name, err)
-		}
-	}
-	return nil
 }

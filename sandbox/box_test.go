@@ -31,9 +31,7 @@ func prints(t *testing.T, box *sandbox.Box, script, want string) {
 	}
 }
 
-func TestBox(t *testing.T) {
-	t.Setenv("CLOUD_TOKEN", "marmot")
-	rt := sandboxtest.Runtime(t)
+func testBox(t *testing.T, rt *sandbox.Runtime) {
 	ctx := t.Context()
 	box := sandboxtest.Box(t, rt, sandbox.Spec{
 		Name: "test", Env: []string{"COLOUR=red"},

@@ -11,12 +11,12 @@ import (
 	"github.com/belay-host/belay/sandbox/internal/engine"
 )
 
-// A view's mask is a layer between the real folder and what is staged.
+// An overlay's mask is a layer between the real folder and what is staged.
 
 var errNoNeed = errors.New("the folder above it is hidden, or has gone")
 
 // inMask returns the place of name in the mask, with the folders above it made.
-func (v *View) inMask(name string) (string, error) {
+func (v *overlay) inMask(name string) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", errors.New("it is not inside the folder")
 	}
@@ -34,8 +34,8 @@ func (v *View) inMask(name string) (string, error) {
 	return filepath.Join(layer, name), nil
 }
 
-// mask puts a whiteout for name in the mask.
-func (v *View) mask(name string) error {
+// hide puts a whiteout for name in the mask.
+func (v *overlay) hide(name string) error {
 	path, err := v.inMask(name)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (v *View) mask(name string) error {
 }
 
 // cover puts a stand-in for name in the mask, in one step.
-func (v *View) cover(name string, content []byte) error {
+func (v *overlay) cover(name string, content []byte) error {
 	info, err := os.Lstat(filepath.Join(v.folder, name))
 	if err != nil || v.hidden[name] {
 		return errNoNeed

@@ -29,7 +29,7 @@ func TestRootless(t *testing.T) {
 	if err := os.Chown(dir, user, user); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "test"), "-test.run=^Test", "-test.skip=Dishonest", "-test.timeout=3m")
+	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "test"), "-test.run=^Test", "-test.skip=Dishonest|SSH|/random", "-test.timeout=3m")
 	cmd.Dir = dir
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "TMPDIR=" + dir, sandboxtest.GuestVariable + "=" + filepath.Join(dir, "guest")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}

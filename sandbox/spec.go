@@ -43,13 +43,16 @@ type Spec struct {
 
 // Mount shows a host folder, a host file or a [View] in a box.
 //
-// When the host is root, a box acts on files as the owner of its first writable
+// With a local engine and a host that is root, a box acts on files as the owner of its first writable
 // mount, or else of its first mount, or else as nobody.
 type Mount struct {
 	Source   string // a host path; with View, a path in that view's folder
 	View     *View  // if nil, Source is shown as it is and writes reach it
 	Target   string // where it appears; Source if empty
 	Writable bool
+	// Installed makes Source a path on the engine's machine. A relative one is
+	// among Belay's own programs there.
+	Installed bool
 }
 
 func (m Mount) target() string { return cmp.Or(m.Target, m.Source) }

@@ -1,41 +1,41 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 
+	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/sandbox/internal/engine"
-	"github.com/belay-host/belay/sandbox/internal/keeper"
-	"github.com/belay-host/belay/tool"
+	"github.com/belay-host/belay/sandbox/internal/share"
 )
 
-// View is a host folder seen through an overlay. Nothing done in it changes the
+// View is a host folder seen through a layer. Nothing done in it changes the
 // folder, hidden paths are not in it, and the folder's sockets and pipes lead
-// nowhere. It is mounted when first used, and again if the runtime restarts.
+// nowhere. It outlasts a restart of the engine.
 type View struct {
-	runtime       *Runtime
-	folder, upper string
-
-	mu     sync.Mutex // guards the rest
-	hidden map[string]bool
-	covers map[string][]byte // stand-ins, by name
-	engine *engine.Daemon    // in which it is mounted
-	dir    string            // in the keeper's namespace; holds "mask" and "view"
-	closed bool
+	runtime *Runtime
+	folder  string
+	shown   interface { // by an overlay here, or served to an engine elsewhere
+		mask(ctx context.Context, names []string, standIns map[string][]byte) error
+		refresh(ctx context.Context, names ...string) error
+		files(context.Context) (*layer.Tree, error)
+		locate(ctx context.Context, name string, a *engine.Attachment) error
+		close() error
+	}
 }
 
 // View returns a view of folder, which must be a real path. Writes collect in
-// the folder upper, in the format of an overlay mounted with userxattr, and
-// upper+".work" is used as scratch space. With no upper the view is read-only.
+// the folder upper, as package layer describes, and upper+".work" is used as
+// scratch space. With no upper the view is read-only.
 func (rt *Runtime) View(folder, upper string) *View {
-	return &View{runtime: rt, folder: folder, upper: upper, hidden: map[string]bool{}, covers: map[string][]byte{}}
+	v := &View{runtime: rt, folder: folder}
+	if rt.Remote() {
+		v.shown = &served{source: share.NewSource(layer.Over(folder, upper)), folder: folder, readOnly: upper == ""}
+	} else {
+		v.shown = &overlay{runtime: rt, folder: folder, upper: upper, hidden: map[string]bool{}, covers: map[string][]byte{}}
+	}
+	return v
 }
 
 // Hide sets which paths, given relative to the folder, are not in the view. It
@@ -45,168 +45,37 @@ func (v *View) Hide(ctx context.Context, names ...string) error { return v.Mask(
 // Mask is like [View.Hide], and also sets which files show other content than
 // they have. Such a stand-in has its file's mode, owner and time.
 func (v *View) Mask(ctx context.Context, names []string, standIns map[string][]byte) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err := v.mount(ctx); err != nil {
+	return v.shown.mask(ctx, names, standIns)
+}
+
+// Refresh makes boxes see what has been changed from outside since they last
+// looked. A file that a process holds open, and a folder that one is in, may stay
+// as that process found them.
+func (v *View) Refresh(ctx context.Context) error { return v.shown.refresh(ctx) }
+
+// Files returns the view's files as they are now, for the host to read.
+func (v *View) Files(ctx context.Context) (*layer.Tree, error) { return v.shown.files(ctx) }
+
+// Put writes a file as [layer.Tree.Put] does, and returns once boxes see it.
+func (v *View) Put(ctx context.Context, name string, content []byte) error {
+	files, err := v.Files(ctx)
+	if err == nil {
+		err = files.Put(name, content)
+	}
+	if err != nil {
 		return err
 	}
-	wanted := map[string]bool{}
-	for _, name := range names {
-		wanted[name] = true
-	}
-	for name := range v.covers {
-		if standIns[name] == nil {
-			if delete(v.covers, name); !wanted[name] { // or it would show for a moment
-				_ = os.Remove(v.engine.Path(v.dir + "/mask/" + name))
-			}
-		}
-	}
-	for name := range v.hidden {
-		if !wanted[name] {
-			_ = os.Remove(v.engine.Path(v.dir + "/mask/" + name)) // if this fails, it stays hidden
-			delete(v.hidden, name)
-		}
-	}
-	for _, name := range names {
-		if v.hidden[name] {
-			continue
-		}
-		if err := v.mask(name); err == nil {
-			v.hidden[name] = true
-		} else if !errors.Is(err, errNoNeed) {
-			return fmt.Errorf("hide %s: %w", name, err)
-		}
-	}
-	for name, content := range standIns {
-		if old, ok := v.covers[name]; ok && bytes.Equal(old, content) {
-			continue
-		}
-		if err := v.cover(name, content); err == nil {
-			v.covers[name] = content
-		} else if !errors.Is(err, errNoNeed) {
-			return fmt.Errorf("mask %s: %w", name, err)
-		}
-	}
-	return v.refresh(ctx)
+	return v.shown.refresh(ctx, name)
 }
 
-// Refresh makes the view show what has been changed from outside since it last
-// looked. A file that a process holds open, and a folder that one is in, stay as
-// that process found them.
-func (v *View) Refresh(ctx context.Context) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err := v.mount(ctx); err != nil {
-		return err
-	}
-	return v.refresh(ctx)
-}
+// Close ends the view. Boxes that have it keep it until they close.
+func (v *View) Close() error { return v.shown.close() }
 
-func (v *View) refresh(ctx context.Context) error {
-	if err := v.engine.Ask(keeper.Request{Op: keeper.Refresh, Target: v.dir + "/view", Writable: v.upper != ""}); err != nil {
-		return unavailable(ctx, "The view of "+v.folder+" is not available", err)
+// locate says where an engine finds source, which is in the view.
+func (v *View) locate(ctx context.Context, source string, a *engine.Attachment) error {
+	name, err := filepath.Rel(v.folder, source)
+	if err != nil || !filepath.IsLocal(name) {
+		return fmt.Errorf("%s is not in the view of %s", source, v.folder)
 	}
-	return nil
-}
-
-// Open returns the view's files, for the host. Close the root before the view.
-func (v *View) Open(ctx context.Context) (*os.Root, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err := v.mount(ctx); err != nil {
-		return nil, err
-	}
-	return os.OpenRoot(v.engine.Path(v.dir + "/view"))
-}
-
-// Close unmounts the view. Boxes that have it keep it until they close.
-func (v *View) Close() error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.closed = true
-	e := v.engine
-	if v.engine = nil; e == nil || !e.Alive() {
-		return nil
-	}
-	if err := e.Ask(keeper.Request{Op: keeper.Unmount, Target: v.dir + "/view"}); err != nil {
-		return err
-	}
-	// The mask stays for the boxes that may still have the view: without it they
-	// would see what it hides. It costs a few inodes until the runtime ends.
-	if len(v.hidden)+len(v.covers) > 0 {
-		return os.Remove(e.Path(v.dir + "/view"))
-	}
-	return os.RemoveAll(e.Path(v.dir))
-}
-
-// locate returns the view's mount point, and the way from there to source.
-func (v *View) locate(ctx context.Context, source string) (point, sub string, err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !below(source, v.folder) {
-		return "", "", fmt.Errorf("%s is not in the view of %s", source, v.folder)
-	}
-	if err := v.mount(ctx); err != nil {
-		return "", "", err
-	}
-	return v.dir + "/view", strings.TrimPrefix(source[len(v.folder):], "/"), nil
-}
-
-func (v *View) mount(ctx context.Context) error {
-	if v.closed {
-		return tool.Deny("not_granted", "%s is no longer granted.", v.folder)
-	}
-	e, err := v.runtime.running(ctx)
-	if err != nil || e == v.engine {
-		return err
-	}
-	// An overlay does not cross into another file system: root would see an empty
-	// folder there, and an ordinary user is refused.
-	if point := engine.MountInside(v.folder); point != "" {
-		return tool.Fail("cannot_mount", "%s cannot be mounted, because another file system is mounted inside it, at %s. "+
-			"The person should grant the folders in it that are needed.", v.folder, point)
-	}
-	v.engine, v.dir = e, keeper.Dir+"/views/"+rand.Text()
-	if err := v.assemble(); err != nil {
-		v.engine = nil
-		_ = os.RemoveAll(e.Path(v.dir))
-		return tool.Fail("cannot_mount", "%s cannot be mounted (%v). It must be a folder on a local disk. `belay doctor` checks the rest.", v.folder, err)
-	}
-	return nil
-}
-
-func (v *View) assemble() error {
-	r := keeper.Request{Op: keeper.Overlay, Source: v.folder, Mask: v.dir + "/mask", Target: v.dir + "/view"}
-	if err := os.MkdirAll(v.engine.Path(r.Target), 0o700); err != nil {
-		return err
-	}
-	if err := mirror(v.folder, v.engine.Path(r.Mask)); err != nil {
-		return err
-	}
-	for name := range v.hidden {
-		if err := v.mask(name); errors.Is(err, errNoNeed) {
-			delete(v.hidden, name)
-		} else if err != nil {
-			return err
-		}
-	}
-	for name, content := range v.covers {
-		if err := v.cover(name, content); errors.Is(err, errNoNeed) {
-			delete(v.covers, name)
-		} else if err != nil {
-			return err
-		}
-	}
-	if v.upper != "" {
-		r.Upper, r.Work = v.upper, v.upper+".work"
-		// The kernel leaves a folder with no permissions here, and a mark that
-		// forbids mounting it again.
-		_ = os.Chmod(filepath.Join(r.Work, "work"), 0o700)
-		_ = os.Chmod(filepath.Join(r.Work, "work", "incompat"), 0o700)
-		_ = os.Chmod(filepath.Join(r.Work, "work", "incompat", "volatile"), 0o700)
-		if err := errors.Join(os.RemoveAll(r.Work), os.MkdirAll(r.Work, 0o700), mirror(v.folder, r.Upper)); err != nil {
-			return err
-		}
-	}
-	return v.engine.Ask(r)
+	return v.shown.locate(ctx, filepath.ToSlash(name), a)
 }

@@ -3,6 +3,7 @@
 package sandbox_test
 
 import (
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -29,8 +30,8 @@ func put(t *testing.T, path, content string) {
 	}
 }
 
-func TestView(t *testing.T) {
-	rt, ctx := sandboxtest.Runtime(t), t.Context()
+func testView(t *testing.T, rt *sandbox.Runtime) {
+	ctx := t.Context()
 	work, docs := filepath.Join(t.TempDir(), "Q1, a:b"), t.TempDir()
 	put(t, work+"/a", "one")
 	put(t, work+"/deep/key", "marmot")
@@ -54,12 +55,15 @@ func TestView(t *testing.T) {
 	t.Run("writes are shared and staged", func(t *testing.T) {
 		prints(t, first, `echo two > /srv/work/a`, "")
 		prints(t, second, `cat /srv/work/a`, "two")
-		root := must(view.Open(ctx))
-		defer root.Close()
-		if seen, real := must(root.ReadFile("a")), must(os.ReadFile(work+"/a")); string(seen) != "two\n" || string(real) != "one" {
+		f, _, err := must(view.Files(ctx)).Open("a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer f.Close()
+		if seen, real := must(io.ReadAll(f)), must(os.ReadFile(work+"/a")); string(seen) != "two\n" || string(real) != "one" {
 			t.Errorf("the host sees %q in the view and %q in the folder", seen, real)
 		}
-		if err := root.WriteFile("deep/c", []byte("three"), 0o644); err != nil {
+		if err := view.Put(ctx, "deep/c", []byte("three")); err != nil {
 			t.Fatal(err)
 		}
 		prints(t, first, `cat /srv/work/deep/c`, "three")
@@ -122,8 +126,8 @@ func TestView(t *testing.T) {
 	})
 }
 
-func TestHomeAndPorts(t *testing.T) {
-	rt, ctx, home := sandboxtest.Runtime(t), t.Context(), t.TempDir()
+func testHomeAndPorts(t *testing.T, rt *sandbox.Runtime) {
+	ctx, home := t.Context(), t.TempDir()
 	put(t, home+"/cache/old", "kept")
 	box := sandboxtest.Box(t, rt, sandbox.Spec{Name: "test", Home: home})
 	prints(t, box, `cp ~/cache/old ~/cache/new`, "")

@@ -43,6 +43,7 @@ type Access struct {
 	Env        []string `json:"env,omitempty"`        // NAME=VALUE, for the shell, apps and a wrapped agent
 	Home       string   `json:"home,omitempty"`       // a saved home for those
 
+	Engine      string `json:"engine,omitempty"`      // where its sandboxes run; the default is what `belay engine use` chose
 	Project     string `json:"project,omitempty"`     // whose rules apply
 	Profile     string `json:"profile,omitempty"`     // a saved browser login
 	Policy      string `json:"policy,omitempty"`      // "standard", "strict" or a file's absolute path

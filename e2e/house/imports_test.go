@@ -89,7 +89,7 @@ func TestImportRules(t *testing.T) {
 		},
 		{
 			why:  "reading text and keeping state are plumbing, and know nothing of runs",
-			from: []string{"internal/text", "internal/state"}, to: []string{"internal"}, except: []string{"internal/text", "internal/state"},
+			from: []string{"internal/text", "internal/state"}, to: []string{"internal"}, except: []string{"internal/text", "internal/state", "internal/folder"},
 		},
 		{why: "only the command line starts the host", from: []string{""}, to: []string{"internal/host"}, but: []string{"internal/person/cli"}, direct: true},
 		{

@@ -11,7 +11,7 @@ type appsParts struct {
 }
 
 func (h *host) composeApps(context.Context) error {
-	h.apps = &apps.Service{Catalog: apps.System(), Launcher: h.launcher, Files: h.files}
+	h.apps = &apps.Service{Launcher: h.launcher, Files: h.files}
 	h.apps.Routes(h.api)
 	h.screens.App, h.screens.Clipboard = h.apps.Start, h.apps.CarryClipboard
 	return nil

@@ -24,7 +24,9 @@ func (h *host) composeFiles(ctx context.Context) error {
 		LendToGit: h.proxy.LendToGit,
 	})
 	h.files.Routes(h.api)
-	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) { return diagnose(ctx, h.dirs, h.vault.Check) })
+	doctor.Routes(h.api, func(ctx context.Context) ([]doctor.Check, error) {
+		return diagnose(ctx, h.dirs, h.version, "", h.vault.Check)
+	})
 	h.screens.Files = h.files
 	h.shell = &shell.Service{
 		Launcher: h.launcher, Files: h.files, Env: h.secrets.Env, Causes: h.proxy.Causes, Keep: h.ledger.Put, Redact: h.redactor.Redact,

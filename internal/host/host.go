@@ -27,6 +27,7 @@ import (
 // host is the graph of services.
 type host struct {
 	dirs     home.Dirs
+	version  string
 	redactor *vault.Redactor
 	ledger   *ledger.Ledger
 	store    *store.Store
@@ -80,7 +81,7 @@ func (h *host) close(ctx context.Context) {
 }
 
 func (h *host) composeCore(ctx context.Context) (err error) {
-	h.launcher = sandboxes.New(h.dirs)
+	h.launcher = sandboxes.New(h.dirs, h.version)
 	h.onClose(closing("sandboxes", h.launcher))
 	if h.ledger, err = ledger.Open(filepath.Join(h.dirs.State, "ledger"), h.redactor); err != nil {
 		return err

@@ -9,8 +9,12 @@ import (
 )
 
 // checkNames refuses a run that is granted something which does not exist, so
-// that a slip shows at once and not in the middle of the work.
-func (h *host) checkNames(ctx context.Context, spec *gate.Spec) error {
+// that a slip shows at once and not in the middle of the work. It also settles
+// the run's engine.
+func (h *host) checkNames(ctx context.Context, spec *gate.Spec) (err error) {
+	if spec.Access.Engine, err = h.launcher.Choose(spec.Access.Engine); err != nil {
+		return err
+	}
 	if spec.Door == "host" { // a readback uses whichever of its routes are left
 		return nil
 	}
@@ -23,7 +27,7 @@ func (h *host) checkNames(ctx context.Context, spec *gate.Spec) error {
 		case policy.Plugin:
 			_, missing = h.plugins.Get(ctx, g.Resource)
 		case policy.App:
-			_, missing = h.apps.Catalog.Find(g.Resource)
+			missing = h.apps.Exists(ctx, spec.Access.Engine, g.Resource)
 		case policy.Profile:
 			_, missing = h.web.Profiles.Info(ctx, g.Resource)
 		}

@@ -30,7 +30,7 @@ const quitPath = "/api/quit"
 var brake = regexp.MustCompile(`/(stop|quit|pause|takeover|deny|discard|retention)$`)
 
 // Serve runs the host until ctx ends or the person quits it. It logs to log.
-func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
+func Serve(ctx context.Context, dirs home.Dirs, version string, log io.Writer) error {
 	if runtime.GOOS != "linux" {
 		return tool.Fail("needs_linux", "Belay's sandboxes need Linux. Run it in Lima on macOS, or in WSL 2 on Windows.")
 	}
@@ -53,7 +53,7 @@ func Serve(ctx context.Context, dirs home.Dirs, log io.Writer) error {
 	}
 
 	ctx, quit := context.WithCancel(ctx)
-	h := &host{dirs: dirs, redactor: vault.NewRedactor()}
+	h := &host{dirs: dirs, version: version, redactor: vault.NewRedactor()}
 	slog.SetDefault(slog.New(slog.NewTextHandler(redacted{log, h.redactor}, nil)))
 	defer h.close(context.WithoutCancel(ctx))
 	defer quit()

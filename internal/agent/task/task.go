@@ -84,6 +84,7 @@ type grants struct {
 	Path        []string `yaml:"-"`
 	Env         []string `yaml:"env,omitempty"`
 	Home        string   `yaml:"home,omitempty"`
+	Engine      string   `yaml:"-"`
 	Project     string   `yaml:"project,omitempty"`
 	Profile     string   `yaml:"profile,omitempty"`
 	Policy      string   `yaml:"policy,omitempty"`
@@ -142,7 +143,7 @@ func Merge(all ...tool.Access) tool.Access {
 			Apps: append(a.Apps, b.Apps...), Plugins: append(a.Plugins, b.Plugins...), Secrets: append(a.Secrets, b.Secrets...),
 			Shell: a.Shell || b.Shell, Toolchains: a.Toolchains || b.Toolchains,
 			Ports: append(a.Ports, b.Ports...), Git: append(a.Git, b.Git...),
-			Path: append(a.Path, b.Path...), Env: append(a.Env, b.Env...), Home: cmp.Or(b.Home, a.Home),
+			Path: append(a.Path, b.Path...), Env: append(a.Env, b.Env...), Home: cmp.Or(b.Home, a.Home), Engine: cmp.Or(b.Engine, a.Engine),
 			Project: cmp.Or(b.Project, a.Project), Profile: cmp.Or(b.Profile, a.Profile),
 			Policy: cmp.Or(b.Policy, a.Policy), Destructive: cmp.Or(b.Destructive, a.Destructive),
 		}

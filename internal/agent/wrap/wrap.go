@@ -161,6 +161,10 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 			files[name] = []byte(content)
 		}
 	}
-	mounts = slices.Concat(mounts, []sandbox.Mount{{Source: self, Target: binDir + "/belay"}}, installed)
+	own := sandbox.Mount{Source: self, Target: binDir + "/belay"}
+	if rt, err := s.Launcher.RuntimeOf(r); err == nil && rt.Remote() {
+		own.Source, own.Installed = "belay", true // this one may be for another system
+	}
+	mounts = slices.Concat(mounts, []sandbox.Mount{own}, installed)
 	return sandbox.Spec{Name: string(tool.AgentSurface), Mounts: mounts, Env: env, Files: files}, command, err
 }

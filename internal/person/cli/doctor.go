@@ -14,12 +14,13 @@ import (
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "Check what Belay needs, and print each fix", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
+	engine := cmd.Flags().String("engine", "", "check the engine `NAME`, and not the default")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dirs, err := home.Find()
 		if err != nil {
 			return err
 		}
-		checks, err := host.Diagnose(cmd.Context(), dirs)
+		checks, err := host.Diagnose(cmd.Context(), dirs, Version(), *engine)
 		if err != nil {
 			return err
 		}

@@ -46,6 +46,7 @@ func runFlags(cmd *cobra.Command) func(name, door string) (client.StartRequest, 
 	f.BoolVar(&req.Access.Toolchains, "toolchains", false, "show sandboxes the toolchains on your PATH, read-only")
 	f.StringArrayVar(&req.Access.Env, "env", nil, "set `NAME=VALUE` in sandboxes, or pass on your NAME; for a key, use --secret")
 	f.StringVar(&req.Access.Home, "home", "", "keep the sandboxes' home folder, with its caches, under this `NAME`")
+	f.StringVar(&req.Access.Engine, "engine", "", "run the sandboxes on the engine `NAME`")
 	f.StringArrayVar(&req.Access.Plugins, "plugin", nil, "allow the plugin `NAME`")
 	f.StringVar(&req.Access.Project, "project", "", "apply the rules of the project `NAME`")
 	f.StringVar(&req.Access.Profile, "profile", "", "load the saved browser login `NAME`")

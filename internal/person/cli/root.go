@@ -92,6 +92,7 @@ func hostCommands() []*cobra.Command {
 	return []*cobra.Command{
 		notifyCommand(),
 		toolsCommand(),
+		engineCommand(),
 		doctorCommand(),
 		{
 			Use: "host", Short: "Run the host in the foreground", Args: cobra.NoArgs,
@@ -101,7 +102,7 @@ func hostCommands() []*cobra.Command {
 					return err
 				}
 				desktopapp.JoinSession(cmd.Context())
-				return host.Serve(cmd.Context(), dirs, cmd.ErrOrStderr())
+				return host.Serve(cmd.Context(), dirs, Version(), cmd.ErrOrStderr())
 			},
 		},
 		{

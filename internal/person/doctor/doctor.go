@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -43,6 +44,7 @@ type Machine struct {
 	Chromium func() (string, error)
 	Keychain func(context.Context) error
 	Clients  []mcpconfig.Client
+	Engine   *Engine // nil if sandboxes run on this machine
 	// Root is where the system's programs and settings are looked for: "/", or a
 	// copy of another machine's.
 	Root string
@@ -51,11 +53,19 @@ type Machine struct {
 
 // Run makes every check.
 func Run(ctx context.Context, m Machine) []Check {
-	if runtime.GOOS != "linux" {
+	if runtime.GOOS != "linux" && m.Engine == nil {
 		return []Check{{"system", Broken, "sandboxes need Linux", "Run Belay in Lima on macOS, or in WSL 2 on Windows."}}
 	}
 	keychain := make(chan Check, 1)
 	go func() { keychain <- m.keychain(ctx) }() // a locked one is slow to say so
+	if m.Engine != nil {
+		git := Check{Name: "git", Status: OK}
+		var err error
+		if git.Detail, err = exec.LookPath("git"); err != nil {
+			git = Check{"git", Limited, "git is missing here, so `belay apply --branch` does not work", m.install("git")}
+		}
+		return slices.Concat([]Check{m.state(), git}, m.remote(ctx), []Check{<-keychain}, clients(m.Clients))
+	}
 	checks := []Check{m.kernel(), m.state()}
 	for _, p := range parts() {
 		checks = append(checks, m.installed(p))

@@ -56,7 +56,8 @@ func (m Machine) try(ctx context.Context) []Check {
 }
 
 func cause(err error) string {
-	return strings.TrimSuffix(tool.ReplyTo(err).Summary, " `belay doctor` shows the fix.")
+	before, _, _ := strings.Cut(tool.ReplyTo(err).Summary, " `belay doctor")
+	return before
 }
 
 func exercise(ctx context.Context, rt *sandbox.Runtime, spec sandbox.Spec, script string) error {

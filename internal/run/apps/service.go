@@ -7,6 +7,7 @@ package apps
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -26,7 +27,6 @@ import (
 
 // Service starts apps.
 type Service struct {
-	Catalog  Catalog
 	Launcher *sandboxes.Launcher
 	Files    *files.Service
 }
@@ -34,12 +34,22 @@ type Service struct {
 // Routes serves the list of apps.
 func (s *Service) Routes(server *api.Server) {
 	api.Handle(server, api.Op{Method: http.MethodGet, Path: "/api/apps", ID: "list-apps", Summary: "List the installed apps", Who: api.Anyone},
-		func(context.Context, api.Person, *api.None) ([]App, error) { return s.Catalog.List(), nil })
+		func(ctx context.Context, _ api.Person, _ *api.None) ([]App, error) {
+			rt, err := s.Launcher.Default()
+			if err != nil {
+				return nil, err
+			}
+			return listed.Ask(ctx, rt, struct{}{})
+		})
 }
 
 // Start starts an app that the run has been allowed, with a file if one is given.
 func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, name, file string) (screen.Surface, error) {
-	app, err := s.Catalog.Find(name)
+	rt, err := s.Launcher.RuntimeOf(st.Run)
+	if err != nil {
+		return nil, err
+	}
+	app, err := installed.Ask(ctx, rt, name)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +69,11 @@ func (s *Service) Start(ctx context.Context, st *run.Step, refs *screen.Refs, na
 	if dirs := folders(spec.Mounts); len(dirs) > 0 {
 		config.Dir = dirs[0]
 	}
-	config.Command = s.Catalog.furnish(&spec, app).command
+	config.Command, spec.Env = App{Title: app.Title, argv: app.Argv}.command, append(spec.Env, app.Env...)
+	maps.Copy(spec.Files, app.Files)
+	for _, folder := range app.Folders {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: folder[0], Target: folder[1], Installed: true})
+	}
 	box, err := s.Launcher.Launch(ctx, st.Run, tool.AppSurface(name), spec)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ package browsers
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/belay-host/belay/browser"
@@ -36,10 +38,11 @@ type Config struct {
 // Service starts browsers.
 type Service struct {
 	Config
-	pool    *pool
+	life    context.Context
 	keepers sync.Map // of *keeper
 
-	mu       sync.Mutex // guards browsers
+	mu       sync.Mutex // guards the rest
+	pools    map[*sandbox.Runtime]*pool
 	browsers map[*run.Run]instance
 }
 
@@ -52,24 +55,47 @@ type instance struct {
 
 // New returns a service that lasts until Close.
 func New(ctx context.Context, c Config) *Service {
-	s := &Service{Config: c, browsers: map[*run.Run]instance{}}
-	s.pool = newPool(ctx, s.start)
-	return s
+	return &Service{Config: c, life: ctx, pools: map[*sandbox.Runtime]*pool{}, browsers: map[*run.Run]instance{}}
 }
 
-// Close gives back the warm browser.
-func (s *Service) Close() { s.pool.close() }
+// Close gives back the warm browsers.
+func (s *Service) Close() {
+	s.mu.Lock()
+	pools := slices.Collect(maps.Values(s.pools))
+	s.mu.Unlock()
+	for _, p := range pools {
+		p.close()
+	}
+}
 
-func (s *Service) start(ctx context.Context) (instance, error) {
-	spec, err := browser.Spec()
+// poolOf returns the pool on a run's engine.
+func (s *Service) poolOf(r *run.Run) (*pool, error) {
+	rt, err := s.Launcher.RuntimeOf(r)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pools[rt] == nil {
+		s.pools[rt] = newPool(s.life, func(ctx context.Context) (instance, error) { return s.start(ctx, rt) })
+	}
+	return s.pools[rt], nil
+}
+
+func (s *Service) start(ctx context.Context, rt *sandbox.Runtime) (instance, error) {
+	program, err := browser.Program.Ask(ctx, rt, struct{}{})
 	if err != nil {
 		return instance{}, err
 	}
-	box, err := s.Launcher.Create(ctx, spec)
+	spec, err := browser.Spec(program)
 	if err != nil {
 		return instance{}, err
 	}
-	b, err := browser.Start(ctx, box, browser.Options{KeyHash: s.KeyHash})
+	box, err := s.Launcher.Create(ctx, rt, spec)
+	if err != nil {
+		return instance{}, err
+	}
+	b, err := browser.Start(ctx, box, browser.Options{Program: program, KeyHash: s.KeyHash})
 	if err != nil {
 		_ = box.Close() // the failure to start is what matters
 	}
@@ -99,7 +125,11 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 	if err != nil {
 		return nil, err
 	}
-	in, err := s.pool.take(ctx)
+	warm, err := s.poolOf(r)
+	if err != nil {
+		return nil, err
+	}
+	in, err := warm.take(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +141,7 @@ func (s *Service) Of(ctx context.Context, r *run.Run) (*browser.Browser, error) 
 		s.mu.Lock()
 		delete(s.browsers, r)
 		s.mu.Unlock()
-		s.pool.refill(afterRun)
+		warm.refill(afterRun)
 	})
 	s.Causes(r.Gate, tool.BrowserSurface).Attach(in.Tracer())
 	s.Launcher.Bind(r, tool.BrowserSurface, in.box)
@@ -145,7 +175,9 @@ func (s *Service) Prewarm(u run.Update) {
 	}
 	go func() {
 		if r, live := s.Runs.Get(u.Run); live && len(r.Info().Access.Sites) > 0 && len(s.Launcher.Boxes(r)) == 0 {
-			s.pool.refill(0)
+			if warm, err := s.poolOf(r); err == nil {
+				warm.refill(0)
+			}
 		}
 	}()
 }

@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/belay-host/belay/internal/gate"
@@ -34,60 +32,29 @@ type Launcher struct {
 	// Furnishers add to the spec of each sandbox that is a [Workplace].
 	Furnishers []func(context.Context, *run.Run, *sandbox.Spec) error
 
-	dirs  home.Dirs
-	seats chan struct{} // holds a value for each run that has sandboxes
-	seat  run.Slot[bool]
+	dirs    home.Dirs
+	version string
+	seats   chan struct{} // holds a value for each run that has sandboxes
+	seat    run.Slot[bool]
+	engine  run.Slot[*sandbox.Runtime]
 
-	starting sync.Mutex // guards runtime
-	runtime  *sandbox.Runtime
-
-	mu    sync.Mutex // guards boxes
-	boxes map[*run.Run]map[tool.Surface]*sandbox.Box
+	mu       sync.Mutex                  // guards the rest
+	runtimes map[string]*sandbox.Runtime // by name and command; nil once closed
+	boxes    map[*run.Run]map[tool.Surface]*sandbox.Box
 }
 
-// New returns a launcher. Its containerd starts at the first use.
-func New(dirs home.Dirs) *Launcher {
-	return &Launcher{dirs: dirs, seats: make(chan struct{}, seats()), boxes: map[*run.Run]map[tool.Surface]*sandbox.Box{}}
-}
-
-// Helper returns the path of one of the programs that are installed beside belay.
-func Helper(name string) (string, error) {
-	self, err := os.Executable()
-	return filepath.Join(filepath.Dir(self), name), err
-}
-
-// Runtime returns the private containerd.
-func (l *Launcher) Runtime(ctx context.Context) (*sandbox.Runtime, error) {
-	l.starting.Lock()
-	defer l.starting.Unlock()
-	if l.runtime != nil {
-		return l.runtime, nil
+// New returns a launcher for a version of Belay.
+func New(dirs home.Dirs, version string) *Launcher {
+	return &Launcher{
+		dirs: dirs, version: version, seats: make(chan struct{}, seats()),
+		runtimes: map[string]*sandbox.Runtime{}, boxes: map[*run.Run]map[tool.Surface]*sandbox.Box{},
 	}
-	guest, err := Helper("belay-guest")
-	if err == nil {
-		l.runtime, err = sandbox.Start(ctx, sandbox.Config{Dir: filepath.Join(l.dirs.State, "sandbox"), Guest: guest})
-	}
-	return l.runtime, err
-}
-
-// Close ends every sandbox.
-func (l *Launcher) Close() error {
-	l.starting.Lock()
-	defer l.starting.Unlock()
-	if l.runtime == nil {
-		return nil
-	}
-	return l.runtime.Close()
 }
 
 const caFile = "/etc/ssl/certs/ca-certificates.crt"
 
 // Create starts a sandbox that belongs to no run yet, and so has no way out.
-func (l *Launcher) Create(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
-	rt, err := l.Runtime(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (l *Launcher) Create(ctx context.Context, rt *sandbox.Runtime, spec sandbox.Spec) (_ *sandbox.Box, err error) {
 	if spec.Limits, err = chosenLimits(spec.Limits); err != nil {
 		return nil, err
 	}
@@ -119,7 +86,7 @@ func (l *Launcher) Bind(r *run.Run, surface tool.Surface, box *sandbox.Box) {
 	}
 	r.OnEnd(func() { _ = box.Close() }) // what a failed close leaves, the runtime's end takes
 	started := event.Sandbox{Surface: surface}
-	if rt, err := l.Runtime(r.Context()); err == nil {
+	if rt, err := l.RuntimeOf(r); err == nil {
 		started.NotEnforced = rt.Limits()
 	}
 	if err := r.Record(r.Context(), started); err != nil {
@@ -149,7 +116,11 @@ func (l *Launcher) Launch(ctx context.Context, r *run.Run, surface tool.Surface,
 			}
 		}
 	}
-	box, err := l.Create(ctx, spec)
+	rt, err := l.RuntimeOf(r)
+	if err != nil {
+		return nil, err
+	}
+	box, err := l.Create(ctx, rt, spec)
 	if err == nil {
 		l.Bind(r, surface, box)
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/sandbox"
 )
 
@@ -48,10 +49,25 @@ func Guest(t testing.TB) string {
 	return path
 }
 
-// Runtime starts a runtime that ends with the test.
+// Runtime starts a runtime that ends with the test: the local one, unless
+// [testenv.EngineVariable] names another.
 func Runtime(t testing.TB) *sandbox.Runtime {
 	t.Helper()
-	rt, err := sandbox.Start(t.Context(), sandbox.Config{Dir: t.TempDir(), Guest: Guest(t)})
+	if command := testenv.Engine(t); len(command) > 0 {
+		return Remote(t, command)
+	}
+	return start(t, sandbox.Config{Dir: t.TempDir(), Guest: Guest(t)})
+}
+
+// Remote is [Runtime] for the engine that a command leads to.
+func Remote(t testing.TB, command []string) *sandbox.Runtime {
+	t.Helper()
+	return start(t, sandbox.Config{Name: "test", Command: command, Version: testenv.Version(t)})
+}
+
+func start(t testing.TB, c sandbox.Config) *sandbox.Runtime {
+	t.Helper()
+	rt, err := sandbox.Start(t.Context(), c)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,6 +38,7 @@ func NewHost(t testing.TB) *Host {
 	// The tester's own keychain, display and proxy stay out of reach.
 	h.Env = append(os.Environ(), "BELAY_HOME="+h.Home, "BELAY_TOKEN=", "DBUS_SESSION_BUS_ADDRESS=unix:path="+dir+"/no-bus",
 		"DISPLAY=", "WAYLAND_DISPLAY=", "HTTP_PROXY=", "HTTPS_PROXY=", "http_proxy=", "https_proxy=")
+	engine := Engine(t)
 	t.Cleanup(func() {
 		if out, err := h.Try("", "quit"); err != nil {
 			t.Errorf("belay quit: %v\n%s", err, out)
@@ -53,6 +54,10 @@ func NewHost(t testing.TB) *Host {
 		_ = os.RemoveAll(dir)
 		_ = os.RemoveAll(h.Dirs().Runtime)
 	})
+	if len(engine) > 0 {
+		h.AddEngine("test", engine)
+		h.Belay("engine", "use", "test")
+	}
 	return h
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 	"time"
@@ -27,10 +26,10 @@ const (
 // when it first needs it. Close it.
 type Reader struct {
 	Launcher *sandboxes.Launcher
+	Engine   string // that of the run whose documents they are
 	Cache    *Cache // may be nil
 
-	box       *sandbox.Box
-	hasOffice bool
+	box *sandbox.Box
 }
 
 // Close ends the sandbox, if there is one.
@@ -38,31 +37,29 @@ func (r *Reader) Close() {
 	if r.box != nil {
 		_ = r.box.Close() // what a failed close leaves, the runtime's end takes
 	}
-	r.box, r.hasOffice = nil, false
+	r.box = nil
 }
 
-func (r *Reader) start(ctx context.Context) (err error) {
-	if r.box == nil {
-		r.box, err = r.Launcher.Create(ctx, sandbox.Spec{Name: "reader", Env: []string{"OMP_THREAD_LIMIT=1", "GOMEMLIMIT=1500MiB"}, Limits: sandbox.Limits{Memory: 2 << 30}})
+func (r *Reader) start(ctx context.Context) error {
+	if r.box != nil {
+		return nil
+	}
+	rt, err := r.Launcher.Runtime(r.Engine)
+	if err == nil {
+		r.box, err = r.Launcher.Create(ctx, rt, sandbox.Spec{Name: "reader", Env: []string{"OMP_THREAD_LIMIT=1", "GOMEMLIMIT=1500MiB"}, Limits: sandbox.Limits{Memory: 2 << 30}})
 	}
 	return err
 }
 
-// installOffice copies belay-office in. With a mount, the sandbox would act as the file's owner.
+// installOffice shows the sandbox its engine's belay-office.
 func (r *Reader) installOffice(ctx context.Context) error {
-	if err := r.start(ctx); err != nil || r.hasOffice {
+	if err := r.start(ctx); err != nil {
 		return err
 	}
-	name, _ := sandboxes.Helper("belay-office") // without a path, the open fails
-	program, err := os.Open(name)
-	if err != nil {
-		return tool.Fail("not_installed", "belay-office is not at %s. The person can build or install Belay again.", name)
+	err := r.box.Mount(ctx, sandbox.Mount{Source: "belay-office", Target: officePath, Installed: true})
+	if tool.Reason(err) == "cannot_mount" {
+		return tool.Fail("not_installed", "belay-office is not beside belay where sandboxes run. The person can build or install Belay again.")
 	}
-	defer program.Close()
-	if err = r.box.WriteFile(ctx, officePath, program); err == nil {
-		_, err = r.run(ctx, nil, "chmod", "+x", officePath)
-	}
-	r.hasOffice = err == nil
 	return err
 }
 

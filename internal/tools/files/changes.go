@@ -102,8 +102,8 @@ func describe(r stage.Review) Changes {
 
 // addDiffs gives the files that are called out theirs first, so that a mass of
 // other changes cannot push them out of sight.
-func (s *Service) addDiffs(ctx context.Context, out Changes, r stage.Review, masks mask.Set) {
-	room, reader := maxDiffs, s.documentReader()
+func (s *Service) addDiffs(ctx context.Context, engine string, out Changes, r stage.Review, masks mask.Set) {
+	room, reader := maxDiffs, s.documentReader(engine)
 	defer reader.Close()
 	ctx, cancel := context.WithTimeout(ctx, maxLookTime)
 	defer cancel()

@@ -20,8 +20,12 @@ import (
 // maxEcho is the most bytes of changed lines that the reply to an edit shows.
 const maxEcho = 3000
 
-func (s *Service) documentReader() *documents.Reader {
-	return &documents.Reader{Launcher: s.Launcher, Cache: &s.documents}
+func (s *Service) documentReader(engine string) *documents.Reader {
+	return &documents.Reader{Launcher: s.Launcher, Engine: engine, Cache: &s.documents}
+}
+
+func (t *tree) documentReader() *documents.Reader {
+	return t.service.documentReader(t.run.Info().Access.Engine)
 }
 
 func isDocument(path string, f io.ReaderAt) bool {
@@ -37,12 +41,12 @@ func documentBytes(path string, f io.ReaderAt, size int64) ([]byte, error) {
 }
 
 // readDocument completes the reply of file_read with a page of a document's text.
-func (s *Service) readDocument(ctx context.Context, reply tool.Reply, path string, f io.ReaderAt, size int64, page int) (tool.Reply, error) {
+func (t *tree) readDocument(ctx context.Context, reply tool.Reply, path string, f io.ReaderAt, size int64, page int) (tool.Reply, error) {
 	data, err := documentBytes(path, f, size)
 	if err != nil {
 		return reply, explain(path, err)
 	}
-	reader := s.documentReader()
+	reader := t.documentReader()
 	defer reader.Close()
 	read, err := reader.Read(ctx, data)
 	reply.Summary += ", a document as text"
@@ -64,8 +68,8 @@ func (s *Service) readDocument(ctx context.Context, reply tool.Reply, path strin
 }
 
 // editDocument returns the changed document, and the lines of it that changed, as they were read back.
-func (s *Service) editDocument(ctx context.Context, data []byte, edit job.Edit) (edited []byte, did, lines string, err error) {
-	reader := s.documentReader()
+func (t *tree) editDocument(ctx context.Context, data []byte, edit job.Edit) (edited []byte, did, lines string, err error) {
+	reader := t.documentReader()
 	defer reader.Close()
 	after, err := reader.Edit(ctx, data, edit)
 	if err != nil {

@@ -7,14 +7,12 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/inert"
@@ -59,14 +57,13 @@ func (s *Service) list(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	if err != nil {
 		return reply, err
 	}
-	defer t.close()
 	if args.Path == "" && args.Glob == "" && args.Search == "" {
 		return t.granted(ctx)
 	} else if args.Path == "" {
 		args.Path = "."
 	}
 	l := listing{tree: t, glob: args.Glob, search: searchFor(args.Search), page: max(1, args.Page), at: 1, shown: map[string]bool{}}
-	l.documents.Reader = s.documentReader()
+	l.documents.Reader = t.documentReader()
 	defer l.documents.Close()
 	if l.top, err = t.resolve(args.Path); err != nil {
 		return reply, err
@@ -81,7 +78,7 @@ func (s *Service) list(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	defer cancel()
 	if f, info, err := t.file(l.top); err == nil {
 		_ = f.Close()
-		l.entry(limited, nil, l.top, filepath.Base(l.top), fs.FileInfoToDirEntry(info))
+		l.entry(limited, l.top, filepath.Base(l.top), info)
 	} else if err := l.folder(limited, l.top); err != nil {
 		return reply, explain(l.top, err)
 	}
@@ -138,13 +135,7 @@ func searchFor(typed string) *regexp.Regexp {
 func (l *listing) deep() bool { return l.glob != "" || l.search != nil }
 
 func (l *listing) folder(ctx context.Context, dir string) error {
-	root, err := l.dir(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	entries, err := nolink.List(root)
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	entries, err := l.dir(dir)
 	for _, entry := range entries {
 		if l.at > l.page || ctx.Err() != nil {
 			break
@@ -155,7 +146,7 @@ func (l *listing) folder(ctx context.Context, dir string) error {
 			continue
 		}
 		if rel := scope.Rel(path, l.top); l.glob == "" || scope.Match(l.glob, rel) {
-			l.entry(ctx, root.Readlink, path, rel, entry)
+			l.entry(ctx, path, rel, entry)
 		}
 		noise := (entry.Name() == ".git" || entry.Name() == "node_modules") && !strings.Contains(l.glob, entry.Name())
 		if entry.IsDir() && l.deep() && !noise {
@@ -165,22 +156,20 @@ func (l *listing) folder(ctx context.Context, dir string) error {
 	return err
 }
 
-func (l *listing) entry(ctx context.Context, readlink func(string) (string, error), path, rel string, entry fs.DirEntry) {
+func (l *listing) entry(ctx context.Context, path, rel string, entry fs.FileInfo) {
 	rel = inert.Line(rel)
 	switch {
 	case l.search != nil:
-		if entry.Type().IsRegular() {
+		if entry.Mode().Type().IsRegular() {
 			l.grep(ctx, path, rel)
 		}
 	case entry.IsDir():
 		l.add(path, rel+"/")
-	case entry.Type() == fs.ModeSymlink:
-		target, _ := readlink(entry.Name())
+	case entry.Mode().Type() == fs.ModeSymlink:
+		target, _ := l.readlink(path)
 		l.add(path, fmt.Sprintf("%s -> %.200s", rel, inert.Line(target)))
 	default:
-		if info, err := entry.Info(); err == nil {
-			l.add(path, fmt.Sprintf("%s (%d B)", rel, info.Size()))
-		}
+		l.add(path, fmt.Sprintf("%s (%d B)", rel, entry.Size()))
 	}
 }
 

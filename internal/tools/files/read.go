@@ -15,6 +15,7 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // likewise
 
+	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/text/inert"
@@ -42,7 +43,7 @@ func realFileAt(path string) realFile {
 }
 
 // open resolves, authorizes and opens a file for reading, and marks the run.
-func (t *tree) open(ctx context.Context, name string) (f content, path string, size int64, err error) {
+func (t *tree) open(ctx context.Context, name string) (f layer.File, path string, size int64, err error) {
 	if path, err = t.resolve(name); err != nil {
 		return nil, "", 0, err
 	}
@@ -79,7 +80,6 @@ func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	if err != nil {
 		return reply, err
 	}
-	defer t.close()
 	f, path, size, err := t.open(ctx, args.Path)
 	if err != nil {
 		return reply, err
@@ -88,7 +88,7 @@ func (s *Service) read(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	reply.Summary = fmt.Sprintf("%s, %s", inert.Line(path), count(size, "byte"))
 
 	if isDocument(path, f) {
-		return s.readDocument(ctx, reply, path, f, size, args.Page)
+		return t.readDocument(ctx, reply, path, f, size, args.Page)
 	}
 	if config, format, err := image.DecodeConfig(io.NewSectionReader(f, 0, min(size, maxImageBytes))); err == nil {
 		reply.Summary += fmt.Sprintf(", an image of %dx%d", config.Width, config.Height)

@@ -74,7 +74,8 @@ func (s *Service) changes(ctx context.Context, _ api.Person, in *api.Run) (Chang
 	if out.CanUndo = st.CanUndo(); out.CanUndo && err == nil {
 		out.LastApply, err = s.lastApplied(ctx, in.ID)
 	}
-	s.addDiffs(ctx, out, review, st.Masks())
+	info, _ := s.Gate.Info(ctx, in.ID) // stageOf has found it
+	s.addDiffs(ctx, info.Access.Engine, out, review, st.Masks())
 	return out, err
 }
 

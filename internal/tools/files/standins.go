@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 )
@@ -113,18 +114,12 @@ func (w *workspace) skipping(path string, hidden []string) (standIn, error) {
 	return in, nil
 }
 
-// content is an open file, or its stand-in.
-type content interface {
-	io.ReadCloser
-	io.ReaderAt
-}
-
 type inMemory struct{ *bytes.Reader }
 
 func (inMemory) Close() error { return nil }
 
 // show opens a file as the run is shown it.
-func (t *tree) show(path string) (content, int64, error) {
+func (t *tree) show(path string) (layer.File, int64, error) {
 	f, info, err := t.file(path)
 	if err != nil {
 		return nil, 0, err

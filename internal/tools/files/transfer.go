@@ -9,11 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/ledger/event"
@@ -40,7 +38,6 @@ func (s *Service) Upload(ctx context.Context, step *run.Step, paths []string) ([
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
 	var files []screen.File
 	room := int64(maxUploadBytes)
 	var sources []source
@@ -80,20 +77,17 @@ func (t *tree) sources(found []source, name, folder string) ([]source, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := t.dir(path)
+	entries, err := t.dir(path)
 	if err != nil { // opening it as a file says why, if it is none
 		return append(found, source{name, folder}), nil //nolint:nilerr // as above
 	}
-	defer root.Close()
-	entries, err := nolink.List(root)
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, entry := range entries {
 		inner := filepath.Join(path, entry.Name())
 		switch {
 		case err != nil:
 		case len(found) >= maxUploadFound:
 			err = tool.Fail("too_large", "One upload holds at most %d files, and %s passes that.", maxUploadFound, path)
-		case (entry.IsDir() || entry.Type().IsRegular()) && (scope.Within(inner, downloadsPath) || t.grants.Blocked(inner, false) == nil):
+		case (entry.IsDir() || entry.Mode().IsRegular()) && (scope.Within(inner, downloadsPath) || t.grants.Blocked(inner, false) == nil):
 			found, err = t.sources(found, inner, folder+filepath.Base(path)+"/")
 		}
 	}

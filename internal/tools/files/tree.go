@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
@@ -35,8 +36,8 @@ type tree struct {
 	*workspace
 	step   *run.Step
 	grants scope.Scope
-	roots  map[string]*os.Root // by the path that each stands at
-	refers map[string][]string // by folder, the files that its git configuration names
+	roots  map[string]*layer.Tree // by the path that each stands at
+	refers map[string][]string    // by folder, the files that its git configuration names
 }
 
 func (s *Service) tree(ctx context.Context, step *run.Step) (*tree, error) {
@@ -44,58 +45,45 @@ func (s *Service) tree(ctx context.Context, step *run.Step) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{workspace: w, step: step, roots: map[string]*os.Root{}, refers: map[string][]string{}}
+	t := &tree{workspace: w, step: step, refers: map[string][]string{}}
 	return t, t.reopen(ctx)
 }
 
 // reopen catches up with the grants, the views and the real folders.
 func (t *tree) reopen(ctx context.Context) (err error) {
-	t.close()
 	t.grants, _ = t.scope(ctx, true)
-	if err := t.refresh(ctx); err != nil {
-		return err
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.roots["/"], err = os.OpenRoot("/"); err != nil {
-		delete(t.roots, "/")
-		return err
-	}
-	if root, err := os.OpenRoot(t.downloads().Source); err == nil {
-		t.roots[downloadsPath] = root
+	t.roots = map[string]*layer.Tree{"/": layer.Plain("/")}
+	if _, err := os.Stat(t.downloads().Source); err == nil {
+		t.roots[downloadsPath] = layer.Plain(t.downloads().Source)
 	}
 	for folder, v := range t.staged {
-		root, err := v.Open(ctx)
-		if err != nil {
-			t.close()
+		if t.roots[folder], err = v.Files(ctx); err != nil {
 			return err
 		}
-		t.roots[folder] = root
 	}
 	return nil
 }
 
-func (t *tree) close() {
-	for _, root := range t.roots {
-		_ = root.Close()
-	}
-	clear(t.roots)
-}
-
 // rootOf returns the innermost root that holds path, and the way from it.
-func (t *tree) rootOf(path string) (*os.Root, string) {
+func (t *tree) rootOf(path string) (*layer.Tree, string) {
 	at := "/"
 	for folder := range t.roots {
 		if scope.Within(path, folder) && len(folder) > len(at) {
 			at = folder
 		}
 	}
-	return t.roots[at], scope.Rel(path, at)
+	return t.roots[at], filepath.ToSlash(scope.Rel(path, at))
 }
 
-func (t *tree) dir(path string) (*os.Root, error) { return nolink.Dir(t.rootOf(path)) }
+func (t *tree) dir(path string) ([]fs.FileInfo, error) { return (*layer.Tree).List(t.rootOf(path)) }
 
-func (t *tree) file(path string) (*os.File, fs.FileInfo, error) { return nolink.File(t.rootOf(path)) }
+func (t *tree) file(path string) (layer.File, fs.FileInfo, error) {
+	return (*layer.Tree).Open(t.rootOf(path))
+}
+
+func (t *tree) readlink(path string) (string, error) { return (*layer.Tree).Readlink(t.rootOf(path)) }
 
 // resolve returns the real path that a name stands for, which need not exist.
 // It opens nothing for its content, and says nothing of what it passes.
@@ -138,21 +126,17 @@ func (t *tree) lookUp(dir, name string) (path, target string) {
 	if name == "" || name == "." || name == ".." || t.roots[path] != nil || scope.Within(path, "/proc") {
 		return path, ""
 	}
-	target, err := nolink.Readlink(t.rootOf(path))
+	target, err := t.readlink(path)
 	if !errors.Is(err, fs.ErrNotExist) || norm.NFD.String(name) == norm.NFC.String(name) {
 		return path, target
 	}
 	// The same accented name may be stored composed or decomposed.
-	root, err := t.dir(dir)
-	if err != nil {
-		return path, ""
-	}
-	defer root.Close()
-	names, _ := nolink.Names(root)
-	for _, stored := range names {
-		if norm.NFC.String(stored) == norm.NFC.String(name) {
-			target, _ = root.Readlink(stored)
-			return filepath.Join(dir, stored), target
+	infos, _ := t.dir(dir)
+	for _, info := range infos {
+		if norm.NFC.String(info.Name()) == norm.NFC.String(name) {
+			path = filepath.Join(dir, info.Name())
+			target, _ = t.readlink(path)
+			return path, target
 		}
 	}
 	return path, ""

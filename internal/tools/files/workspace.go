@@ -46,7 +46,7 @@ type workspace struct {
 	ended    bool
 }
 
-// view is a folder's overlay, with what each of its users must not see in it.
+// view is a folder's view, with what each of its users must not see in it.
 type view struct {
 	*sandbox.View
 	folder string
@@ -197,7 +197,7 @@ func (w *workspace) newView(ctx context.Context, folder, layer string) (*view, e
 	if w.ended {
 		return nil, tool.Deny("run_ended", "This run has ended.")
 	}
-	rt, err := w.service.Launcher.Runtime(ctx)
+	rt, err := w.service.Launcher.RuntimeOf(w.run)
 	if err != nil {
 		return nil, err
 	}

@@ -3,12 +3,10 @@ package files
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,7 +94,7 @@ func (s *Service) edit(ctx context.Context, step *run.Step) (tool.Reply, error) 
 			return nil, "", explain(path, err)
 		}
 		if isDocument(path, f) {
-			edited, did, readBack, err = s.editDocument(ctx, data, args.Edit)
+			edited, did, readBack, err = t.editDocument(ctx, data, args.Edit)
 			return edited, did, err
 		} else if !hasOld {
 			return nil, "", tool.Fail("bad_arguments", "cells is for .xlsx and .ods files. For this one, give old and new.")
@@ -124,7 +122,6 @@ func (s *Service) change(ctx context.Context, step *run.Step, name string, produ
 	if err != nil {
 		return reply, err
 	}
-	defer t.close()
 	path, err := t.resolve(name)
 	if err != nil {
 		return reply, err
@@ -168,7 +165,7 @@ func (s *Service) change(ctx context.Context, step *run.Step, name string, produ
 	if err := errors.Join(t.stage.Rebase(path, content), step.Machine.To(ctx, ladder.Acted, "")); err != nil {
 		return reply, explain(path, err)
 	}
-	if err := t.put(path, content); err != nil {
+	if err := t.put(ctx, path, content); err != nil {
 		return reply, explain(path, err)
 	}
 	t.noteSeen(path)
@@ -214,63 +211,14 @@ func fits(grants scope.Scope, staged []*stage.Change, write scope.Write) error {
 }
 
 // put replaces a file in its staged view in one step, keeping its mode and owner.
-func (t *tree) put(path string, content []byte) error {
-	dir, err := t.makeDir(filepath.Dir(path))
-	if err != nil {
-		return err
+func (t *tree) put(ctx context.Context, path string, content []byte) error {
+	t.mu.Lock()
+	v := t.stagedAt(path)
+	t.mu.Unlock()
+	if v == nil {
+		return nolink.ErrNotRegular // never write outside a view
 	}
-	defer dir.Close()
-	name, mode := filepath.Base(path), fs.FileMode(0o644)
-	like, err := dir.Lstat(name)
-	switch {
-	case err != nil:
-		if like, err = dir.Lstat("."); err != nil {
-			return err
-		}
-	case !like.Mode().IsRegular():
-		return nolink.ErrNotRegular
-	default:
-		mode = like.Mode().Perm()
-	}
-	scratch := ".belay-" + rand.Text()
-	f, err := dir.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(content)
-	_, _, uid, gid := nolink.Inode(like)
-	_ = f.Chown(uid, gid) // matters only to root, for whom it works
-	if err = errors.Join(err, f.Chmod(mode), f.Close()); err == nil {
-		err = dir.Rename(scratch, name)
-	}
-	if err != nil {
-		_ = dir.Remove(scratch)
-	}
-	return err
-}
-
-// makeDir opens a folder in a staged view, making it and those above it if need be.
-func (t *tree) makeDir(path string) (*os.Root, error) {
-	if root, _ := t.rootOf(path); root == t.roots["/"] {
-		return nil, nolink.ErrNotRegular // the path is a view's own folder; never write outside one
-	}
-	dir, err := t.dir(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return dir, err
-	}
-	above, err := t.makeDir(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	defer above.Close()
-	if err := above.Mkdir(filepath.Base(path), 0o755); err != nil {
-		return nil, err
-	}
-	if like, err := above.Lstat("."); err == nil {
-		_, _, uid, gid := nolink.Inode(like)
-		_ = above.Lchown(filepath.Base(path), uid, gid)
-	}
-	return t.dir(path)
+	return v.Put(ctx, filepath.ToSlash(scope.Rel(path, v.folder)), content)
 }
 
 func (t *tree) holds(path string, content []byte) bool {

@@ -107,7 +107,7 @@ func (s *Service) convert(ctx context.Context, contentType string, data []byte, 
 	sniffed, _, _ := strings.Cut(http.DetectContentType(data), ";")
 	switch {
 	case documents.Looks(data) || documents.Is(r.Title, data):
-		reader := documents.Reader{Launcher: s.Launcher}
+		reader := documents.Reader{Launcher: s.Launcher, Engine: r.engine}
 		defer reader.Close()
 		read, err := reader.Read(ctx, data)
 		if r.text = read.Text; err == nil && documents.IsScan(data, read) {

@@ -53,6 +53,7 @@ type reading struct {
 	Time  time.Time
 	Rung  tool.Rung
 
+	engine string // the run's
 	target string
 	text   string
 	note   string
@@ -78,7 +79,7 @@ func (s *Service) Handle(ctx context.Context, st *run.Step) (tool.Reply, error) 
 		return r.reply(args.Page)
 	}
 
-	r := &reading{target: target}
+	r := &reading{engine: st.Run.Info().Access.Engine, target: target}
 	var choice ladder.Choice
 	if address != nil {
 		choice, err = s.fromAddress(ctx, st, address, r)

@@ -60,7 +60,7 @@ func (w *window) byPixels(ctx context.Context) error {
 
 // recognize reads a picture, or the first pages of a scanned PDF, by OCR.
 func (s *Service) recognize(ctx context.Context, picture []byte, r *reading) error {
-	reader := documents.Reader{Launcher: s.Launcher}
+	reader := documents.Reader{Launcher: s.Launcher, Engine: r.engine}
 	defer reader.Close()
 	text, more, err := reader.Recognize(ctx, picture)
 	if r.text, r.note = text, "Read by OCR: check what matters against a screenshot."; more {

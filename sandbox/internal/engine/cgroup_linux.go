@@ -18,8 +18,8 @@ import (
 
 const (
 	cgroupRoot = "/sys/fs/cgroup"
-	// share is the most of the machine's memory that an engine's containers get between them.
-	share = 0.75
+	// machineShare is the most of the machine's memory that an engine's containers get between them.
+	machineShare = 0.75
 )
 
 // cgroups is where an engine's containers get theirs.
@@ -115,7 +115,7 @@ func startScope(ctx context.Context, unit string, pid int) (string, error) {
 func mostMemory() int64 {
 	var machine unix.Sysinfo_t
 	_ = unix.Sysinfo(&machine) // it fails only on a bad pointer
-	return int64(float64(machine.Totalram) * float64(machine.Unit) * share)
+	return int64(float64(machine.Totalram) * float64(machine.Unit) * machineShare)
 }
 
 // limit puts a container in a cgroup of its own, if it can have one.

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/belay-host/belay/sandbox/internal/keeper"
+	"github.com/belay-host/belay/sandbox/internal/share"
 	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
@@ -31,6 +32,9 @@ type Daemon struct {
 	serial atomic.Int64
 
 	cgroups cgroups
+
+	holding sync.Mutex // guards served, and each task's released
+	served  map[share.Folder]*served
 
 	asking sync.Mutex // one request at a time on link
 	link   net.Conn
@@ -46,7 +50,7 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	e := &Daemon{config: config, done: make(chan struct{})}
+	e := &Daemon{config: config, done: make(chan struct{}), served: map[share.Folder]*served{}}
 	var err error
 	if e.prefix, err = claimCgroups(config.Dir); err != nil {
 		return nil, err

@@ -10,6 +10,8 @@ import (
 	"context"
 	"net"
 	"os"
+
+	"github.com/belay-host/belay/sandbox/internal/share"
 )
 
 // Engine runs containers.
@@ -41,8 +43,9 @@ type Task interface {
 
 // Attachment shows a file or a folder in a container.
 type Attachment struct {
-	Source   string // a path on the engine's machine
-	Sub      string // the part of it to show, reached through no link
+	Source   string       // a path on the engine's machine; a relative one is beside the guest
+	Folder   share.Folder `json:"-"` // or what the host serves, of which Sub can only be a file
+	Sub      string       // the part of it to show, reached through no link
 	Target   string
 	Writable bool
 }

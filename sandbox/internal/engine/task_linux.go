@@ -37,6 +37,9 @@ type task struct {
 	pid    uint32 // likewise
 	exited chan struct{}
 	cause  atomic.Value // of a string
+
+	uid, gid int // its user, as the keeper sees it
+	released bool
 }
 
 func request() (context.Context, context.CancelFunc) {
@@ -52,6 +55,9 @@ func namespaced() context.Context {
 func (e *Daemon) Run(ctx context.Context, c Container) (_ Task, err error) {
 	t := &task{engine: e, id: fmt.Sprintf("%s-%d", e.prefix, e.serial.Add(1))}
 	t.dir = keeper.Dir + "/boxes/" + t.id
+	if !Rootless() {
+		t.uid, t.gid = c.UID, c.GID
+	}
 	c.Memory = min(c.Memory, mostMemory())
 	defer func() {
 		if err != nil {
@@ -146,11 +152,24 @@ func (t *task) start(c Container) error {
 func (t *task) Conn() net.Conn { return t.conn }
 
 // Attach shows a file or a folder in the running container.
-func (t *task) Attach(a Attachment) error {
+func (t *task) Attach(a Attachment) (err error) {
+	isFile := a.Sub != ""
+	if a.Folder != nil {
+		// This process must not look into what it serves: killed meanwhile, it would wait for itself.
+		if a.Source, err = t.hold(a.Folder); err != nil {
+			return err
+		}
+	} else {
+		if !filepath.IsAbs(a.Source) {
+			a.Source = filepath.Join(filepath.Dir(t.engine.config.Guest), a.Source)
+		}
+		info, err := os.Stat(filepath.Join(t.engine.Path(a.Source), a.Sub))
+		isFile = err == nil && !info.IsDir()
+	}
 	// The container's root is read-only from inside, so the mount point is made
 	// from here. Where another mount covers it, the keeper makes it again.
 	point := t.engine.Path(t.dir + "/root" + a.Target)
-	if info, err := os.Stat(filepath.Join(t.engine.Path(a.Source), a.Sub)); err == nil && !info.IsDir() {
+	if isFile {
 		_ = writeFile(point, nil)
 	} else if !strings.HasPrefix(a.Target, "/usr/") {
 		_ = mkdirAll(point)
@@ -178,6 +197,7 @@ func (t *task) Stop() {
 			}
 		}
 	}
+	t.release()
 	go func() {
 		ctx, cancel := request()
 		defer cancel()

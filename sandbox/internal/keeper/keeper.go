@@ -24,6 +24,7 @@ type Op string
 const (
 	Overlay Op = "overlay" // mount Mask over Source at Target, with Upper and Work if set
 	Refresh Op = "refresh" // make the overlay at Target forget what it has looked up
+	Fuse    Op = "fuse"    // mount FUSE at Target; one byte, with its device if that worked, comes before the reply
 	Unmount Op = "unmount" // detach Target
 	Attach  Op = "attach"  // show Sub of Source at Target in the sandbox of process PID
 )

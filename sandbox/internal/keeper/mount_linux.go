@@ -17,6 +17,8 @@ func serve(r Request) error {
 		return overlay(r)
 	case Refresh:
 		return refresh(r)
+	case Fuse:
+		return fuse(r.Target)
 	case Unmount:
 		return unix.Unmount(r.Target, unix.MNT_DETACH)
 	case Attach:
@@ -46,6 +48,22 @@ func overlay(r Request) error {
 		options += ",upperdir=%s,workdir=%s,volatile"
 	}
 	return unix.Mount("overlay", r.Target, "overlay", unix.MS_NOSUID|unix.MS_NODEV, fmt.Sprintf(options, layers...))
+}
+
+// fuse hands the device to the process that will serve it. It must be opened
+// here, in the user namespace of the mount.
+func fuse(target string) error {
+	var rights []byte
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err == nil {
+		defer device.Close()
+		fd := int(device.Fd())
+		options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions,max_read=%d", fd, 128<<10)
+		if err = unix.Mount("belay", target, "fuse.belay", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOATIME, options); err == nil {
+			rights = unix.UnixRights(fd)
+		}
+	}
+	return errors.Join(err, unix.Sendmsg(3, []byte{0}, rights, nil, 0))
 }
 
 // refresh reconfigures an overlay with no change, which drops its cached names.

@@ -16,7 +16,7 @@ import (
 // closed every stream, and a thousand of them starve it for minutes. So they are
 // expired by the goroutine that notices the end, before they wake if possible.
 type link struct {
-	net.Conn
+	io.ReadWriteCloser
 	mu      sync.Mutex
 	ended   bool
 	reading map[net.Conn]bool
@@ -25,7 +25,7 @@ type link struct {
 var past = time.Unix(1, 0)
 
 func (l *link) Read(p []byte) (int, error) {
-	n, err := l.Conn.Read(p)
+	n, err := l.ReadWriteCloser.Read(p)
 	if err != nil {
 		l.end()
 	}
@@ -34,7 +34,7 @@ func (l *link) Read(p []byte) (int, error) {
 
 func (l *link) Close() error {
 	l.end()
-	return l.Conn.Close()
+	return l.ReadWriteCloser.Close()
 }
 
 func (l *link) end() {

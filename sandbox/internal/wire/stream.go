@@ -22,15 +22,28 @@ type Session struct {
 // NewSession starts the host's or the guest's end of a connection.
 func NewSession(conn net.Conn, host bool) (*Session, error) {
 	config := yamux.DefaultConfig()
-	config.LogOutput = io.Discard
 	config.EnableKeepAlive = false // an idle sandbox uses no CPU
-	config.StreamCloseTimeout = 0  // a stream may stay half closed for as long as a command runs
 	config.ConnectionWriteTimeout = time.Minute
+	return newSession(conn, host, config)
+}
+
+// NewLink is [NewSession] for a connection to an engine, which may be far away,
+// and may die without a word.
+func NewLink(conn io.ReadWriteCloser, host bool) (*Session, error) {
+	config := yamux.DefaultConfig()
+	config.KeepAliveInterval, config.ConnectionWriteTimeout = 10*time.Second, 30*time.Second
+	config.MaxStreamWindowSize = 1 << 20
+	return newSession(conn, host, config)
+}
+
+func newSession(conn io.ReadWriteCloser, host bool, config *yamux.Config) (*Session, error) {
+	config.LogOutput = io.Discard
+	config.StreamCloseTimeout = 0 // a stream may stay half closed for as long as a command runs
 	start := yamux.Server
 	if host {
 		start = yamux.Client
 	}
-	l := &link{Conn: conn, reading: map[net.Conn]bool{}}
+	l := &link{ReadWriteCloser: conn, reading: map[net.Conn]bool{}}
 	mux, err := start(l, config)
 	if err != nil {
 		return nil, err
@@ -61,7 +74,9 @@ func (s *Session) Accept() (*Stream, error) {
 	return s.stream(raw), nil
 }
 
-func (s *Session) stream(raw net.Conn) *Stream { return &Stream{Conn: linked{raw, s.link}} }
+func (s *Session) stream(raw net.Conn) *Stream {
+	return &Stream{Conn: linked{raw, s.link}, gone: make(chan struct{})}
+}
 
 // Streams counts the streams that either end still holds.
 func (s *Session) Streams() int { return s.mux.NumStreams() }
@@ -81,6 +96,7 @@ type Stream struct {
 	net.Conn
 	reading sync.Mutex
 	closed  atomic.Bool
+	gone    chan struct{} // closed once both ends have closed it
 }
 
 func (s *Stream) Read(p []byte) (int, error) {
@@ -111,8 +127,15 @@ func (s *Stream) Close() error {
 		_ = s.SetReadDeadline(time.Time{})
 		s.reading.Unlock()
 		_, _ = io.Copy(io.Discard, s.Conn)
+		close(s.gone)
 	}()
 	return nil
+}
+
+// Discard closes the stream, and returns when it no longer costs any memory.
+func (s *Stream) Discard() {
+	_ = s.Close()
+	<-s.gone
 }
 
 // HalfCloser is a connection whose writing half closes on its own.

@@ -136,13 +136,16 @@ type SSHOutput struct {
 }
 
 // Send writes one message.
-func Send(w io.Writer, message any) error {
+func Send(w io.Writer, message any) error { return SendUpTo(w, MaxRequest, message) }
+
+// SendUpTo writes one message of at most limit bytes.
+func SendUpTo(w io.Writer, limit int, message any) error {
 	body, err := json.Marshal(message)
 	if err != nil {
 		return err
 	}
-	if len(body) > MaxRequest {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(body), MaxRequest)
+	if len(body) > limit {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(body), limit)
 	}
 	_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...))
 	return err

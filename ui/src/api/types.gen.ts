@@ -71,6 +71,7 @@ export interface Access {
   path?: string[];
   env?: string[];
   home?: string;
+  engine?: string;
   project?: string;
   profile?: string;
   policy?: string;

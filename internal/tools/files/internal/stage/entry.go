@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/folder/nolink"
 )
 
@@ -66,7 +67,7 @@ func describe(dir *os.Root, name string) (Entry, error) {
 	info, err := dir.Lstat(name)
 	if missing(err) {
 		return Entry{}, nil
-	} else if err != nil {
+	} else if err != nil || layer.IsWhiteout(dir, info) {
 		return Entry{}, err
 	}
 	e := Entry{Type: Other, Mode: info.Mode().Perm(), Stamp: stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}}
@@ -79,8 +80,6 @@ func describe(dir *os.Root, name string) (Entry, error) {
 	case fs.ModeSymlink:
 		e.Type = Link
 		e.Target, _ = dir.Readlink(name) // fails only if it has just changed
-	case fs.ModeDevice | fs.ModeCharDevice:
-		return Entry{}, nil // a whiteout
 	}
 	return e, nil
 }

@@ -4,6 +4,7 @@ package stage
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/testing/sandboxtest"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/sandbox"
@@ -46,18 +48,25 @@ func sh(t *testing.T, dir, script string) {
 }
 
 // contents describes every path in a tree.
-func contents(root *os.Root) map[string]string {
-	defer root.Close()
+func contents(tree *layer.Tree) map[string]string {
 	all := map[string]string{}
-	_ = fs.WalkDir(root.FS(), ".", func(path string, d fs.DirEntry, _ error) error {
-		switch all[path] = "folder"; {
-		case d.Type() == fs.ModeSymlink:
-			all[path] = "-> " + must(root.Readlink(path))
-		case !d.IsDir():
-			all[path] = fmt.Sprint(must(d.Info()).Mode(), " ", string(must(root.ReadFile(path))))
+	var walk func(string)
+	walk = func(dir string) {
+		all[dir] = "folder"
+		for _, info := range must(tree.List(dir)) {
+			switch path := filepath.Join(dir, info.Name()); info.Mode().Type() {
+			case fs.ModeDir:
+				walk(path)
+			case fs.ModeSymlink:
+				all[path] = "-> " + must(tree.Readlink(path))
+			default:
+				f, _, _ := tree.Open(path)
+				all[path] = fmt.Sprint(info.Mode(), " ", string(must(io.ReadAll(f))))
+				_ = f.Close()
+			}
 		}
-		return nil
-	})
+	}
+	walk(".")
 	return all
 }
 
@@ -91,11 +100,11 @@ func (b *bench) run(script string) string {
 	return out
 }
 
-func (b *bench) real() map[string]string { return contents(must(os.OpenRoot(b.folder))) }
+func (b *bench) real() map[string]string { return contents(layer.Plain(b.folder)) }
 
 func (b *bench) staged() map[string]string {
 	check(b.t, b.view.Refresh(b.t.Context()))
-	return contents(must(b.view.Open(b.t.Context())))
+	return contents(must(b.view.Files(b.t.Context())))
 }
 
 func (b *bench) apply() error {
