@@ -106,6 +106,11 @@ func (e *exchange) forward(upgrade bool) (*http.Response, error) {
 	if err := e.decide(ctx); err != nil {
 		return nil, err
 	}
+	if e.issuer != nil { // the old token is spent, so the new one is kept even if the agent has gone
+		lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), lateAnswer)
+		unspool := release
+		ctx, release = lasting, func() { cancel(); unspool() }
+	}
 	to, err := e.prepare(ctx)
 	if err != nil {
 		return nil, e.settle(event.NotSent, err)

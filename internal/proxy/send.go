@@ -28,7 +28,11 @@ func (e *exchange) send(sender context.Context, to destination) (resp *http.Resp
 	// Once a write is on its way, only its answer can tell what became of it.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(sender))
 	var answered, connected atomic.Bool
-	stopRun := context.AfterFunc(e.traffic.ctx, cancel)
+	stopRun := context.AfterFunc(e.traffic.ctx, func() {
+		if e.issuer == nil || !connected.Load() {
+			cancel()
+		}
+	})
 	stopSender := context.AfterFunc(sender, func() {
 		if e.class.Read || answered.Load() || !connected.Load() {
 			cancel()

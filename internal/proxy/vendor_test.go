@@ -1,11 +1,13 @@
 package proxy_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -18,7 +20,7 @@ import (
 func TestAVendorsTokensStayInTheVault(t *testing.T) {
 	h := proxytest.New(t)
 	var mu sync.Mutex
-	issued := 0
+	issued, meanwhile := 0, func() {}
 	site := h.SecureSite(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -29,6 +31,7 @@ func TestAVendorsTokensStayInTheVault(t *testing.T) {
 			http.Error(w, "it works once", http.StatusBadRequest)
 		default:
 			issued++
+			meanwhile()
 			_, _ = fmt.Fprintf(w, `{"access_token":"marmot-access-%d","refresh_token":"marmot-refresh-%[1]d","expires_in":60}`, issued)
 		}
 	})
@@ -56,10 +59,26 @@ func TestAVendorsTokensStayInTheVault(t *testing.T) {
 			}
 		})
 	}
-	renewing.Wait()
 	b := wrapped()
+	for range 30 { // meanwhile the sign-in can be used
+		want(t, b.Do("POST", site.URL+"/v1/messages", "{}", "Authorization", access), 200, "")
+	}
+	renewing.Wait()
+
+	// One exits in the middle of its renewal.
+	leaving := wrapped()
+	ctx, exit := context.WithCancel(t.Context())
+	mu.Lock()
+	meanwhile = sync.OnceFunc(func() {
+		exit()
+		_ = leaving.Run.End(t.Context(), "host", gate.Ended) // if it fails, the test only shows less
+		time.Sleep(50 * time.Millisecond)                    // for a wrong proxy to hang up
+	})
+	mu.Unlock()
+	leaving.Start(ctx, "POST", site.URL+"/token", "grant_type=refresh_token&refresh_token="+refresh)()
+	want(t, b.Do("POST", site.URL+"/token", "grant_type=refresh_token&refresh_token="+refresh), 200, "")
 	echo := b.Do("POST", site.URL+"/v1/messages", "{}", "Authorization", access)
-	if sent := site.Last().Header.Get("Authorization"); sent != "Bearer marmot-access-4" || strings.Contains(first.Body+echo.Body+h.Events(), "marmot") {
+	if sent := site.Last().Header.Get("Authorization"); sent != "Bearer marmot-access-6" || strings.Contains(first.Body+echo.Body+h.Events(), "marmot") {
 		t.Fatalf("the vendor got %q, and the agent %q and %q", sent, first.Body, echo.Body)
 	}
 	if marks := b.Run.Info().Marks; len(marks) > 0 {

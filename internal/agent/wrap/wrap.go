@@ -111,7 +111,9 @@ func (s *Service) converse(r *run.Run, spec Spec) (env []string) {
 	if p := spec.Preset; p != nil {
 		vendor = p.vendor()
 		sites, _ := vendor.Sites() // a bad route matches nothing
-		vendor.Account, env = s.Secrets.Account(r.Gate, p.Name, append(sites, spec.ModelHosts...), spec.Keys)
+		account, keys := s.Secrets.Account(r.Gate, p.Name, append(sites, spec.ModelHosts...), spec.Keys)
+		vendor.Account, env = account, keys
+		r.OnEnd(account.Settle)
 	}
 	s.Proxy.UseVendor(r.Gate, tool.AgentSurface, vendor, spec.ModelHosts...)
 	return env

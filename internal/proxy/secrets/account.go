@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/request"
@@ -150,6 +151,14 @@ func (a *Account) takeTurn(ctx context.Context) error {
 	}
 	context.AfterFunc(ctx, func() { <-turn })
 	return nil
+}
+
+// Settle waits a moment for a renewal that is under way, so that a host which
+// is quitting does not lose its tokens.
+func (a *Account) Settle() {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	_ = a.takeTurn(ctx) // past that, the person signs in again
 }
 
 // Keep implements [proxy.Account].

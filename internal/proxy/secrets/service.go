@@ -108,8 +108,11 @@ func (s *Service) Set(ctx context.Context, person, name string, spec Spec, value
 	s.editing.Lock()
 	defer s.editing.Unlock()
 	// The old reference ends first, so that the new value never goes to the old sites.
+	// One that only the host uses has none, and stays: a sign-in is in use while it is renewed.
 	old := s.byKey(secret.key())
-	s.keep(secret.key(), nil)
+	if old == nil || !old.ForHost || !secret.ForHost {
+		s.keep(secret.key(), nil)
+	}
 	if len(secret.Command) == 0 {
 		err = s.config.Vault.Set(ctx, secret.key(), value)
 	} else if old != nil && len(old.Command) == 0 {
