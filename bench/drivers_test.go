@@ -1,15 +1,15 @@
 package bench
 
 import (
+	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/belay-host/belay/internal/testing/testapp"
 )
 
 // driver is one tool. Each method returns what the tool showed the agent. An
@@ -19,9 +19,8 @@ type driver interface {
 	look(name string) string // for an element that the agent has not been shown
 	ref(line string) string  // the ref on a line of a snapshot, or ""
 	click(ref, expect string) string
-	fill(ref, text string) string
-	upload(ref, path, expect string) string
-	returned() int
+	do(steps []step) string // in as few calls as the tool allows
+	used() meter
 	toolList() int
 	memory() float64
 	close()
@@ -68,15 +67,55 @@ func (b belay) click(ref, expect string) string {
 	return b.worked("click", expecting(args{"target": ref}, expect))
 }
 
-func (b belay) fill(ref, text string) string {
-	if text == testapp.Password {
-		return b.worked("type", args{"target": ref, "secret": "gitea"})
+func (b belay) do(steps []step) string {
+	var calls []args
+	for _, s := range steps {
+		call := map[string]args{
+			"open":   {"tool": "open", "target": s.text},
+			"fill":   {"tool": "type", "target": s.ref, "text": s.text},
+			"click":  {"tool": "click", "target": s.ref},
+			"upload": {"tool": "upload", "target": s.ref, "paths": []string{s.text}},
+		}[s.verb]
+		if s.secret != "" {
+			call = args{"tool": "type", "target": s.ref, "secret": s.secret}
+		}
+		calls = append(calls, expecting(call, s.expect))
 	}
-	return b.worked("type", args{"target": ref, "text": text})
+	if len(calls) > 1 {
+		return b.worked("batch", args{"steps": calls})
+	}
+	name, _ := calls[0]["tool"].(string)
+	delete(calls[0], "tool")
+	return b.worked(name, calls[0])
 }
 
-func (b belay) upload(ref, path, expect string) string {
-	return b.worked("upload", expecting(args{"target": ref, "paths": []string{path}}, expect))
+// formFiller is a tool that takes one action a call, but a whole form as one.
+type formFiller interface {
+	driver
+	fill(fields []step) string
+	upload(ref, path, expect string) string
+}
+
+func oneByOne(d formFiller, steps []step) (shown string) {
+	var fields []step
+	for _, s := range steps {
+		if s.verb == "fill" {
+			fields = append(fields, s)
+			continue
+		}
+		if fields != nil {
+			d.fill(fields)
+		}
+		switch fields = nil; s.verb {
+		case "open":
+			shown = d.open(s.text)
+		case "click":
+			shown = d.click(s.ref, s.expect)
+		case "upload":
+			shown = d.upload(s.ref, s.text, s.expect)
+		}
+	}
+	return shown
 }
 
 type playwright struct{ *mcpClient }
@@ -107,8 +146,14 @@ func (p playwright) click(ref, expect string) string {
 	return p.see(p.tool("browser_click", args{"target": ref}), expect)
 }
 
-func (p playwright) fill(ref, text string) string {
-	return p.tool("browser_type", args{"target": ref, "text": text})
+func (p playwright) do(steps []step) string { return oneByOne(p, steps) }
+
+func (p playwright) fill(fields []step) string {
+	var form []args
+	for _, f := range fields {
+		form = append(form, args{"target": f.ref, "name": f.name, "type": "textbox", "value": f.text})
+	}
+	return p.tool("browser_fill_form", args{"fields": form})
 }
 
 func (p playwright) upload(ref, path, expect string) string {
@@ -141,8 +186,14 @@ func (d devtools) open(url string) string {
 }
 
 func (d devtools) click(ref, expect string) string { return d.act("click", args{"uid": ref}, expect) }
-func (d devtools) fill(ref, text string) string {
-	return d.act("fill", args{"uid": ref, "value": text}, "")
+func (d devtools) do(steps []step) string          { return oneByOne(d, steps) }
+
+func (d devtools) fill(fields []step) string {
+	var form []args
+	for _, f := range fields {
+		form = append(form, args{"uid": f.ref, "value": f.text})
+	}
+	return d.act("fill_form", args{"elements": form}, "")
 }
 
 func (d devtools) upload(ref, path, expect string) string {
@@ -169,10 +220,12 @@ func (a *agentBrowser) command(words ...string) *exec.Cmd {
 	return cmd
 }
 
-func (a *agentBrowser) run(words ...string) string {
-	out, err := a.command(words...).CombinedOutput()
+func (a *agentBrowser) run(words ...string) string { return a.output(a.command(words...)) }
+
+func (a *agentBrowser) output(cmd *exec.Cmd) string {
+	out, err := cmd.CombinedOutput()
 	if err != nil {
-		fail("agent-browser %v: %w: %.600s", words, err, out)
+		fail("%v: %w: %.600s", cmd.Args, err, out)
 	}
 	return a.count(string(out))
 }
@@ -196,11 +249,26 @@ func (a *agentBrowser) open(url string) string {
 func (a *agentBrowser) click(ref, expect string) string {
 	return a.see(a.run("click", "@"+ref), expect)
 }
-func (a *agentBrowser) fill(ref, text string) string { return a.run("fill", "@"+ref, text) }
 
-// upload needs the file input itself, which no snapshot shows when it is hidden.
-func (a *agentBrowser) upload(_, path, expect string) string {
-	return a.see(a.run("upload", "input[type=file]", path), expect)
+func (a *agentBrowser) do(steps []step) string {
+	var commands [][]string
+	for _, s := range steps {
+		commands = append(commands, map[string][]string{
+			"open": {"open", s.text}, "fill": {"fill", "@" + s.ref, s.text}, "click": {"click", "@" + s.ref},
+			"upload": {"upload", "input[type=file]", s.text}, // no snapshot shows an input that is hidden
+		}[s.verb])
+		if s.expect != "" {
+			commands = append(commands, []string{"wait", "--text", s.expect})
+		}
+		if s.thenLook {
+			commands = append(commands, []string{"snapshot", "-i"})
+		}
+	}
+	list, err := json.Marshal(commands)
+	check(err)
+	batch := a.command("batch", "--bail")
+	batch.Stdin = bytes.NewReader(list)
+	return a.output(batch)
 }
 
 func (a *agentBrowser) toolList() int {

@@ -3,12 +3,9 @@ package bench
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +22,8 @@ const (
 	// think lets one tool's background work end before the next is timed, as a
 	// model's thinking would.
 	think = 300 * time.Millisecond
+	// settle is for a browser, which goes on starting after its first page.
+	settle = 2 * time.Second
 )
 
 // world is the apps, and the way to start each tool.
@@ -32,8 +31,10 @@ type world struct {
 	results
 	b          *testing.B
 	host       *testenv.Host
+	connected  *testenv.Host // it has the connector, and none of the marks that browsing leaves
 	site       *testenv.Site
 	forge      *testapp.Forge
+	blog       *testapp.Site
 	chromium   string
 	attachment string
 	start      map[string]func() driver
@@ -44,20 +45,36 @@ type world struct {
 func since(t time.Time) float64 { return float64(time.Since(t).Microseconds()) / 1000 }
 
 // BenchmarkPeers prints the tables of docs/performance.md. While tuning, narrow it
-// with BENCH_ROUNDS, and the patterns BENCH_TOOLS and BENCH_WORK.
+// with BENCH_ROUNDS, and the patterns BENCH_TOOLS and BENCH_WORK. BENCH_SLOW_ROUNDS
+// gives the two slow peers fewer rounds, and BENCH_SHOW prints what the agent reads.
 func BenchmarkPeers(b *testing.B) {
 	w := newWorld(b)
-	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("BENCH_ROUNDS"), "10"))
-	if err != nil {
-		b.Fatal(err)
-	}
+	rounds := setting("BENCH_ROUNDS", 10)
 	for round := range rounds {
 		for i := range w.tools {
-			w.round(w.tools[(i+round)%len(w.tools)])
+			if tool := w.tools[(i+round)%len(w.tools)]; tool != playwrightName && tool != devtoolsName || round < setting("BENCH_SLOW_ROUNDS", rounds) {
+				w.round(tool)
+			}
 		}
 	}
 	gateAndLedger(b, clickEvents(w.host, w.site), func(ms float64) { w.add(overheadsRow, belayName, ms) })
 	w.print(os.Stdout)
+}
+
+func setting(name string, usual int) int {
+	n, err := strconv.Atoi(cmp.Or(os.Getenv(name), strconv.Itoa(usual)))
+	check(err)
+	return n
+}
+
+func (w *world) wants(rows ...string) bool { return slices.ContainsFunc(rows, w.only.MatchString) }
+
+// ordinary returns the pages to open.
+func (w *world) ordinary() []string {
+	if !w.wants(openRow) {
+		return nil
+	}
+	return []string{"/" + w.forge.Repo + "/issues/1", "/explore/repos", "/" + w.forge.Repo}
 }
 
 // measure times work, unless it is left out. A failure is counted, not timed.
@@ -87,14 +104,16 @@ func (w *world) round(tool string) {
 		switch tool {
 		case cdpName:
 			w.floor()
+			w.floorOfTasks()
 		case belayName:
 			defer w.host.Belay("quit")
 			w.pages(tool)
-			w.warm()
-			w.gitea(tool)
+			w.tasks(tool)
+			w.host.Belay("quit")
+			w.connector()
 		default:
 			w.pages(tool)
-			w.gitea(tool)
+			w.tasks(tool)
 		}
 	})
 	if err != nil {
@@ -109,6 +128,9 @@ func shows(snapshot, text string) {
 }
 
 func (w *world) pages(tool string) {
+	if !w.wants(pageRows...) {
+		return
+	}
 	time.Sleep(think)
 	started := time.Now()
 	d := w.start[tool]()
@@ -117,9 +139,9 @@ func (w *world) pages(tool string) {
 	shows(small, "Count")
 	w.add(coldRow, tool, since(started))
 	w.add(listRow, tool, float64(d.toolList())/1000)
-	time.Sleep(3 * time.Second) // a browser goes on starting after its first page
+	time.Sleep(settle)
 	w.clicks(clickRow, tool, &agent{driver: d, shown: small})
-	for _, path := range []string{"/" + w.forge.Repo + "/issues/1", "/explore/repos", "/" + w.forge.Repo} {
+	for _, path := range w.ordinary() {
 		d.open(w.forge.URL + path) // fills the cache
 		d.open(w.site.URL + "/small")
 		w.measure(openRow, tool, func() { shows(d.open(w.forge.URL+path), "Explore") })
@@ -132,6 +154,9 @@ func (w *world) pages(tool string) {
 		w.clicks(largeClick, tool, &agent{driver: d, shown: large})
 		w.clicks(hugeClick, tool, &agent{driver: d, shown: d.open(w.site.URL + "/library/huge.html")})
 	}
+	if tool == belayName {
+		w.tables(tool, func(url string) { shows(d.open(url), "Count") })
+	}
 }
 
 func (w *world) clicks(row, tool string, a *agent) {
@@ -141,56 +166,109 @@ func (w *world) clicks(row, tool string, a *agent) {
 	}
 }
 
-// warm times a new run on a host that is up and has been idle for a moment.
-func (w *world) warm() {
-	time.Sleep(4 * time.Second)
-	var d driver
-	w.measure(warmRow, belayName, func() {
-		d = w.start[belayName]()
-		shows(d.open(w.site.URL+"/small"), "Count")
-	})
-	if d != nil {
-		d.close()
+// tables times how long a long table takes to open.
+func (w *world) tables(tool string, open func(url string)) {
+	for _, row := range []string{tableRow, longTableRow} {
+		if w.wants(row) {
+			open(w.site.URL + "/small")
+			w.measure(row, tool, func() { open(w.site.URL + map[string]string{tableRow: "/table", longTableRow: "/long-table"}[row]) })
+		}
 	}
 }
 
-// gitea times the task in a browser that has started, with an empty cache.
-func (w *world) gitea(tool string) {
-	if !w.only.MatchString(giteaRow) {
+// each gives the tasks that are wanted, with their rows and their checks.
+func (w *world) each(do func(rows taskRows, t task, done func())) {
+	if w.wants(giteaRows.time) {
+		t, done := fileIssue(w.forge, w.attachment)
+		do(giteaRows, t, done)
+	}
+	if w.wants(blogRows.time) {
+		t, done := arrangeBlog(w.blog)
+		do(blogRows, t, done)
+	}
+}
+
+// tasks times each task in a browser that has started, and has not seen its site.
+// For Belay that start is a new run's, on a host that has been idle for a moment.
+func (w *world) tasks(tool string) {
+	if !w.wants(giteaRows.time, blogRows.time, warmRow) {
 		return
 	}
+	if tool == belayName {
+		time.Sleep(3 * time.Second)
+	}
+	started := time.Now()
 	d := w.start[tool]()
 	defer d.close()
-	d.open(w.site.URL + "/small")
-	time.Sleep(3 * time.Second)
-	before, started := d.returned(), time.Now()
+	if shows(d.open(w.site.URL+"/small"), "Count"); tool == belayName && w.wants(pageRows...) {
+		w.add(warmRow, tool, since(started))
+	}
+	time.Sleep(settle)
+	w.each(func(rows taskRows, t task, done func()) {
+		w.task(rows, tool, d.used, func() func() { t.through(d); return done })
+	})
+}
+
+// task measures work, which returns its check.
+func (w *world) task(rows taskRows, tool string, used func() meter, work func() (done func())) {
+	time.Sleep(think)
+	before, started := used(), time.Now()
 	var took float64
 	if err := try(func() {
-		title := fileIssue(d, w.forge, w.attachment)
+		done := work()
 		took = since(started)
-		checkIssue(w.forge, title)
+		done()
 	}); err != nil {
-		w.failure(giteaRow, tool, err)
+		w.failure(rows.time, tool, err)
 		return
 	}
-	w.add(giteaRow, tool, took)
-	w.add(giteaBytes, tool, float64(d.returned()-before)/1000)
+	if w.add(rows.time, tool, took); tool != cdpName {
+		w.add(rows.bytes, tool, float64(used().bytes-before.bytes)/1000)
+		w.add(rows.calls, tool, float64(used().calls-before.calls))
+	}
+}
+
+func (w *world) connector() {
+	if w.wants(connectorRows.time) {
+		defer w.connected.Belay("quit")
+		b := belay{mcpClient: startMCP(w.connected.Command(w.b.Context(), "mcp", "--wait", "0s", "--site", w.forge.Host, "--secret", "gitea",
+			"--allow", "POST "+w.forge.Host+"/*", "--allow", "PATCH "+w.forge.Host+"/*"))}
+		defer b.close()
+		time.Sleep(settle)
+		w.task(connectorRows, belayName, b.used, func() func() { return fileIssueByConnector(b, w.forge) })
+	}
+}
+
+func (w *world) floorOfTasks() {
+	if !w.wants(giteaRows.time, blogRows.time) {
+		return
+	}
+	c := startCDP(w.chromium, w.host.Dir)
+	defer c.close()
+	c.load(w.site.URL + "/small")
+	time.Sleep(settle)
+	w.each(func(rows taskRows, t task, done func()) {
+		w.task(rows, cdpName, new(meter).used, func() func() { c.play(t); return done })
+	})
 }
 
 func (w *world) floor() {
+	if !w.wants(pageRows...) {
+		return
+	}
 	started := time.Now()
 	c := startCDP(w.chromium, w.host.Dir)
 	defer c.close()
 	shows(c.open(w.site.URL+"/small"), "Count")
 	w.add(coldRow, cdpName, since(started))
-	time.Sleep(3 * time.Second)
+	time.Sleep(settle)
 	clicks := func(row string) {
 		for n := range 5 {
 			w.measure(row, cdpName, func() { c.click(fmt.Sprintf("Count is %d.", n+1)) })
 		}
 	}
 	clicks(clickRow)
-	for _, path := range []string{"/" + w.forge.Repo + "/issues/1", "/explore/repos", "/" + w.forge.Repo} {
+	for _, path := range w.ordinary() {
 		c.open(w.forge.URL + path)
 		c.open(w.site.URL + "/small")
 		w.measure(openRow, cdpName, func() { shows(c.open(w.forge.URL+path), "Explore") })
@@ -201,88 +279,5 @@ func (w *world) floor() {
 		c.load(w.site.URL + "/library/huge.html")
 		clicks(hugeClick)
 	}
-}
-
-func newWorld(b *testing.B) *world {
-	w := &world{
-		results: results{samples: map[cell][]float64{}, failed: map[cell]int{}},
-		b:       b, host: testenv.NewHost(b), site: pages(b), forge: testapp.Gitea(b), only: regexp.MustCompile(os.Getenv("BENCH_WORK")),
-	}
-	w.forge.API(http.MethodPost, "/repos/"+w.forge.Repo+"/issues", args{"title": "An ordinary page", "body": "With a paragraph."}, nil)
-	files := w.host.Folder("files", map[string]string{"report.txt": "12 m: sheath worn\n"})
-	w.attachment, w.chromium = filepath.Join(files, "report.txt"), peerChromium(w.host.Dir)
-	w.host.Env = append(w.host.Env, testapp.Keyring(b).Env)
-	w.host.Pipe(testapp.Password, "secret", "set", "gitea", "--site", w.forge.Host)
-	w.host.Belay("quit")
-
-	node := func(pkg, bin string, flags ...string) *mcpClient {
-		cmd := exec.Command(newNode(), append([]string{filepath.Join(pkg, "node_modules/.bin", bin)}, flags...)...)
-		cmd.Dir, cmd.Env = files, append(os.Environ(), "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1", "HOME="+w.host.Dir)
-		return startMCP(cmd)
-	}
-	pw, cdt := testapp.NPM(b, "@playwright/mcp@0.0.86"), testapp.NPM(b, "chrome-devtools-mcp@1.13.0")
-	native := filepath.Join(testapp.NPM(b, "agent-browser@0.41.2"), "node_modules/agent-browser/bin",
-		"agent-browser-linux-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
-	check(os.Chmod(native, 0o755))
-	w.start = map[string]func() driver{
-		belayName: func() driver {
-			return belay{host: w.host.PID, mcpClient: startMCP(w.host.Command(b.Context(), "mcp", "--wait", "0s",
-				"--site", w.site.Host, "--site", w.forge.Host, "--secret", "gitea", "--read", files,
-				"--allow", "POST "+w.forge.Host+"/*", "--allow", "upload "+w.forge.Host))}
-		},
-		playwrightName: func() driver {
-			return playwright{node(pw, "playwright-mcp", "--headless", "--isolated", "--executable-path", w.chromium)}
-		},
-		devtoolsName: func() driver {
-			return devtools{node(cdt, "chrome-devtools-mcp", "--headless", "--isolated", "--executable-path", w.chromium,
-				"--no-usage-statistics", "--no-performance-crux")}
-		},
-		agentName: func() driver { return startAgentBrowser(native, w.chromium, w.host.Dir) },
-	}
-	for _, tool := range columns {
-		if regexp.MustCompile(os.Getenv("BENCH_TOOLS")).MatchString(tool) {
-			w.tools = append(w.tools, tool)
-		}
-	}
-	return w
-}
-
-// newNode returns the Node that `make bench` installs where the system's is too old.
-func newNode() string {
-	if node, err := exec.LookPath(filepath.Join(os.Getenv("BELAY_TOOLS"), "bin/node")); err == nil {
-		return node
-	}
-	return "node"
-}
-
-// peerChromium writes a wrapper around the binary that Belay runs, which keeps
-// the peers' browsers on loopback.
-func peerChromium(dir string) string {
-	flags := `--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --disable-background-networking --disable-component-update`
-	if os.Geteuid() == 0 {
-		flags += " --no-sandbox"
-	}
-	path := filepath.Join(dir, "chromium")
-	check(os.WriteFile(path, []byte("#!/bin/sh\nexec /usr/lib/chromium/chromium "+flags+` "$@"`+"\n"), 0o755))
-	return path
-}
-
-// pages serves a counter on a small page, on Python's stdtypes.html, and on ten of it.
-func pages(b *testing.B) *testenv.Site {
-	docs, err := os.ReadFile(pythonDocs + "/library/stdtypes.html")
-	check(err)
-	head, body, _ := strings.Cut(string(docs), "<body>")
-	body, _, _ = strings.Cut(body, "</body>")
-	large := func(times int) func(http.ResponseWriter, *http.Request) {
-		return func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, head, "<body>", counter, strings.Repeat(body, times))
-		}
-	}
-	site := testenv.NewSite(b, testenv.Pages{"/small": counter, "/library/large.html": large(1), "/library/huge.html": large(10)})
-	static, err := os.ReadDir(pythonDocs + "/_static")
-	check(err)
-	for _, file := range static {
-		site.Set("/_static/"+file.Name(), http.FileServer(http.Dir(pythonDocs)))
-	}
-	return site
+	w.tables(cdpName, c.load)
 }

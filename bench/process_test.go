@@ -77,10 +77,14 @@ func (c *rpc) receive(wanted func(message) bool) message {
 	}
 }
 
-func (c *rpc) call(method string, params args, into any) json.RawMessage {
+func (c *rpc) ask(method string, params args) message {
 	c.id++
 	c.send(args{"id": c.id, "method": method, "params": params})
-	m := c.receive(func(m message) bool { return m.ID == c.id && m.Method == "" })
+	return c.receive(func(m message) bool { return m.ID == c.id && m.Method == "" })
+}
+
+func (c *rpc) call(method string, params args, into any) json.RawMessage {
+	m := c.ask(method, params)
 	if m.Error != nil {
 		fail("%s: %s", method, m.Error)
 	}
@@ -97,15 +101,18 @@ func (c *rpc) close() {
 	_ = c.cmd.Wait()
 }
 
-// meter counts the bytes that a tool has returned to the agent.
-type meter struct{ total int }
+// meter counts the agent's calls, and the bytes that a tool has returned to it.
+type meter struct{ calls, bytes int }
 
 func (m *meter) count(text string) string {
-	m.total += len(text)
+	m.calls, m.bytes = m.calls+1, m.bytes+len(text)
+	if os.Getenv("BENCH_SHOW") != "" {
+		fmt.Printf("--- %s, %d bytes\n%.6000s", time.Now().Format("05.000"), len(text), text)
+	}
 	return text
 }
 
-func (m *meter) returned() int { return m.total }
+func (m *meter) used() meter { return *m }
 
 type mcpClient struct {
 	rpc

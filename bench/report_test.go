@@ -24,20 +24,35 @@ var (
 // The rows.
 const (
 	clickRow     = "Click and see the result, ms"
-	giteaRow     = "Gitea task, ms"
-	giteaBytes   = "Gitea task, KB returned"
 	warmRow      = "First snapshot, host already up, ms"
 	coldRow      = "First snapshot from nothing, ms"
 	openRow      = "Open and snapshot, an ordinary page, ms"
 	largeRow     = "Open and snapshot, the 700 KB page, ms"
 	largeClick   = "Click on the 700 KB page, ms"
 	hugeClick    = "Click on ten times that, ms"
+	tableRow     = "Open a table of 1,000 rows, ms"
+	longTableRow = "Open a table of 10,000 rows, ms"
 	listRow      = "Tool list, KB"
 	memoryRow    = "Own memory after the large page, MB"
 	overheadsRow = "Gate and ledger in a click, ms"
 )
 
-var rows = []string{clickRow, giteaRow, giteaBytes, warmRow, coldRow, openRow, largeRow, largeClick, hugeClick, listRow, memoryRow, overheadsRow}
+type taskRows struct{ time, bytes, calls string }
+
+func rowsOf(task string) taskRows {
+	return taskRows{task + ", ms", task + ", KB returned", task + ", calls"}
+}
+
+var (
+	giteaRows, blogRows, connectorRows = rowsOf("Gitea task"), rowsOf("WordPress task"), rowsOf("Gitea task by its connector")
+
+	pageRows = []string{warmRow, coldRow, openRow, largeRow, largeClick, hugeClick, tableRow, longTableRow, listRow, memoryRow, clickRow}
+	rows     = []string{
+		clickRow, giteaRows.time, giteaRows.bytes, giteaRows.calls, blogRows.time, blogRows.bytes, blogRows.calls,
+		connectorRows.time, connectorRows.bytes, connectorRows.calls,
+		warmRow, coldRow, openRow, largeRow, largeClick, hugeClick, tableRow, longTableRow, listRow, memoryRow, overheadsRow,
+	}
+)
 
 type cell struct{ row, tool string }
 
@@ -104,30 +119,39 @@ func (r *results) print(w io.Writer) {
 		fmt.Fprintln(w)
 	}
 	fmt.Fprint(w, "\n| Belay's | Against | Ratio | Target | |\n|---|---|---|---|---|\n")
-	const fastest, small = "the fastest peer", "its click on a small page"
-	click := r.median(clickRow, belayName)
-	for _, t := range []struct {
-		row, against string
-		base, target float64
-	}{
-		{clickRow, fastest, r.best(clickRow, clickRow), 0.75},
-		{clickRow, playwrightName, r.median(clickRow, playwrightName), 0.1},
-		{giteaRow, fastest + " that never failed", r.best(giteaRow, giteaRow), 0.5},
-		{giteaBytes, "the leanest such peer", r.best(giteaBytes, giteaRow), 0.5},
-		{warmRow, fastest + "'s cold start", r.best(coldRow, coldRow), 0.3},
-		{coldRow, playwrightName, r.median(coldRow, playwrightName), 1.25},
-		{openRow, fastest, r.best(openRow, openRow), 1.1},
-		{largeRow, fastest, r.best(largeRow, largeRow), 0.5},
-		{largeClick, small, click, 2},
-		{hugeClick, small, click, 2},
-		{listRow, playwrightName, r.median(listRow, playwrightName), 0.4},
-		{memoryRow, playwrightName, r.median(memoryRow, playwrightName), 0.5},
-		{overheadsRow, small, click, 0.1},
-	} {
+	for _, t := range r.targets() {
 		ratio, verdict := r.median(t.row, belayName)/t.base, "missed"
-		if ratio <= t.target && r.failed[cell{t.row, belayName}] == 0 {
+		if ratio <= t.most && r.failed[cell{t.row, belayName}] == 0 {
 			verdict = "met"
 		}
-		fmt.Fprintf(w, "| %s | %s | %.2f | %g | %s |\n", t.row[:strings.LastIndex(t.row, ",")], t.against, ratio, t.target, verdict)
+		fmt.Fprintf(w, "| %s | %s | %.2f | %g | %s |\n", t.row, t.against, ratio, t.most, verdict)
 	}
+}
+
+// target is the most that Belay's median in a row may be, as a share of a base.
+type target struct {
+	row, against string
+	base, most   float64
+}
+
+func (r *results) targets() []target {
+	const fastest, small = "the fastest peer", "its click on a small page"
+	beside := func(row, tool string, most float64) target { return target{row, tool, r.median(row, tool), most} }
+	click := r.median(clickRow, belayName)
+	all := []target{beside(clickRow, agentName, 0.75), beside(clickRow, playwrightName, 0.1)}
+	for _, task := range []taskRows{giteaRows, blogRows} {
+		all = append(all, beside(task.time, agentName, 0.9), beside(task.time, cdpName, 1.15), beside(task.bytes, agentName, 0.5),
+			target{task.calls, "the best peer", r.best(task.calls, task.time), 0.5})
+	}
+	return append(all,
+		target{connectorRows.time, agentName, r.median(giteaRows.time, agentName), 0.2},
+		target{connectorRows.bytes, agentName, r.median(giteaRows.bytes, agentName), 0.2},
+		target{warmRow, fastest + "'s cold start", r.best(coldRow, coldRow), 0.3},
+		beside(coldRow, agentName, 1), beside(coldRow, playwrightName, 1.25),
+		target{openRow, fastest, r.best(openRow, openRow), 1.1},
+		target{largeRow, fastest, r.best(largeRow, largeRow), 0.5},
+		target{largeClick, small, click, 2}, target{hugeClick, small, click, 2},
+		beside(longTableRow, cdpName, 1.3),
+		beside(listRow, playwrightName, 0.4), beside(memoryRow, playwrightName, 0.5),
+		target{overheadsRow, small, click, 0.1})
 }

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -123,4 +124,14 @@ func (s *Site) Expect(values ...string) {
 	if got := s.Seen(); !slices.Equal(got, slices.Sorted(slices.Values(values))) {
 		s.t.Fatalf("the page saw %q, want %q", got, values)
 	}
+}
+
+// Table returns a table of orders, with a link in each row.
+func Table(rows int) string {
+	var b strings.Builder
+	b.WriteString("<table><tr><th>Order<th>Goods<th>Town<th>Price<th>State")
+	for i := 1; i <= rows; i++ {
+		fmt.Fprintf(&b, `<tr><td><a href="/orders/%d">Lot %[1]d</a><td>Rope, %d m<td>Town %d<td>%d.50<td>sent`, i, 30+i%50, i%97, i%400)
+	}
+	return b.String() + "</table>"
 }
