@@ -14,6 +14,7 @@ import (
 	"github.com/belay-host/belay/browser/internal/devtools"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/screen"
+	"github.com/belay-host/belay/tool"
 )
 
 const (
@@ -30,9 +31,8 @@ type downloads struct {
 }
 
 type download struct {
-	name     string
-	act      *action // the one that waits for it, if any
-	fetching bool    // it is complete, and on its way out of the sandbox
+	name string
+	act  *action // the one that waits for it, if any
 }
 
 func (ds *downloads) onEvent(method string, params jsonv2.Value) {
@@ -57,7 +57,7 @@ func (ds *downloads) onEvent(method string, params jsonv2.Value) {
 	case "Browser.downloadProgress":
 		on(params, func(e *cdpbrowser.EventDownloadProgress) {
 			switch d := ds.byID[e.GUID]; {
-			case d == nil || d.fetching:
+			case d == nil:
 			case max(e.TotalBytes, e.ReceivedBytes) > maxDownload:
 				cancel(e.GUID)
 				delete(ds.byID, e.GUID)
@@ -66,8 +66,7 @@ func (ds *downloads) onEvent(method string, params jsonv2.Value) {
 				delete(ds.byID, e.GUID)
 				ds.failed(d.name, "it broke off")
 			case e.State == "completed":
-				d.fetching = true
-				go ds.fetch(e.GUID, d.name)
+				ds.offer(e.GUID, d.name)
 			}
 		})
 	}
@@ -89,20 +88,27 @@ func (ds *downloads) failed(name, why string) {
 	ds.tabs.notify(screen.Notice{Kind: "download_failed", Failure: true, Text: fmt.Sprintf("the download of %s failed: %s.", ds.tabs.quoted(name), why)})
 }
 
-// fetch brings a download out of the sandbox.
-func (ds *downloads) fetch(guid, name string) {
-	var data []byte
-	file, err := ds.box.OpenFile(context.Background(), path.Join(downloadDir, path.Base(guid)))
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(file, maxDownload))
-		_ = file.Close() // it was only read
-	}
-	ds.tabs.update(func() {
-		delete(ds.byID, guid)
+// offer gives notice of a download that is complete. The caller holds the monitor.
+func (ds *downloads) offer(guid, name string) {
+	delete(ds.byID, guid)
+	place := path.Join(downloadDir, path.Base(guid))
+	open := func(ctx context.Context) (io.ReadCloser, error) {
+		file, err := ds.box.OpenFile(ctx, place)
 		if err != nil {
-			ds.failed(name, "it could not be read")
-			return
+			return nil, tool.Fail("download_failed", "the download of %.200q could not be read.", name)
 		}
-		ds.tabs.notify(screen.Notice{Kind: "download", Effect: true, Text: "downloaded " + ds.tabs.quoted(name), File: &screen.File{Name: name, Data: data}})
-	})
+		return leaving{io.LimitReader(file, maxDownload), func() error {
+			go ds.box.Exec(context.WithoutCancel(ctx), sandbox.Command{Argv: []string{"rm", "-f", place}}) //nolint:errcheck // or it goes with the sandbox
+			return file.Close()
+		}}, nil
+	}
+	ds.tabs.notify(screen.Notice{Kind: "download", Effect: true, Text: "downloaded " + ds.tabs.quoted(name), File: &screen.Download{Name: name, Open: open}})
 }
+
+// leaving is a download on its way out of the sandbox, whose memory it takes up.
+type leaving struct {
+	io.Reader
+	close func() error
+}
+
+func (l leaving) Close() error { return l.close() }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -58,8 +59,8 @@ var (
 
 // race waits for done, unless interrupt holds of the guarded state first.
 func (m *monitor) race(ctx context.Context, done <-chan struct{}, patience time.Duration, interrupt func() bool) error {
-	timer := time.NewTimer(patience)
-	defer timer.Stop()
+	overdue := make(chan struct{})
+	defer awake.AfterFunc(patience, func() { close(overdue) })()
 	for {
 		m.Lock()
 		dead, stop, wake := m.dead, interrupt(), m.wake
@@ -79,7 +80,7 @@ func (m *monitor) race(ctx context.Context, done <-chan struct{}, patience time.
 		case <-done:
 			return nil
 		case <-wake:
-		case <-timer.C:
+		case <-overdue:
 			return errOverdue
 		case <-ctx.Done():
 			return ctx.Err()

@@ -28,19 +28,19 @@ func (ds *downloads) printing() {
 	if ds.byID[id] != nil { // each frame of the page says so
 		return
 	}
-	ds.byID[id] = &download{name: "the printed page", act: ds.tabs.act, fetching: true}
+	ds.byID[id] = &download{name: "the printed page", act: ds.tabs.act}
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), printPatience)
 		defer cancel()
 		var name []byte
 		process, err := ds.box.Exec(ctx, sandbox.Command{Argv: []string{"sh", "-c", collect, "sh", printDir, downloadDir + "/" + id}})
 		if err == nil {
-			name, _ = io.ReadAll(io.LimitReader(process.Stdout, 255)) // with none, fetch finds no file
+			name, _ = io.ReadAll(io.LimitReader(process.Stdout, 255)) // with none, there is no file to read either
 		}
 		ds.tabs.update(func() {
 			ds.prints++
 			ds.tabs.notify(screen.Notice{Kind: "info", Text: "The page asked to print, which saves it as a PDF."})
+			ds.offer(id, cmp.Or(string(name), "the printed page"))
 		})
-		ds.fetch(id, cmp.Or(string(name), "the printed page"))
 	}()
 }

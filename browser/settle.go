@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -74,7 +75,7 @@ func (ts *tabs) begin(verb string, doc *document) *action {
 // expect notes that a popup or a download is about to appear. The caller holds the monitor.
 func (ts *tabs) expect() {
 	if ts.act != nil && !ts.act.downloaded {
-		ts.act.expected = time.Now()
+		ts.act.expected = awake.Now()
 	}
 }
 
@@ -92,9 +93,9 @@ func (b *Browser) Settle(ctx context.Context) error {
 }
 
 func (act *action) calm(ctx context.Context) error {
-	start, lingered := time.Now(), false
+	start, lingered := awake.Now(), false
 	var showing time.Time // since when the page has had something to show
-	for time.Since(start) < commitPatience {
+	for awake.Since(start) < commitPatience {
 		if arrived, err := act.arrive(ctx); err != nil {
 			return err
 		} else if !arrived {
@@ -115,8 +116,8 @@ func (act *action) calm(ctx context.Context) error {
 			if locked(act.tabs, act.tab.underway) {
 				showing = time.Time{}
 			} else if state.Busy || state.Sparse || !state.Changed || showing.IsZero() {
-				showing = time.Now()
-			} else if time.Since(showing) > extraPatience {
+				showing = awake.Now()
+			} else if awake.Since(showing) > extraPatience {
 				break // a page that never goes idle
 			}
 			continue
@@ -194,7 +195,7 @@ func (act *action) outstanding(state quiet, start time.Time) (wait time.Duration
 	if act.stopped() || act.tab.underway() {
 		return 0
 	}
-	allow := func(since time.Time, patience time.Duration) { wait = max(wait, patience-time.Since(since)) }
+	allow := func(since time.Time, patience time.Duration) { wait = max(wait, patience-awake.Since(since)) }
 	for _, r := range act.tab.traffic.open {
 		switch {
 		case r.act != act:
@@ -246,7 +247,7 @@ func (act *action) linger(ctx context.Context, busy bool, moved func() bool) (bo
 	effect := locked(act.tabs, func() bool { return act.effect })
 	q := pose[bool](doc, nil, "linger", patience.Milliseconds())
 	err := act.tabs.race(ctx, q.done, patience+answerPatience, func() bool {
-		return doc.blocked() || moved() || act.effect != effect || act.outstanding(quiet{}, time.Now()) > 0 && len(act.tabs.downloads.byID) > 0
+		return doc.blocked() || moved() || act.effect != effect || act.outstanding(quiet{}, awake.Now()) > 0 && len(act.tabs.downloads.byID) > 0
 	})
 	if errors.Is(err, errInterrupted) || errors.Is(err, errOverdue) {
 		return true, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/cdp/jsonv2"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/screen"
 )
 
@@ -125,7 +126,7 @@ func (t *tab) requested(e *networkEvent) {
 	if !strings.HasPrefix(e.Request.URL, "http") || len(tr.open) >= maxRequests {
 		return
 	}
-	r := &request{method: e.Request.Method, url: e.Request.URL, kind: e.Type, frame: e.Frame, loader: e.Loader, started: time.Now()}
+	r := &request{method: e.Request.Method, url: e.Request.URL, kind: e.Type, frame: e.Frame, loader: e.Loader, started: awake.Now()}
 	tr.open[e.ID] = r
 	// A worker's script has no loader, and its end is reported to the worker.
 	if r.loader == "" || !slices.Contains([]string{"Document", "XHR", "Fetch", "Script", "Stylesheet"}, r.kind) {

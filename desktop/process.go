@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/desktop/internal/x11"
 	"github.com/belay-host/belay/sandbox"
@@ -144,13 +145,13 @@ func (a *App) Open(ctx context.Context, _, file string) error {
 
 // awaitFile returns when the windows or their titles have changed.
 func (p *process) awaitFile(ctx context.Context, display *x11.Display, before []x11.Window) error {
-	for deadline := time.Now().Add(handTime); time.Now().Before(deadline); {
+	for deadline := awake.Now().Add(handTime); awake.Now().Before(deadline); {
 		now, err := display.Windows(ctx)
 		if err != nil || !slices.Equal(before, now) {
 			return err
 		}
 		if p.ended() && time.Until(deadline) > time.Second {
-			deadline = time.Now().Add(time.Second) // it has passed the file on
+			deadline = awake.Now().Add(time.Second) // it has passed the file on
 		}
 		if err := sleep(ctx, 50*time.Millisecond, nil); err != nil {
 			return err
@@ -160,7 +161,7 @@ func (p *process) awaitFile(ctx context.Context, display *x11.Display, before []
 }
 
 func (a *App) awaitWindow(ctx context.Context) error {
-	for deadline := time.Now().Add(startTime); ; {
+	for deadline := awake.Now().Add(startTime); ; {
 		windows, err := a.display.Windows(ctx)
 		switch {
 		case err != nil:
@@ -170,7 +171,7 @@ func (a *App) awaitWindow(ctx context.Context) error {
 		case a.process.ended():
 			return tool.Fail("app_exited", "%s ended without showing a window (%s). A command-line program needs the shell tool.",
 				a.config.Name, a.process.ending())
-		case time.Now().After(deadline):
+		case awake.Now().After(deadline):
 			_ = a.process.Kill()
 			return tool.Fail("app_not_responding", "%s showed no window in %v, and was ended.", a.config.Name, startTime)
 		}
@@ -183,8 +184,8 @@ func (a *App) awaitWindow(ctx context.Context) error {
 // awaitTree gives the app time to join the accessibility bus. An app that
 // answers the window manager's pings is made with a toolkit that may.
 func (a *App) awaitTree(ctx context.Context) error {
-	start, answered := time.Now(), time.Time{}
-	for time.Since(start) < startTime && !a.process.ended() {
+	start, answered := awake.Now(), time.Time{}
+	for awake.Since(start) < startTime && !a.process.ended() {
 		apps, err := a.bus.Apps(ctx)
 		if err != nil {
 			return err
@@ -196,9 +197,9 @@ func (a *App) awaitTree(ctx context.Context) error {
 			continue // it is still starting
 		}
 		if answered.IsZero() && a.display.Drain(ctx, treeTime) {
-			answered = time.Now()
+			answered = awake.Now()
 		}
-		if answered.IsZero() && time.Since(start) > treeTime/10 || !answered.IsZero() && time.Since(answered) > treeTime {
+		if answered.IsZero() && awake.Since(start) > treeTime/10 || !answered.IsZero() && awake.Since(answered) > treeTime {
 			return nil
 		}
 		if err := sleep(ctx, 30*time.Millisecond, nil); err != nil {

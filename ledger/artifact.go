@@ -90,6 +90,18 @@ func (l *Ledger) Retain(ctx context.Context, r Retention, now time.Time) error {
 	return l.prune(ctx, now)
 }
 
+// Room returns the bytes that the entries and the artifacts take.
+func (l *Ledger) Room() (entries, artifacts int64) {
+	for _, name := range []string{"ledger.db", "ledger.db-wal"} {
+		if info, err := os.Stat(filepath.Join(l.dir, name)); err == nil {
+			entries += info.Size()
+		}
+	}
+	l.storing.Lock()
+	defer l.storing.Unlock()
+	return entries, l.stored
+}
+
 func (l *Ledger) prune(ctx context.Context, now time.Time) error {
 	l.pruned = now
 	for {

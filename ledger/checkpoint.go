@@ -27,13 +27,17 @@ func (k *keys) signCheckpoint(p position) ([]byte, error) {
 	return note.Sign(&note.Note{Text: fmt.Sprintf(checkpointText, p.seq, p.hash)}, k.signer)
 }
 
-func (k *keys) openCheckpoint(signed []byte) (p position, err error) {
+func (k *keys) openCheckpoint(signed []byte) (position, error) {
+	return k.openPosition(checkpointText, signed)
+}
+
+func (k *keys) openPosition(text string, signed []byte) (p position, err error) {
 	n, err := note.Open(signed, note.VerifierList(k.verifier))
 	if err != nil {
 		return p, err
 	}
 	var hash []byte
-	_, err = fmt.Sscanf(n.Text, checkpointText, &p.seq, &hash)
+	_, err = fmt.Sscanf(n.Text, text, &p.seq, &hash)
 	copy(p.hash[:], hash)
 	return p, err
 }
@@ -65,6 +69,12 @@ func (l *Ledger) resume(ctx context.Context) error {
 		return err
 	}
 
+	if l.packed, err = l.findPacked(ctx); err != nil {
+		return err
+	}
+	if l.packed.seq > l.head.seq {
+		l.head = l.packed
+	}
 	signed, err := l.readHead()
 	if _, unread := errors.AsType[*fs.PathError](err); unread && !errors.Is(err, fs.ErrNotExist) {
 		return err // it may be sound, and the record of a loss can never be taken back
@@ -105,8 +115,8 @@ func (l *Ledger) create() (err error) {
 // Sync returns when every event appended so far would survive a power cut.
 func (l *Ledger) Sync(ctx context.Context) error { return l.seal(ctx, false) }
 
-// seal signs the chain's end and makes it durable. With tidy it also folds
-// SQLite's write-ahead log into the database.
+// seal signs the chain's end and makes it durable. With tidy it also packs older
+// entries, and folds SQLite's write-ahead log into the database.
 func (l *Ledger) seal(ctx context.Context, tidy bool) error {
 	l.sealing.Lock()
 	defer l.sealing.Unlock()
@@ -128,8 +138,9 @@ func (l *Ledger) seal(ctx context.Context, tidy bool) error {
 	if !tidy {
 		return nil
 	}
+	packing := l.compact(ctx)
 	_, err := l.db.ExecContext(ctx, "PRAGMA wal_checkpoint(passive)")
-	return err
+	return errors.Join(packing, err)
 }
 
 func (l *Ledger) checkpoint(ctx context.Context, head position) error {

@@ -10,7 +10,8 @@
 // the next checkpoint, which follows within a second, or after [Ledger.Sync].
 //
 // Pictures and other bulky evidence are artifacts: files named by their
-// SHA-256, to which events refer. They expire; events never do.
+// SHA-256, to which events refer. They expire; events never do. Older events
+// are compressed in place, and [Ledger.Archive] moves them out when asked.
 //
 // One process at a time may have a ledger open.
 package ledger

@@ -37,6 +37,7 @@ type row struct {
 	seq, micros                                      int64
 	run, project, step, actor, kind, data, artifacts string
 	hash, tag                                        []byte
+	packed                                           bool // it has no hash, and only the start of its tag
 }
 
 const columns = "seq, time, run, project, step, actor, kind, data, artifacts, hash, tag"

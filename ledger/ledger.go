@@ -33,9 +33,12 @@ type Ledger struct {
 	writer   *sql.Conn // every write, under mu
 	insert   *sql.Stmt
 
-	// The lock order is sealing or storing, then mu.
-	sealing sync.Mutex // guards sealed and the head file
+	// The lock order is moving, then sealing or storing, then mu.
+	moving sync.RWMutex // written while entries are moved to an archive
+
+	sealing sync.Mutex // guards the next two fields and the head file
 	sealed  int64      // the newest checkpoint
+	packed  position   // the last entry that is in a pack or an archive
 
 	storing   sync.Mutex // guards the artifact files and the next three fields
 	retention Retention

@@ -15,6 +15,7 @@ type Report struct {
 	Events      int64  `json:"events"`
 	Checkpoints int64  `json:"checkpoints"`
 	PublicKey   string `json:"public_key"`
+	Archived    int64  `json:"archived,omitempty"` // the entries up to this one were moved to files
 }
 
 // Fault is the first thing wrong with a ledger.
@@ -30,11 +31,26 @@ func (f *Fault) Error() string { return fmt.Sprintf("entry %d was %s: %s", f.Seq
 // memory, and hands each sound entry to visit, which may be nil. Damage is
 // returned as a [*Fault]. An error from visit ends the walk too.
 func (l *Ledger) Verify(ctx context.Context, visit func(Event) error) (Report, error) {
+	l.moving.RLock()
+	defer l.moving.RUnlock()
+	return l.verify(ctx, func(r *row, _ position) error {
+		if visit == nil {
+			return nil
+		}
+		return visit(r.event())
+	})
+}
+
+func (l *Ledger) verify(ctx context.Context, visit func(*row, position) error) (Report, error) {
 	l.mu.Lock()
 	end := l.head
 	l.mu.Unlock()
 
-	w := &walk{l: l, report: Report{PublicKey: l.keys.public}}
+	start, err := l.start(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	w := &walk{l: l, at: start, report: Report{PublicKey: l.keys.public, Archived: start.seq}}
 	if err := w.nextCheckpoint(ctx); err != nil {
 		return w.report, err
 	}
@@ -45,10 +61,8 @@ func (l *Ledger) Verify(ctx context.Context, visit func(Event) error) (Report, e
 		if err != nil {
 			return w.report, err
 		}
-		if visit != nil {
-			if err := visit(r.event()); err != nil {
-				return w.report, fmt.Errorf("entry %d: %w", r.seq, err)
-			}
+		if err := visit(r, w.at); err != nil {
+			return w.report, fmt.Errorf("entry %d: %w", r.seq, err)
 		}
 	}
 	return w.report, w.finish(ctx, end)
@@ -63,9 +77,23 @@ type walk struct {
 	due    []byte
 }
 
+// follows returns the place that r has directly after prev, and whether it was written there.
+func (l *Ledger) follows(prev position, r *row) (next position, sound bool) {
+	next = position{prev.seq + 1, r.hashAfter(prev)}
+	return next, r.seq == next.seq && (r.packed || bytes.Equal(r.hash, next.hash[:])) && l.tagged(r, next.hash)
+}
+
+func (l *Ledger) tagged(r *row, hash digest) bool {
+	tag := l.keys.tag(hash)
+	if r.packed {
+		tag = tag[:packedTag]
+	}
+	return hmac.Equal(r.tag, tag)
+}
+
 func (w *walk) step(ctx context.Context, r *row) error {
-	next := position{w.at.seq + 1, r.hashAfter(w.at)}
-	if r.seq != next.seq || !bytes.Equal(r.hash, next.hash[:]) || !hmac.Equal(r.tag, w.l.keys.tag(next.hash)) {
+	next, sound := w.l.follows(w.at, r)
+	if !sound {
 		return w.diagnose(ctx, r)
 	}
 	if r.kind == kindHeadLost {
@@ -100,7 +128,7 @@ func (w *walk) diagnose(ctx context.Context, r *row) error {
 		if err != nil {
 			return err
 		}
-		if hmac.Equal(later.tag, w.l.keys.tag(later.hashAfter(w.at))) {
+		if w.l.tagged(later, later.hashAfter(w.at)) {
 			return &Fault{want, "reordered", fmt.Sprintf("it now stands at %d", later.seq)}
 		}
 	}
@@ -121,10 +149,15 @@ func (w *walk) finish(ctx context.Context, end position) error {
 	if w.at != end {
 		return &Fault{end.seq, "altered", "it does not match the signed head"}
 	}
-	w.l.mu.Lock()
-	defer w.l.mu.Unlock()
+	// A pack that overlaps another has entries that the walk passed over.
 	var beyond sql.NullInt64
-	if err := w.l.db.QueryRowContext(ctx, "SELECT min(seq) FROM events WHERE seq > ?", w.l.head.seq).Scan(&beyond); err != nil {
+	err := w.l.db.QueryRowContext(ctx, "SELECT min(first) FROM (SELECT first, lag(last) OVER (ORDER BY last) AS before FROM packs) WHERE first <= before").Scan(&beyond)
+	if err == nil && !beyond.Valid {
+		w.l.mu.Lock()
+		defer w.l.mu.Unlock()
+		err = w.l.db.QueryRowContext(ctx, "SELECT min(seq) FROM (SELECT seq FROM events WHERE seq > ?1 UNION ALL SELECT last FROM packs WHERE last > ?1)", w.l.head.seq).Scan(&beyond)
+	}
+	if err != nil {
 		return err
 	}
 	if beyond.Valid {

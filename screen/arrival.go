@@ -34,10 +34,12 @@ func (v *View) arrival(before, after *Screen, sought string) string {
 			fresh[it.node] = true
 		}
 	}
-	useful := func(it item) bool {
-		return !o.isAside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && it.node.Role != "link")
-	}
 	budget, found := arrivalBudget, 0
+	useful := func(it item) bool {
+		// A reader who got what they expected can name a button that the last page had too.
+		known := it.node.Role == "link" || found > 0 && it.node.Role == "button"
+		return !o.isAside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && !known)
+	}
 	for i := 0; sought != "" && i < len(o.items) && found < maxFound; i++ {
 		if bytes.Contains(o.items[i].appendText(nil), []byte(sought)) {
 			o.choose(i)

@@ -187,7 +187,7 @@ func (d *differ) children(a, b *Node) {
 		for _, n := range now {
 			d.add(n, -1, "~", false, nil)
 		}
-	} else if !slices.EqualFunc(removed, added, alike) { // drawn again as it was
+	} else if !slices.EqualFunc(removed, added, ReadsAlike) { // drawn again as it was
 		for _, n := range added {
 			if !n.States.Has(Restless) {
 				d.add(n, -1, "+", false, nil)
@@ -204,9 +204,9 @@ func (d *differ) children(a, b *Node) {
 	}
 }
 
-// alike reports whether two trees read the same.
-func alike(a, b *Node) bool {
-	return !differs(a, b) && slices.EqualFunc(a.Children, b.Children, alike)
+// ReadsAlike reports whether two trees read the same, but for what changes by itself.
+func ReadsAlike(a, b *Node) bool {
+	return a == b || a != nil && b != nil && !differs(a, b) && slices.EqualFunc(a.Children, b.Children, ReadsAlike)
 }
 
 func (d *differ) printGone(b *strings.Builder) {

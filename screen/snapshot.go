@@ -22,6 +22,8 @@ type Options struct {
 	Page int    // from 1; zero gives what is in view and what matters
 	// Brief leaves out footers and long toolbars, which few tasks need.
 	Brief bool
+	// Last is the page before. With Brief, navigation that it had too is left out.
+	Last *Screen
 }
 
 // Snapshot returns a screen as text: its title and address, then one element a
@@ -50,8 +52,10 @@ func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 
 	page := max(opt.Page, 1)
 	overview := opt.Page == 0 && words == "" && opt.Root == nil && len(pages) > 1
+	repeated := 0
 	if opt.Brief {
 		o.skipTrimmings()
+		repeated = o.skipRepeated(opt.Last, s)
 	}
 	if overview {
 		o.chooseOverview(snapshotBudget)
@@ -63,6 +67,10 @@ func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 		}
 	}
 	left := o.print(&b)
+	if repeated > 0 {
+		b.WriteString("\n(navigation as on the last page is not shown: target it by name, or take a snapshot)")
+		left -= repeated
+	}
 	switch {
 	case overview && left > 0:
 		fmt.Fprintf(&b, "\n(%s not shown: use find, target, or page 1 to %d)", plural(left, "line"), len(pages))
@@ -132,6 +140,47 @@ func (o *outline) skipTrimmings() {
 		}
 		it.trimming = it.trimming && !o.matters(*it)
 	}
+}
+
+// skipRepeated marks what is around a page's content, and was on the site's last
+// page too. It returns how many there are. A few are not worth the remark.
+func (o *outline) skipRepeated(last, now *Screen) int {
+	const few = 4
+	if last == nil || last.URL == now.URL || last.Window != now.Window || plainStyle(last).site != o.style.site {
+		return 0
+	}
+	type look struct {
+		role, name, url string
+		states          State
+	}
+	lookOf := func(n *Node) look { return look{n.Role, n.label(), n.URL, n.States &^ unseen} }
+	old := map[look]bool{}
+	for n := range last.Root.All() {
+		old[lookOf(n)] = true
+	}
+	isMain := func(role string) bool { return role == "main" }
+	hasMain := slices.ContainsFunc(o.items, func(it item) bool { return isMain(it.node.Role) })
+	around := func(it item) bool {
+		return hasMain && !o.under(it, isMain) || o.under(it, func(role string) bool { return role == "navigation" || role == "banner" })
+	}
+	var same []int
+	needed := make([]bool, len(o.items)) // something below it is shown
+	for i, it := range slices.Backward(o.items) {
+		n := it.node
+		takesText := n.Role == "textbox" || n.Role == "searchbox" || n.Role == "combobox"
+		if !it.trimming && !needed[i] && !takesText && !it.row && n.Value == "" && old[lookOf(n)] && around(it) && !o.matters(it) {
+			same = append(same, i)
+		} else if it.parent >= 0 && !it.trimming {
+			needed[it.parent] = true
+		}
+	}
+	if len(same) <= few {
+		return 0
+	}
+	for _, i := range same {
+		o.items[i].trimming = true
+	}
+	return len(same)
 }
 
 // chooseOverview picks what matters, what is in view, what follows that, and

@@ -3,6 +3,7 @@ package screen
 import (
 	"context"
 	"image"
+	"io"
 	"strings"
 
 	"github.com/belay-host/belay/tool"
@@ -82,10 +83,17 @@ func (a Action) PressesEnter() bool {
 	return a.Verb == "press" && (strings.HasSuffix(key, "enter") || strings.HasSuffix(key, "return"))
 }
 
-// File is an upload or a download.
+// File is an upload.
 type File struct {
 	Name string
 	Data []byte
+}
+
+// Download is a file that a page gave, which is still in its sandbox.
+type Download struct {
+	Name string
+	// Open streams it, once. It is removed from the sandbox when that is closed.
+	Open func(context.Context) (io.ReadCloser, error)
 }
 
 // Aim is what an action would reach.
@@ -114,7 +122,7 @@ type Delivery struct {
 type Notice struct {
 	Kind    string // popup, download, crash, validation, dialog or info
 	Text    string
-	File    *File
+	File    *Download
 	Shown   string // words that were on the screen, and have gone
 	Effect  bool   // it counts as an effect of the action
 	Failure bool   // it means that the action did not work

@@ -37,6 +37,14 @@ type Reply struct {
 	Body     string  `json:"body,omitempty"`     // the lines after it
 	Image    *Image  `json:"image,omitempty"`
 	Pages    int     `json:"-"` // of the text that was read, if Body is one page of it
+	Scene    Scene   `json:"-"`
+}
+
+// Scene is the end of a reply's body, if that describes a screen.
+type Scene struct {
+	Shown   bool
+	From    int  // the first of its lines, from 0
+	Arrived bool // it is another page or window than before, and its first line says which
 }
 
 // Image is a picture in a reply.

@@ -18,7 +18,7 @@ import (
 func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events []int64, deferred bool) (event.Excision, error) {
 	g.turn.Lock()
 	defer g.unlock()
-	runs, listed := g.Runs(ctx)
+	runs, listed := g.current(g.roster.rows.List(ctx, ""))
 	info, err := g.Info(ctx, runID)
 	if err = cmp.Or(err, listed); err != nil {
 		return event.Excision{}, err

@@ -144,6 +144,9 @@ func (in *intents) UnknownWrites() []event.Write {
 // Writes returns what became of each write that a run began after a ledger entry,
 // oldest first: its last entry. An intent is dropped once settled, but these stay.
 func (in *intents) Writes(ctx context.Context, run string, after int64) (writes []ledger.Typed[event.Write], err error) {
+	if err := in.unarchived(ctx, run, after); err != nil {
+		return nil, err
+	}
 	for e, err := range ledger.Select[event.Write](ctx, in.j.config.Ledger, ledger.Query{Run: run, After: after}) {
 		if err != nil {
 			return nil, err
@@ -155,6 +158,17 @@ func (in *intents) Writes(ctx context.Context, run string, after int64) (writes 
 		}
 	}
 	return writes, nil
+}
+
+// unarchived fails if a run's writes may have left the ledger, so that none passes for never sent.
+func (in *intents) unarchived(ctx context.Context, run string, after int64) error {
+	if archived, err := in.j.config.Ledger.Archived(ctx); err != nil || archived <= after {
+		return err
+	}
+	for _, err := range ledger.Select[event.RunStart](ctx, in.j.config.Ledger, ledger.Query{Run: run, Limit: 1}) {
+		return err
+	}
+	return tool.Fail("archived", "What %s sent is in an archive of the ledger, so Belay cannot tell whether this was done. Look on the site.", run)
 }
 
 // Unsettled returns the project's earlier write with this digest, if it is in

@@ -144,10 +144,10 @@ func (t *roster) inherited(ctx context.Context, client string) ([]event.Cause, e
 	if client == "" {
 		return causes, nil
 	}
-	earlier, err := t.Runs(ctx)
-	for _, info := range slices.Backward(earlier) {
+	earlier, err := t.current(t.rows.Where(ctx, "client", client))
+	for _, info := range earlier {
 		for _, cause := range info.Causes {
-			if info.Client == client && !cause.Excised && !slices.ContainsFunc(causes, func(c event.Cause) bool { return sameOrigin(c, cause) }) {
+			if !cause.Excised && !slices.ContainsFunc(causes, func(c event.Cause) bool { return sameOrigin(c, cause) }) {
 				causes = append(causes, cause)
 			}
 		}

@@ -14,7 +14,7 @@ func (g *Gate) recover(ctx context.Context) error {
 	grants, err1 := g.grantBook.rows.List(ctx, "")
 	counted, err2 := g.meter.rows.List(ctx, "")
 	writes, err3 := g.intents.rows.List(ctx, "")
-	runs, err4 := g.roster.rows.List(ctx, "")
+	runs, err4 := g.roster.rows.Where(ctx, "status", Running)
 	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return err
 	}
@@ -36,10 +36,8 @@ func (g *Gate) recover(ctx context.Context) error {
 		}
 	}
 	for _, info := range runs {
-		if info.Status == Running {
-			if err := g.endOrphan(ctx, info); err != nil {
-				return err
-			}
+		if err := g.endOrphan(ctx, info); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -3,6 +3,8 @@ package gate
 import (
 	"cmp"
 	"context"
+	"iter"
+	"maps"
 	"slices"
 	"sync"
 
@@ -48,16 +50,48 @@ func (t *roster) Info(ctx context.Context, id string) (event.Run, error) {
 	return info, err
 }
 
-// Runs returns every run, newest first.
-func (t *roster) Runs(ctx context.Context) ([]event.Run, error) {
-	all, err := t.rows.List(ctx, "")
-	for i := range all {
-		if r := t.ahead(all[i].ID); r != nil {
-			all[i] = r.Info()
+// Runs yields the runs that began before the one named, or with "" all, newest first.
+func (t *roster) Runs(ctx context.Context, before string) iter.Seq2[event.Run, error] {
+	const page = 64
+	return func(yield func(event.Run, error) bool) {
+		for before := cmp.Or(before, "\xff"); ; {
+			infos, err := t.current(t.rows.Before(ctx, before, page))
+			if err != nil {
+				yield(event.Run{}, err)
+				return
+			}
+			for _, info := range infos {
+				if before = info.ID; !yield(info, nil) {
+					return
+				}
+			}
+			if len(infos) < page {
+				return
+			}
 		}
 	}
-	slices.Reverse(all)
-	return all, err
+}
+
+// LiveRuns returns the runs that have not ended, newest first.
+func (t *roster) LiveRuns() (infos []event.Run) {
+	t.mu.Lock()
+	live := slices.Collect(maps.Values(t.live))
+	t.mu.Unlock()
+	for _, r := range live {
+		infos = append(infos, r.Info())
+	}
+	slices.SortFunc(infos, func(a, b event.Run) int { return cmp.Compare(b.ID, a.ID) })
+	return infos
+}
+
+// current brings stored rows up to date.
+func (t *roster) current(rows []event.Run, err error) ([]event.Run, error) {
+	for i := range rows {
+		if r := t.ahead(rows[i].ID); r != nil {
+			rows[i] = r.Info()
+		}
+	}
+	return rows, err
 }
 
 // OnBegin adds a check that every run must pass, such as that its person is

@@ -27,7 +27,7 @@ var ErrRunning = errors.New("a host is already running for this BELAY_HOME; end 
 const quitPath = "/api/quit"
 
 // brake matches the routes that hold a run back or free space, which may spend the disk's reserve.
-var brake = regexp.MustCompile(`/(stop|quit|pause|takeover|deny|discard|retention)$`)
+var brake = regexp.MustCompile(`/(stop|quit|pause|takeover|deny|discard|retention|archive)$`)
 
 // Serve runs the host until ctx ends or the person quits it. It logs to log.
 func Serve(ctx context.Context, dirs home.Dirs, version string, log io.Writer) error {

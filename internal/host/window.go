@@ -13,7 +13,7 @@ type windowParts struct {
 }
 
 func (h *host) composeWindow(ctx context.Context) error {
-	ledger, err := history.New(ctx, h.ledger, h.gate, h.store)
+	ledger, err := history.New(ctx, h.ledger, h.gate, h.store, h.dirs.State)
 	if err != nil {
 		return err
 	}

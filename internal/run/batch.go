@@ -20,24 +20,53 @@ func batch(ctx context.Context, s *Step) (tool.Reply, error) {
 	if err != nil {
 		return tool.Reply{}, err
 	}
-	var done []string
-	var last tool.Reply
+	parts := make([]Part, len(calls))
 	for i, call := range calls {
+		parts[i] = func() (string, tool.Reply) { return call.Tool, s.Do(ctx, call) }
+	}
+	return s.Sequence(parts), nil
+}
+
+// Part makes one call within another, and returns its tool and its reply.
+type Part func() (name string, reply tool.Reply)
+
+// Sequence does parts in order until one does not work, and answers for them all.
+func (s *Step) Sequence(parts []Part) (last tool.Reply) {
+	var done, brief []string
+	for i, part := range parts {
 		s.Progress(report(done))
 		image := last.Image
-		last = s.Do(ctx, call)
-		if last.Image == nil {
+		name, reply := part()
+		if last = reply; last.Image == nil {
 			last.Image = image
 		}
-		done = append(done, fmt.Sprintf("%d. %s: %s", i+1, call.Tool, last))
-		if !last.Outcome.Worked() {
-			last.Summary = fmt.Sprintf("step %d of %d did not work, and none after it ran.", i+1, len(calls))
+		if last.Scene.Arrived && last.Outcome.Worked() {
+			copy(done, brief)
+		}
+		done = append(done, fmt.Sprintf("%d. %s: %s", i+1, name, last))
+		brief = append(brief, fmt.Sprintf("%d. %s: %s", i+1, name, leftBehind(last)))
+		if last.Scene = (tool.Scene{}); !last.Outcome.Worked() {
+			last.Summary = fmt.Sprintf("step %d of %d did not work, and none after it ran.", i+1, len(parts))
 			last.Body = report(done)
-			return last, nil
+			return last
 		}
 	}
-	last.Summary, last.Body = fmt.Sprintf("%d of %[1]d steps worked.", len(calls)), report(done)
-	return last, nil
+	last.Summary, last.Body = fmt.Sprintf("%d of %[1]d steps worked.", len(parts)), report(done)
+	return last
+}
+
+// leftBehind is a reply once a later step has left its page. What was expected
+// there was read back, and its refs are of no more use.
+func leftBehind(r tool.Reply) tool.Reply {
+	if r.Outcome != tool.Verified || !r.Scene.Shown {
+		return r
+	}
+	lines, kept := strings.Split(r.Body, "\n"), r.Scene.From
+	if r.Scene.Arrived {
+		kept++
+	}
+	r.Body = strings.Join(lines[:min(kept, len(lines))], "\n")
+	return r
 }
 
 // batchCalls checks every step before any runs.

@@ -18,7 +18,7 @@ func (r *Run) noteArguments(call tool.Call) {
 	for name, value := range call.Args {
 		text, _ := value.(string)
 		switch {
-		case call.Tool == "batch": // each step is noted as it runs
+		case call.Tool == "batch" || call.Tool == "fill": // each step is noted as it runs
 		case name == "target" && (call.Tool == "open" || call.Tool == "read"):
 			// The gate decides on this address itself, and its page's own links stay free.
 			if u, err := url.Parse(text); err == nil && u.Host != "" {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/belay-host/belay/client"
@@ -112,18 +114,33 @@ func (m *Manager) StartFor(ctx context.Context, who api.Person, req client.Start
 }
 
 type listInput struct {
-	Limit int `query:"limit" minimum:"0" doc:"The most ended runs to give; live ones are always listed"`
+	Limit  int    `query:"limit" minimum:"0" doc:"The most ended runs to give; live ones are always listed"`
+	Before string `query:"before" doc:"Only ended runs that began before this one: the oldest ended run of the last page"`
+	Find   string `query:"find" doc:"Only ended runs with this in their name, project, status, id or sites"`
 }
 
 func (m *Manager) list(ctx context.Context, who api.Person, in *listInput) ([]Status, error) {
-	infos, err := m.cfg.Gate.Runs(ctx)
 	var list []Status
-	for _, info := range infos {
-		if who.Sees(info.Person) && (in.Limit == 0 || len(list) < in.Limit || info.Status == gate.Running) {
+	listed, ended := map[string]bool{}, 0
+	for _, info := range m.cfg.Gate.LiveRuns() {
+		if listed[info.ID] = true; who.Sees(info.Person) && in.Before == "" {
 			list = append(list, m.describe(info))
 		}
 	}
-	return list, err
+	for info, err := range m.cfg.Gate.Runs(ctx, in.Before) {
+		if err != nil {
+			return nil, err
+		}
+		words := strings.Join(append([]string{info.Name, info.Project, info.Status, info.ID}, info.Access.Sites...), " ")
+		if listed[info.ID] || !who.Sees(info.Person) || !strings.Contains(strings.ToLower(words), strings.ToLower(in.Find)) {
+			continue
+		}
+		if list, ended = append(list, m.describe(info)), ended+1; ended == in.Limit {
+			break
+		}
+	}
+	slices.SortFunc(list, func(a, b Status) int { return strings.Compare(b.ID, a.ID) })
+	return list, nil
 }
 
 func (m *Manager) status(ctx context.Context, id string) (Status, error) {

@@ -19,6 +19,8 @@ func withheld(name string, args map[string]any) map[string]any {
 	switch {
 	case name == "batch":
 		delete(kept, "steps")
+	case name == "fill":
+		delete(kept, "fields")
 	case enters:
 		delete(kept, "text")
 		delete(kept, "key")

@@ -49,9 +49,8 @@ func (s *Service) admit(ctx context.Context, spec *gate.Spec) error {
 	return s.Eligible(ctx, spec.Person, spec.Agent, spec.Access)
 }
 
-func (s *Service) endRuns(ctx context.Context, who api.Person, match func(event.Run) bool) error {
-	runs, err := s.config.Gate.Runs(ctx)
-	for _, info := range runs {
+func (s *Service) endRuns(ctx context.Context, who api.Person, match func(event.Run) bool) (err error) {
+	for _, info := range s.config.Gate.LiveRuns() {
 		if r, live := s.config.Gate.Run(info.ID); live && match(info) {
 			err = errors.Join(err, r.End(ctx, who.Actor(), gate.Stopped))
 		}

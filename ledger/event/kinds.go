@@ -9,7 +9,7 @@ func All() []Data {
 		Egress{}, SecretUse{}, Upload{}, Download{}, Source{},
 		FilesApply{}, FilesBranch{}, FilesUndo{}, FilesDiscard{}, FilesTrust{}, FilesBlocked{},
 		Goal{}, Turn{}, Result{}, Wrap{}, Refused{}, Schedule{},
-		Proposal{}, Member{}, Retention{}, Listener{}, Plugin{}, SecretSet{}, SecretRevoke{}, ProfileSave{}, ProfileDelete{}, HomeDelete{},
+		Proposal{}, Member{}, Retention{}, Archive{}, Listener{}, Plugin{}, SecretSet{}, SecretRevoke{}, ProfileSave{}, ProfileDelete{}, HomeDelete{},
 		Channel{}, RemoteAnswer{}, Story{},
 	}
 }
@@ -60,6 +60,7 @@ func (Schedule) kind() string { return "schedule" }
 func (Proposal) kind() string      { return "proposal" }
 func (Member) kind() string        { return "people" }
 func (Retention) kind() string     { return "retention" }
+func (Archive) kind() string       { return "archive" }
 func (Listener) kind() string      { return "listener" }
 func (Plugin) kind() string        { return "plugin" }
 func (SecretSet) kind() string     { return "secret.set" }

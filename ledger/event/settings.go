@@ -63,6 +63,14 @@ type Retention struct {
 	Megabytes int64 `json:"megabytes" minimum:"1" maximum:"100000000"`
 }
 
+// Archive says that the oldest entries are being moved to a file.
+type Archive struct {
+	File   string `json:"file"`
+	First  int64  `json:"first"`
+	Last   int64  `json:"last"`
+	SHA256 string `json:"sha256"` // of the file
+}
+
 // Listener is the listener for other computers. With no Address there is none.
 type Listener struct {
 	Address     string `json:"address,omitempty" doc:"IP:PORT, or :PORT for every interface"`

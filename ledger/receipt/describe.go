@@ -43,6 +43,8 @@ func describe(e ledger.Event) string {
 			passed = append(passed, fmt.Sprint(p.Rung, ": ", p.Reason))
 		}
 		return join(d.Rung, d.Mode, aside(strings.Join(passed, ", ")))
+	case event.Archive:
+		return fmt.Sprintf("entries %d to %d moved to %s", d.First, d.Last, d.File)
 	case event.Evidence:
 		return join(d.When, d.Title, aside(d.URL))
 	case event.Reply:

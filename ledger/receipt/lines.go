@@ -3,6 +3,7 @@ package receipt
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -84,6 +85,13 @@ func (x *Lines) Close() error {
 // header and how many events it has. It is for the caller to decide whether the
 // header's key is one to trust.
 func Check(r io.Reader) (h Header, events int, err error) {
+	buffered := bufio.NewReader(r)
+	r = buffered
+	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" { // an archive
+		if r, err = gzip.NewReader(buffered); err != nil {
+			return h, 0, damaged(1, err.Error())
+		}
+	}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLine)
 	chain, signed, number := "", false, 0

@@ -99,7 +99,7 @@ export function App({ refused }: { refused?: Error }) {
 
 function Window() {
   const me = useQuery<Person>("/api/session", 2000).data;
-  const runs = useQuery<Run[]>("/api/runs", 500).data;
+  const runs = useQuery<Run[]>("/api/runs?limit=100", 500).data;
   const inbox = useQuery<Waiting[]>("/api/inbox").data;
   const [screen = "", id = "", tab = ""] = useCell(route);
   const main = useRef<HTMLElement>(null);

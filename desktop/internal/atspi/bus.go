@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/godbus/dbus/v5"
+
+	"github.com/belay-host/belay/internal/state/awake"
 )
 
 const (
@@ -62,7 +64,7 @@ func Connect(ctx context.Context, dial Dialer, address string, onEvent func(Even
 }
 
 func (b *Bus) listen(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 4*Patience)
+	ctx, cancel := awake.WithTimeout(ctx, 4*Patience)
 	defer cancel()
 	if err := b.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.Hello", 0).Err; err != nil {
 		return err
@@ -147,7 +149,7 @@ type App struct {
 func (a *App) batch() *batch { return &batch{conn: a.conn, name: a.name, working: a.working} }
 
 func (a *App) working(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := awake.WithTimeout(ctx, Patience)
 	defer cancel()
 	call := a.bus.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetConnectionUnixProcessID", 0, a.name)
 	return call.Err == nil && a.bus.Working != nil && a.bus.Working(ctx, as[uint32](call.Body, 0))

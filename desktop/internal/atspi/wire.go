@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/godbus/dbus/v5"
+
+	"github.com/belay-host/belay/internal/state/awake"
 )
 
 // maxUnsent bounds what waits for a peer that has stopped reading.
@@ -76,7 +78,7 @@ func (w *wire) send() {
 // calls from the peer are dropped: godbus would answer one with the host's
 // machine id, and panics on some malformed signals.
 func connect(ctx context.Context, dial Dialer, address string, onSignal func(*dbus.Message)) (*dbus.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := awake.WithTimeout(ctx, Patience)
 	defer cancel()
 	raw, err := dial(ctx, address)
 	if err != nil {

@@ -80,7 +80,7 @@ func (t *trace) add(e ledger.Event) error {
 			t.steps[len(t.steps)-1].wrote = true
 		}
 	case event.Call:
-		if d.Tool != "batch" && !t.inside(d.Within) {
+		if d.Tool != "batch" && d.Tool != "fill" && !t.inside(d.Within) {
 			s = &step{Call: tool.Call{Tool: d.Tool, Args: d.Args}, id: e.Step, root: d.Within}
 			t.steps, t.byID[e.Step] = append(t.steps, s), s
 		}

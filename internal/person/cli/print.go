@@ -59,28 +59,30 @@ type listing[T any] struct {
 // command returns the listing as a command with --json.
 func (l listing[T]) command() *cobra.Command {
 	cmd := &cobra.Command{Use: l.use, Short: l.short, Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var raw json.RawMessage
-		if err := call(cmd, http.MethodGet, l.path, nil, &raw); err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), raw)
-		}
-		var items []T
-		if err := json.Unmarshal(raw, &items); err != nil {
-			return err
-		}
-		if len(items) == 0 {
-			say(cmd, "%s", l.empty)
-			return nil
-		}
-		rows := make([][]string, len(items))
-		for i, item := range items {
-			rows[i] = l.row(item)
-		}
-		return printTable(cmd.OutOrStdout(), l.header, rows)
-	}
+	cmd.Flags().Bool("json", false, "print a JSON array")
+	cmd.RunE = l.run
 	return cmd
+}
+
+func (l listing[T]) run(cmd *cobra.Command, _ []string) error {
+	var raw json.RawMessage
+	if err := call(cmd, http.MethodGet, l.path, nil, &raw); err != nil {
+		return err
+	}
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		return printJSON(cmd.OutOrStdout(), raw)
+	}
+	var items []T
+	if err := json.Unmarshal(raw, &items); err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		say(cmd, "%s", l.empty)
+		return nil
+	}
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = l.row(item)
+	}
+	return printTable(cmd.OutOrStdout(), l.header, rows)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,12 +20,26 @@ import (
 )
 
 func runCommands() []*cobra.Command {
+	return []*cobra.Command{
+		runsCommand(),
+		controlCommand("pause", "Pause a run before its next action"),
+		controlCommand("takeover", "Take control of a run; its agent can neither act nor see"),
+		controlCommand("resume", "Return a run to its agent"),
+		stopCommand(),
+	}
+}
+
+func runsCommand() *cobra.Command {
 	var unapplied map[string]int
-	runs := listing[run.Status]{
-		use: "runs", short: "List runs, newest first", path: "/api/runs",
+	var ended []string
+	list := &listing[run.Status]{
+		use: "runs", short: "List runs, newest first",
 		empty: "No runs yet. Try `belay demo`.", header: "RUN\tSTARTED\tSTATUS\tPROJECT\tDOOR\tNAME",
 		row: func(r run.Status) []string {
 			status := standing(r)
+			if r.Status != gate.Running {
+				ended = append(ended, r.ID)
+			}
 			if r.DryRun {
 				status += ", dry run"
 			}
@@ -33,17 +48,28 @@ func runCommands() []*cobra.Command {
 			}
 			return []string{r.ID, r.Started.Local().Format(time.DateTime), status, r.Project, r.Door, r.Name}
 		},
-	}.command()
-	runs.PreRunE = func(cmd *cobra.Command, _ []string) error {
+	}
+	cmd := list.command()
+	last := cmd.Flags().IntP("last", "n", 50, "how many ended runs, or 0 for all; --json gives all unless told")
+	before := cmd.Flags().String("before", "", "only the runs that began before this one")
+	find := cmd.Flags().String("find", "", "only the ended runs with this in their name, project, status or sites")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("json") && !cmd.Flags().Changed("last") {
+			*last = 0
+		}
+		if *before+*find != "" {
+			list.empty = "No such runs."
+		}
+		list.path = "/api/runs?" + url.Values{"limit": {strconv.Itoa(*last)}, "before": {*before}, "find": {*find}}.Encode()
+		cmd.RunE = list.run
 		return call(cmd, http.MethodGet, "/api/files/unapplied", nil, &unapplied)
 	}
-	return []*cobra.Command{
-		runs,
-		controlCommand("pause", "Pause a run before its next action"),
-		controlCommand("takeover", "Take control of a run; its agent can neither act nor see"),
-		controlCommand("resume", "Return a run to its agent"),
-		stopCommand(),
+	cmd.PostRun = func(cmd *cobra.Command, _ []string) {
+		if *last > 0 && len(ended) == *last {
+			say(cmd, "For earlier runs, add --before %s", ended[len(ended)-1])
+		}
 	}
+	return cmd
 }
 
 // standing says in a word or two where a run stands.

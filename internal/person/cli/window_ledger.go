@@ -30,7 +30,7 @@ func ledgerCommand() *cobra.Command {
 		Use: "ledger", Short: "Show, verify and export the record of what happened",
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(ledgerShowCommand(), ledgerVerifyCommand(), ledgerExportCommand(), ledgerRetainCommand())
+	cmd.AddCommand(ledgerShowCommand(), ledgerVerifyCommand(), ledgerExportCommand(), ledgerRetainCommand(), ledgerArchiveCommand(), ledgerRoomCommand())
 	return cmd
 }
 
@@ -94,7 +94,7 @@ func newestEntries(cmd *cobra.Command, query url.Values, limit int) ([]client.En
 
 func ledgerVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verify [EXPORT.jsonl]", Short: "Verify the ledger and replay its decisions, or verify an export offline",
+		Use: "verify [EXPORT.jsonl]", Short: "Verify the ledger and replay its decisions, or verify an export or archive offline",
 		Args: cobra.MaximumNArgs(1),
 	}
 	key := cmd.Flags().String("key", "", "the public key that must have signed it")
@@ -115,6 +115,9 @@ func ledgerVerifyCommand() *cobra.Command {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
 		case len(args) == 0:
 			say(cmd, "ok: %d entries and %d signed checkpoints verify, and every decision replays.\nPublic key: %s", report.Events, report.Checkpoints, report.PublicKey)
+			if report.Archived > 0 {
+				say(cmd, "Entries 1 to %d are in archives: give this command each file.", report.Archived)
+			}
 		case *key == "":
 			say(cmd, "ok: %d entries, signed by %s\nAnyone can sign a file. To check who did, pass --key with the public key that `belay ledger verify` prints there.", report.Events, report.PublicKey)
 		default:
@@ -194,8 +197,8 @@ func saveExport(cmd *cobra.Command, route, path string) error {
 }
 
 func ledgerRetainCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "retain", Short: "Show or set how long pictures and recordings are kept", Args: cobra.NoArgs}
-	days := cmd.Flags().Int("days", 0, "delete artifacts older than this")
+	cmd := &cobra.Command{Use: "retain", Short: "Show or set how long pictures, recordings and downloads are kept", Args: cobra.NoArgs}
+	days := cmd.Flags().Int("days", 0, "delete artifacts and downloads older than this")
 	megabytes := cmd.Flags().Int64("megabytes", 0, "delete the oldest artifacts beyond this total")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var r event.Retention
@@ -210,7 +213,7 @@ func ledgerRetainCommand() *cobra.Command {
 			err = call(cmd, http.MethodPut, "/api/ledger/retention", r, &r)
 		}
 		if err == nil {
-			say(cmd, "Artifacts are kept for %d days, up to %d MB. Entries are kept for ever.", r.Days, r.Megabytes)
+			say(cmd, "Artifacts are kept for %d days, up to %d MB, and downloads for %[1]d days. Entries are kept until you archive them.", r.Days, r.Megabytes)
 		}
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-host/belay/client"
@@ -23,18 +24,21 @@ import (
 
 // Service holds the routes.
 type Service struct {
-	ledger   *ledger.Ledger
-	gate     *gate.Gate
-	settings *store.Table[event.Retention]
+	ledger    *ledger.Ledger
+	gate      *gate.Gate
+	settings  *store.Table[event.Retention]
+	state     string // the state folder
+	archiving sync.Mutex
 }
 
 // New returns the service, having applied the stored retention limit.
-func New(ctx context.Context, l *ledger.Ledger, g *gate.Gate, st *store.Store) (*Service, error) {
-	s := &Service{ledger: l, gate: g, settings: store.NewTable[event.Retention](st, "retention")}
+func New(ctx context.Context, l *ledger.Ledger, g *gate.Gate, st *store.Store, state string) (*Service, error) {
+	s := &Service{ledger: l, gate: g, state: state, settings: store.NewTable[event.Retention](st, "retention")}
 	r, err := s.retention(ctx, api.Person{}, nil)
 	if err != nil {
 		return nil, err
 	}
+	go s.keepExpiring(ctx)
 	return s, l.Retain(ctx, limits(r), time.Now())
 }
 
@@ -44,6 +48,8 @@ func (s *Service) Routes(a *api.Server) {
 	api.Handle(a, api.Op{Method: "POST", Path: "/api/ledger/verify", ID: "verify-ledger", Summary: "Verify the ledger and replay its journal"}, s.verify)
 	api.Handle(a, api.Op{Method: "GET", Path: "/api/ledger/retention", ID: "get-retention", Summary: "Get the limit on artifacts"}, s.retention)
 	api.Handle(a, api.Op{Method: "PUT", Path: "/api/ledger/retention", ID: "set-retention", Summary: "Set the limit on artifacts"}, s.retain)
+	api.Handle(a, api.Op{Method: "POST", Path: "/api/ledger/archive", ID: "archive-ledger", Summary: "Move old entries to a signed file"}, s.archive)
+	api.Handle(a, api.Op{Method: "GET", Path: "/api/ledger/room", ID: "get-room", Summary: "Show what takes the room in the state folder"}, s.room)
 	a.Raw(api.Op{Method: "GET", Path: "/api/ledger/export", ID: "export-ledger", Summary: "Export the ledger, or ?project=, as signed JSON Lines"}, s.export)
 	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/export", ID: "export-entries", Summary: "Export a run as signed JSON Lines", Who: api.RunOwner}, s.export)
 	a.Raw(api.Op{Method: "GET", Path: "/api/runs/{id}/receipt", ID: "get-receipt", Summary: "Get a run's receipt as HTML", Who: api.RunOwner}, s.receipt)
@@ -77,6 +83,9 @@ func (s *Service) list(ctx context.Context, who api.Person, in *listQuery) ([]cl
 			Kind: e.Kind, Data: e.Data, Artifacts: e.Artifacts, Text: receipt.Describe(e),
 		})
 	}
+	if len(entries) == 0 && in.Run != "" {
+		return nil, s.unarchived(ctx, in.Run)
+	}
 	return entries, nil
 }
 
@@ -109,6 +118,9 @@ func (s *Service) export(w http.ResponseWriter, r *http.Request, _ api.Person) e
 		if _, err := s.gate.Info(ctx, h.Run); err != nil {
 			return err
 		}
+		if err := s.unarchived(ctx, h.Run); err != nil {
+			return err
+		}
 	}
 	// A first pass, so that damage is a refusal and not half a file.
 	if err := unsound(s.ledger.Verify(ctx, nil)); err != nil {
@@ -124,6 +136,9 @@ func (s *Service) export(w http.ResponseWriter, r *http.Request, _ api.Person) e
 
 func (s *Service) receipt(w http.ResponseWriter, r *http.Request, _ api.Person) error {
 	info, err := s.gate.Info(r.Context(), r.PathValue("id"))
+	if err == nil {
+		err = s.unarchived(r.Context(), info.ID)
+	}
 	if err != nil {
 		return err
 	}

@@ -30,5 +30,6 @@ func (s *Service) retain(ctx context.Context, who api.Person, in *struct{ Body e
 	if err := s.settings.Put(ctx, "artifacts", in.Body); err != nil {
 		return event.Retention{}, err
 	}
+	s.expireDownloads(in.Body)
 	return in.Body, s.ledger.Retain(ctx, limits(in.Body), time.Now())
 }

@@ -22,7 +22,7 @@ func flowTools() []Tool {
 	return []Tool{
 		define(waiting, "wait", "Wait for expect (timeout in s), or for a pending approval's result.",
 			expecting(props{"approval": text(""), "target": text(""), "timeout": integer("")}), "approval"),
-		define(batching, "batch", `Run steps like {"tool":"click","target":"e3"} until one fails.`,
+		define(batching, "batch", `Run steps like {"tool":"click","target":"e3"} until one fails. Quicker than a call for each.`,
 			object(props{"steps": listOf(object(nil))}, "steps"), "steps"),
 		define(finishing, "finish", `End the task. Complete only if expect holds. Any expect has text (shown), gone (text no longer shown), url, title or value (of target): {"text":"Saved"}.`,
 			expecting(props{"summary": text(""), "target": text("")}, "summary"), "summary"),

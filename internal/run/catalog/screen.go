@@ -73,6 +73,8 @@ func screenTools() []Tool {
 		}, "target"), "target"),
 		define(typing, "type", "Replace the value of a field (a ref) with text, or a stored secret by name. submit presses Enter. old, in apps: replace just that phrase.",
 			expecting(props{"target": target, "text": text(""), "old": text(""), "secret": text(""), "submit": boolean("")}, "target"), "target", "text"),
+		define(typing, "fill", "Fill a whole form in one call: text, choices, and checkboxes (true, false). Then click submit.",
+			expecting(props{"fields": listOf(object(props{"target": target, "value": text(""), "secret": text("")}, "target")), "submit": target}, "fields"), "fields"),
 		define(setting(), "select", "Choose options by label or value.",
 			expecting(props{"target": target, "values": listOf(text(""))}, "target", "values"), "target", "values"),
 		define(acting(), "press", "Press a key: Enter, Control+s.",

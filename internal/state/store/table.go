@@ -38,8 +38,22 @@ func (t *Table[T]) Revision(ctx context.Context, key string) (revision int64, er
 
 // List returns the values whose keys start with prefix, in order of key.
 func (t *Table[T]) List(ctx context.Context, prefix string) ([]T, error) {
-	rows, err := t.store.db.QueryContext(ctx,
-		`SELECT value FROM rows WHERE tbl = ? AND key >= ? AND key < ? AND value IS NOT NULL ORDER BY key`, t.name, prefix, prefix+"\xff")
+	return t.query(ctx, `SELECT value FROM rows WHERE tbl = ? AND key >= ? AND key < ? AND value IS NOT NULL ORDER BY key`, t.name, prefix, prefix+"\xff")
+}
+
+// Before returns the values of the last few keys that come before key, last first.
+func (t *Table[T]) Before(ctx context.Context, key string, limit int) ([]T, error) {
+	return t.query(ctx, `SELECT value FROM rows WHERE tbl = ? AND key < ? AND value IS NOT NULL ORDER BY key DESC LIMIT ?`, t.name, key, limit)
+}
+
+// Where returns the values whose JSON has this text in a field, in order of key.
+// The field is one that a migration has given the index TABLE_by_FIELD.
+func (t *Table[T]) Where(ctx context.Context, field, text string) ([]T, error) {
+	return t.query(ctx, fmt.Sprintf(`SELECT value FROM rows INDEXED BY %[1]s_by_%[2]s WHERE tbl = '%[1]s' AND CAST(value AS TEXT) ->> '%[2]s' = ? ORDER BY key`, t.name, field), text)
+}
+
+func (t *Table[T]) query(ctx context.Context, query string, args ...any) ([]T, error) {
+	rows, err := t.store.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, t.wrap("list", err)
 	}

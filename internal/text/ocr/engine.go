@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -20,7 +21,7 @@ const (
 // New returns a Reader that runs tesseract in box.
 func New(box *sandbox.Box) *Reader {
 	return &Reader{engine: func(ctx context.Context, argv []string, input []byte) ([]byte, error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := awake.WithTimeout(ctx, patience)
 		defer cancel()
 		// Its threads only get in each other's way on a sheet this small.
 		p, err := box.Exec(ctx, sandbox.Command{Argv: argv, Env: []string{"OMP_THREAD_LIMIT=1"}})

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -34,7 +35,7 @@ func (j *job) byCommand(ctx context.Context, route *connector.Route, writes []st
 	if err != nil {
 		return connector.Result{}, errors.Join(err, tool.ErrNotDelivered)
 	}
-	bounded, cancel := context.WithTimeout(ctx, cmp.Or(route.Timeout, connector.DefaultTimeout))
+	bounded, cancel := awake.WithTimeout(ctx, cmp.Or(route.Timeout, connector.DefaultTimeout))
 	defer cancel()
 	end := j.cover(j.surface(), writes)
 	stdout, stderr, err := execute(bounded, box, argv)

@@ -112,6 +112,9 @@ func (s *Service) takeWord(ctx context.Context, e *entry) error {
 			return s.journal.put(ctx, *e)
 		}
 	}
+	if tool.Reason(err) == "archived" { // with no word of theirs, it stays in doubt
+		return nil
+	}
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/proxy/cause"
+	"github.com/belay-host/belay/internal/state/awake"
 
 	"github.com/belay-host/belay/internal/tools/connector"
 	"github.com/belay-host/belay/internal/tools/plugin"
@@ -87,7 +88,7 @@ func (j *job) byHTTP(ctx context.Context, route *connector.Route, writes []strin
 	if j.permit != nil {
 		call.Key = j.permit.Key
 	}
-	bounded, cancel := context.WithTimeout(ctx, cmp.Or(route.Timeout, connector.DefaultTimeout))
+	bounded, cancel := awake.WithTimeout(ctx, cmp.Or(route.Timeout, connector.DefaultTimeout))
 	defer cancel()
 	end := j.cover(j.surface(), writes)
 	result, err := j.Send(bounded, route, call)

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/internal/text/office/job"
 	"github.com/belay-host/belay/tool"
 )
@@ -112,7 +113,7 @@ func numberPages(pages []string) string {
 // Recognize reads a picture, or the first pages of a scanned PDF, by OCR, and
 // reports whether there may be more pages.
 func (r *Reader) Recognize(ctx context.Context, data []byte) (text string, more bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := awake.WithTimeout(ctx, patience)
 	defer cancel()
 	if !isPDF(data) {
 		text, err = r.run(ctx, data, "tesseract", inputPath, "stdout", "--psm", "6")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -65,7 +66,7 @@ func (r *Reader) installOffice(ctx context.Context) error {
 
 // run puts input, unless it is nil, at inputPath, and returns a program's output.
 func (r *Reader) run(ctx context.Context, input []byte, argv ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := awake.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := r.start(ctx); err != nil {
 		return "", err

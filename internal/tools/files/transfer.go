@@ -96,7 +96,7 @@ func (t *tree) sources(found []source, name, folder string) ([]source, error) {
 
 // Download keeps a file that a page gave the run, and returns the line that tells
 // the agent of it.
-func (s *Service) Download(ctx context.Context, r *run.Run, f screen.File) (note string, err error) {
+func (s *Service) Download(ctx context.Context, r *run.Run, f screen.Download) (note string, err error) {
 	w, err := s.workspace(r)
 	if err != nil {
 		return "", err
@@ -104,34 +104,41 @@ func (s *Service) Download(ctx context.Context, r *run.Run, f screen.File) (note
 	if err := r.Gate.Mark(ctx, policy.Outside, downloadsPath); err != nil {
 		return "", err
 	}
-	kept, err := keep(w.downloads().Source, f)
+	content, err := f.Open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	hash := sha256.New()
+	kept, size, err := keep(w.downloads().Source, f.Name, io.TeeReader(content, hash))
 	if err != nil {
 		return "", explain(downloadsPath, err)
 	}
-	name, sum := filepath.Base(kept), fmt.Sprintf("%x", sha256.Sum256(f.Data))
+	name, sum := filepath.Base(kept), fmt.Sprintf("%x", hash.Sum(nil))
 	path := downloadsPath + "/" + name
-	if err := r.Record(ctx, event.Download{Name: name, Bytes: len(f.Data), SHA256: sum, Path: path, File: kept}); err != nil {
+	if err := r.Record(ctx, event.Download{Name: name, Bytes: int(size), SHA256: sum, Path: path, File: kept}); err != nil {
 		return "", errors.Join(err, os.Remove(kept))
 	}
-	return fmt.Sprintf("downloaded %s (%s, sha256 %s) to %s", name, count(len(f.Data), "byte"), sum, path), nil
+	return fmt.Sprintf("downloaded %s (%s, sha256 %s) to %s", name, count(int(size), "byte"), sum, path), nil
 }
 
 // keep writes a download under a name that is free.
-func keep(dir string, f screen.File) (path string, err error) {
+func keep(dir, name string, content io.Reader) (path string, size int64, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
+		return "", 0, err
 	}
 	entries, _ := os.ReadDir(dir)
-	total := int64(len(f.Data))
+	room := int64(maxDownloadBytes)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
-			total += info.Size()
+			room -= info.Size()
 		}
 	}
-	if total > maxDownloadBytes || len(entries) >= maxDownloadFiles {
-		return "", tool.Fail("too_large", "A run keeps at most %d downloads and %d GB, so this one was dropped.", maxDownloadFiles, maxDownloadBytes>>30)
+	full := tool.Fail("too_large", "A run keeps at most %d downloads and %d GB, so this one was dropped.", maxDownloadFiles, maxDownloadBytes>>30)
+	if len(entries) >= maxDownloadFiles {
+		return "", 0, full
 	}
-	stem, extension := harmless(f.Name)
+	stem, extension := harmless(name)
 	for n := 1; ; n++ {
 		if path = filepath.Join(dir, stem+extension); n > 1 {
 			path = filepath.Join(dir, fmt.Sprintf("%s (%d)%s", stem, n, extension))
@@ -140,13 +147,16 @@ func keep(dir string, f screen.File) (path string, err error) {
 		if errors.Is(err, fs.ErrExist) {
 			continue
 		} else if err != nil {
-			return "", err
+			return "", 0, err
 		}
-		_, err = file.Write(f.Data)
-		if err = errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+		size, err = io.Copy(file, io.LimitReader(content, room+1))
+		if err = errors.Join(err, file.Chmod(0o644), file.Close()); size > room {
+			err = full
+		}
+		if err != nil {
 			_ = os.Remove(path)
 		}
-		return path, err
+		return path, size, err
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/tool"
@@ -101,7 +102,7 @@ func (s *Service) ready(ctx context.Context, r *run.Run, i *instance, name strin
 		conn = nil
 	}
 	if conn != nil {
-		brief, cancel := context.WithTimeout(ctx, startTimeout/3)
+		brief, cancel := awake.WithTimeout(ctx, startTimeout/3)
 		offered, err = conn.tools(brief, name)
 		cancel()
 	}
@@ -191,7 +192,7 @@ func (s *Service) Call(ctx context.Context, r *run.Run, c Call) (Result, error) 
 	if c.Cover != nil {
 		defer c.Cover(p)()
 	}
-	bounded, cancel := context.WithTimeout(ctx, p.timeout())
+	bounded, cancel := awake.WithTimeout(ctx, p.timeout())
 	defer cancel()
 	if conn.remote != nil {
 		conn.remote.note(nil)

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -49,7 +50,7 @@ func (s *Service) connect(ctx context.Context, r *run.Run, p Plugin) (*connectio
 	if p.URL != "" {
 		open = s.openRemote
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	ctx, cancel := awake.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	client := mcp.NewClient(&mcp.Implementation{Name: "belay", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	for version := lastWithInitialize; ; version = "" {
@@ -176,7 +177,7 @@ func (c *connection) server() string {
 
 // tools returns what the server offers now.
 func (c *connection) tools(ctx context.Context, plugin string) ([]Tool, error) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	ctx, cancel := awake.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	var tools []Tool
 	seen := map[string]bool{}

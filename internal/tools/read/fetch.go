@@ -18,9 +18,11 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/internal/text/markdown"
 	"github.com/belay-host/belay/internal/text/plaintext"
 	"github.com/belay-host/belay/internal/tools/documents"
+	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -43,9 +45,9 @@ func (s *Service) fetch(ctx context.Context, live *run.Run, address *url.URL, r 
 	req.Header.Set("Accept", "text/html,text/markdown,application/pdf;q=0.9,*/*;q=0.8")
 	req.Header.Set("Accept-Encoding", "gzip")
 	req.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Belay)")
-	silence := time.AfterFunc(answerPatience, cancel)
+	answered := awake.AfterFunc(answerPatience, cancel)
 	resp, err := (&http.Client{Transport: s.Network.Transport(live.Gate, tool.FetchSurface)}).Do(req)
-	if !silence.Stop() && err != nil {
+	if !answered() && err != nil {
 		return nil, tool.Fail("no_answer", "%.200q did not answer within %v. Try again later.", address, answerPatience)
 	} else if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
 		return nil, refusal // the browser would be refused too
@@ -61,7 +63,7 @@ func (s *Service) fetch(ctx context.Context, live *run.Run, address *url.URL, r 
 	case code >= http.StatusBadRequest:
 		return nil, tool.Fail("http_error", "%.200q answered %d %s.", resp.Request.URL, code, http.StatusText(code))
 	}
-	defer time.AfterFunc(bodyPatience, cancel).Stop()
+	defer awake.AfterFunc(bodyPatience, cancel)()
 	body, err := readBody(resp)
 	if err != nil {
 		return nil, err
@@ -99,6 +101,19 @@ func readBody(resp *http.Response) (data []byte, err error) {
 		return nil, tool.Fail("too_large", "the response is over %d MB. To download it, use open.", maxBody>>20)
 	}
 	return data, nil
+}
+
+func (s *Service) convertDownload(ctx context.Context, f *screen.Download, r *reading) (picture []byte, err error) {
+	content, err := f.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data, err := readBody(&http.Response{Body: content})
+	if err != nil {
+		return nil, err
+	}
+	return s.convert(ctx, "", data, r)
 }
 
 // convert turns a document into text. If it is a picture or a scan, it returns that.

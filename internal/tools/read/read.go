@@ -8,6 +8,7 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -57,10 +58,12 @@ type reading struct {
 	target string
 	text   string
 	note   string
+	pages  []string
+	shown  *screen.Node // the window or element as it was read; nil for an address
 }
 
 // Handle reads. A later page of the same target comes from the first reading,
-// so that the pages fit together.
+// so that the pages fit together, unless that is a window which has changed since.
 func (s *Service) Handle(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	var args struct {
 		Target string
@@ -75,7 +78,7 @@ func (s *Service) Handle(ctx context.Context, st *run.Step) (tool.Reply, error) 
 		return tool.Reply{}, err
 	}
 	last, _ := s.last.Get(st.Run, func() (*atomic.Pointer[reading], error) { return new(atomic.Pointer[reading]), nil })
-	if r := last.Load(); r != nil && args.Page > 1 && address != nil && r.target == target {
+	if r := last.Load(); r != nil && args.Page > 1 && r.target == target && (address != nil || s.stillShown(ctx, st, r)) {
 		return r.reply(args.Page)
 	}
 
@@ -93,6 +96,7 @@ func (s *Service) Handle(ctx context.Context, st *run.Step) (tool.Reply, error) 
 	if err := s.cite(ctx, st, r, choice); err != nil {
 		return tool.Reply{}, err
 	}
+	r.pages, r.text = paginate(r.text), ""
 	last.Store(r)
 	return r.reply(args.Page)
 }
@@ -136,6 +140,12 @@ func (s *Service) cite(ctx context.Context, st *run.Step, r *reading, choice lad
 	return st.Record(ctx, event.Source{URL: r.URL, Title: r.Title, Time: r.Time, Rung: r.Rung}, id)
 }
 
+// stillShown reports whether the window, or the element, is as it was when it was read.
+func (s *Service) stillShown(ctx context.Context, st *run.Step, r *reading) bool {
+	now, node, err := s.Steer.Resolve(ctx, st.Run, r.target)
+	return err == nil && r.Rung != tool.Pixel && now.URL == r.URL && screen.ReadsAlike(r.shown, cmp.Or(node, now.Root))
+}
+
 // fromWindow reads the current window, or an element of it.
 func (s *Service) fromWindow(ctx context.Context, st *run.Step, target string, r *reading) (ladder.Choice, error) {
 	now, node, err := s.Steer.Resolve(ctx, st.Run, target)
@@ -146,6 +156,7 @@ func (s *Service) fromWindow(ctx context.Context, st *run.Step, target string, r
 	if err != nil {
 		return ladder.Choice{}, err
 	}
+	r.shown = cmp.Or(node, now.Root)
 	w := &window{Service: s, surface: surface, screen: now, node: node, reading: r}
 	return ladder.Climb(ctx, []ladder.Route{{Rung: now.Rung, Try: w.byTree}, {Rung: tool.Pixel, Try: w.byPixels}}, true)
 }
@@ -210,7 +221,7 @@ func (s *Service) browse(ctx context.Context, step *run.Step, address *url.URL, 
 			switch {
 			case n.File != nil:
 				r.URL, r.Title = address.String(), n.File.Name
-				picture, err = s.convert(ctx, "", n.File.Data, r)
+				picture, err = s.convertDownload(ctx, n.File, r)
 				return err
 			case n.Failure:
 				return tool.Fail(n.Kind, "%s", n.Text)

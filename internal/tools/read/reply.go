@@ -15,7 +15,7 @@ const pageSize = 16_000
 
 // reply returns one page of a reading.
 func (r *reading) reply(page int) (tool.Reply, error) {
-	pages := paginate(r.text)
+	pages := r.pages
 	if page < 0 || page > len(pages) {
 		return tool.Reply{}, tool.Fail("no_such_page", "there is no page %d: this text has %d.", page, len(pages))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -119,7 +120,7 @@ const expectPatience = 3 * time.Second
 // await captures until the expectation holds or patience runs out. It returns
 // the last capture, and why the expectation does not hold of it.
 func (a *attempt) await(ctx context.Context, patience time.Duration, check func(*screen.Screen) error) (now *screen.Screen, unmet, err error) {
-	deadline := time.Now().Add(patience)
+	deadline := awake.Now().Add(patience)
 	for {
 		if now, err = a.capture(ctx); err != nil {
 			return nil, nil, err
@@ -131,17 +132,17 @@ func (a *attempt) await(ctx context.Context, patience time.Duration, check func(
 			return nil, nil, err
 		}
 		blocked := now.Modal != nil && now.Modal.Node == nil
-		if unmet = check(now); unmet == nil || a.failure != nil || blocked || time.Now().After(deadline) {
+		if unmet = check(now); unmet == nil || a.failure != nil || blocked || awake.Now().After(deadline) {
 			return now, unmet, nil
 		}
 		timedOut, err := a.unheld(ctx, func(ctx context.Context) error {
-			ctx, cancel := context.WithDeadline(ctx, deadline)
+			ctx, cancel := awake.WithTimeout(ctx, awake.Until(deadline))
 			defer cancel()
 			return a.pane.Changed(ctx)
 		})
 		if errors.Is(err, errWasHeld) {
 			err = a.settle(ctx)
-			deadline = time.Now().Add(patience)
+			deadline = awake.Now().Add(patience)
 		}
 		if err != nil && !timedOut {
 			return nil, nil, err
@@ -209,7 +210,9 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 	if r.Outcome == tool.Verified && a.implied == "" && samePage && a.check(a.before) == nil {
 		r.Outcome, r.Summary = tool.Changed, strings.TrimSpace(r.Summary+" The expectation held before it too, so it proves nothing.")
 	}
-	return a.reply(r, text), nil
+	r = a.reply(r, text)
+	r.Scene = tool.Scene{Shown: true, From: lines(a.notes), Arrived: !samePage}
+	return r, nil
 }
 
 // diff is the body of most replies.
@@ -243,7 +246,7 @@ func (a *attempt) judge(unmet error, changed bool) tool.Reply {
 // reply completes a reply with the rung, the notes and the body.
 func (a *attempt) reply(r tool.Reply, body string) tool.Reply {
 	for _, h := range a.step.Run.Open() {
-		if h.Held && h.Surface == a.pane.name {
+		if h.Held && h.Surface == a.pane.name && a.desk.firstIn(a.step.Root(), h.ID) {
 			a.note("Held for the person as " + h.ID + ": " + h.Summary)
 		}
 	}

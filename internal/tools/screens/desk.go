@@ -25,6 +25,8 @@ type desk struct {
 	panes   map[tool.Surface]*pane
 	current *pane
 	copier  tool.Surface // which had the last input, and so has the newest clipboard
+	call    *run.Step    // the latest that was told of held requests
+	cards   []string     // and of which
 }
 
 // pane is one surface.
@@ -135,6 +137,18 @@ func (d *desk) lastTold(p *pane) *screen.Screen {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return p.shown
+}
+
+// firstIn reports whether the agent's call has yet to be told of a card. A batch is told once.
+func (d *desk) firstIn(call *run.Step, card string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.call != call {
+		d.call, d.cards = call, nil
+	}
+	first := !slices.Contains(d.cards, card)
+	d.cards = append(d.cards, card)
+	return first
 }
 
 // locate finds a target, which is an element or a point. An empty one is neither.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/ladder"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -37,7 +38,7 @@ func (s *Service) finish(ctx context.Context, st *run.Step) (tool.Reply, error) 
 				h.Summary + ". Call wait with the approval " + h.ID + ", then finish."}, nil
 		}
 	}
-	patience, cancel := context.WithTimeout(ctx, expectPatience)
+	patience, cancel := awake.WithTimeout(ctx, expectPatience)
 	defer cancel()
 	if open := st.Run.Gate.Unanswered(patience); len(open) > 0 {
 		return tool.Reply{Outcome: tool.Unverified, Rung: reply.Rung, Reason: "write_unanswered", Summary: "the expectation holds, but this was sent and has no answer: " +

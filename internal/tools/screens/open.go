@@ -194,15 +194,18 @@ func (a *attempt) opened(ctx context.Context) (tool.Reply, error) {
 	if err := a.landed(ctx, ladder.Choice{Rung: a.rung}, run.Background); err != nil {
 		return a.refuse(err)
 	}
-	text, err := a.desk.view.Snapshot(now, screen.Options{Brief: now.Rung == tool.DOM})
+	text, err := a.desk.view.Snapshot(now, screen.Options{Brief: now.Rung == tool.DOM, Last: a.desk.lastTold(a.pane)})
 	if err != nil {
 		return a.refuse(err)
 	}
 	a.note(a.signInHint(ctx, now))
 	a.desk.told(a.pane, now)
 	a.desk.camera.after(a.step, a.pane, now)
-	if a.failure == nil && a.expect.IsZero() {
-		return a.reply(tool.Reply{Outcome: tool.OK, Summary: a.effect}, text), nil
+	r := tool.Reply{Outcome: tool.OK, Summary: a.effect}
+	if a.failure != nil || !a.expect.IsZero() {
+		r = a.judge(unmet, true)
 	}
-	return a.reply(a.judge(unmet, true), text), nil
+	r = a.reply(r, text)
+	r.Scene.Arrived = now.Rung == tool.DOM // the snapshot is what was asked for, so it is never cut
+	return r, nil
 }

@@ -38,7 +38,7 @@ type Service struct {
 // Files passes files between the run's folders and a page.
 type Files interface {
 	Upload(ctx context.Context, st *run.Step, paths []string) ([]screen.File, error)
-	Download(ctx context.Context, r *run.Run, f screen.File) (note string, err error)
+	Download(ctx context.Context, r *run.Run, f screen.Download) (note string, err error)
 }
 
 // Field is where a secret would be typed.
@@ -76,6 +76,7 @@ func (s *Service) Register(m *run.Manager) {
 	for _, name := range []string{"click", "hover", "select", "press", "scroll", "drag", "dialog", "type", "upload"} {
 		m.Handle(name, s.input)
 	}
+	m.Handle("fill", s.fillForm)
 	m.Handle("open", s.open)
 	m.Handle("windows", s.windows)
 	m.Handle("evaluate", s.evaluate)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/internal/tools/files"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
@@ -118,9 +119,11 @@ func (j *job) settle(leftOthers bool) {
 
 // stopAfter kills the command if it is still running then.
 func (j *job) stopAfter(timeout time.Duration) {
+	limit, cancel := awake.WithTimeout(context.Background(), timeout)
+	defer cancel()
 	select {
 	case <-j.process.Gone():
-	case <-time.After(timeout):
+	case <-limit.Done():
 		j.mu.Lock()
 		j.expired = true
 		j.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/internal/text/inert"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/tool"
@@ -86,11 +87,11 @@ var errStillRunning = errors.New("it is time to answer")
 // stops while one of the command's requests waits for the person.
 func (s *Service) wait(ctx context.Context, step *run.Step, l *limits, until func(context.Context) (int, error)) (code int, denial, err error) {
 	for {
-		began, limit, cause := time.Now(), cmp.Or(l.timeout, math.MaxInt64), context.DeadlineExceeded
-		if !l.answer.IsZero() && time.Until(l.answer) < limit {
-			limit, cause = time.Until(l.answer), errStillRunning
+		began, limit, cause := awake.Now(), cmp.Or(l.timeout, math.MaxInt64), context.DeadlineExceeded
+		if !l.answer.IsZero() && awake.Until(l.answer) < limit {
+			limit, cause = awake.Until(l.answer), errStillRunning
 		}
-		limited, cancel := context.WithTimeoutCause(ctx, limit, cause)
+		limited, cancel := awake.WithTimeoutCause(ctx, limit, cause)
 		unheld, release := step.Held(limited)
 		code, err = until(unheld)
 		held := errors.Is(err, context.Canceled) && limited.Err() == nil
@@ -100,7 +101,7 @@ func (s *Service) wait(ctx context.Context, step *run.Step, l *limits, until fun
 		release()
 		cancel()
 		if l.timeout > 0 {
-			l.timeout = max(l.timeout-time.Since(began), 1)
+			l.timeout = max(l.timeout-awake.Since(began), 1)
 		}
 		if !held {
 			return code, denial, err
@@ -108,8 +109,8 @@ func (s *Service) wait(ctx context.Context, step *run.Step, l *limits, until fun
 		if _, refused := step.AwaitHolds(ctx); refused != nil {
 			denial = refused
 		}
-		if !l.answer.IsZero() && time.Until(l.answer) < afterHold {
-			l.answer = time.Now().Add(afterHold)
+		if !l.answer.IsZero() && awake.Until(l.answer) < afterHold {
+			l.answer = awake.Now().Add(afterHold)
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/internal/tools/files"
 	"github.com/belay-host/belay/internal/tools/shell/internal/reach"
 	"github.com/belay-host/belay/ladder"
@@ -89,7 +90,7 @@ func (a arguments) check() error {
 }
 
 func (s *Service) handle(ctx context.Context, step *run.Step) (tool.Reply, error) {
-	args := arguments{began: time.Now()}
+	args := arguments{began: awake.Now()}
 	reply := tool.Reply{Outcome: tool.OK, Rung: tool.Code}
 	if err := step.Bind(&args); err != nil {
 		return reply, err

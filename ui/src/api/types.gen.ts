@@ -44,6 +44,7 @@ export interface Kinds {
   "proposal": Proposal;
   "people": Member;
   "retention": Retention;
+  "archive": Archive;
   "listener": Listener;
   "plugin": Plugin;
   "secret.set": SecretSet;
@@ -134,6 +135,13 @@ export interface Approval {
   scope?: Scope;
   answer?: string;
   detail?: string;
+}
+
+export interface Archive {
+  file: string;
+  first: number;
+  last: number;
+  sha256: string;
 }
 
 export interface Box {

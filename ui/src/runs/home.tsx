@@ -1,5 +1,6 @@
 import { Cable, Play } from "lucide";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { url } from "../api/client";
 import { change, useQuery } from "../api/live";
 import type { Run } from "../api/types";
 import { Inbox } from "../approvals/inbox";
@@ -18,16 +19,15 @@ export function Home() {
   const [shown, setShown] = useState(page);
   const [filter, setFilter] = useState("");
   const waiting = inbox.length;
+  const asked = useQuery<Run[]>(url`/api/runs?limit=${shown + 1}&find=${filter}`, 500).data;
+  const answer = useRef(runs); // it stays while the next is on its way
+  answer.current = asked ?? answer.current;
   if (runs.length + waiting === 0) return <Welcome />;
 
   const needy = (run: Run) => Number(run.waiting > 0 || run.control !== "agent");
   const live = runs.filter((r) => r.status === "running").sort((a, b) => needy(b) - needy(a));
   const over = runs.filter((r) => r.status !== "running");
-  const found = over.filter((r) =>
-    line(runName(r), r.project, r.status, r.id, ...(r.access.sites ?? []))
-      .toLowerCase()
-      .includes(filter.toLowerCase()),
-  );
+  const found = answer.current.filter((r) => r.status !== "running");
   const search = (
     <input
       class="filter"

@@ -7,6 +7,7 @@ import { Button, Field, useForm } from "../parts/controls";
 import { Dialog, Opens } from "../parts/dialog";
 import { clock, count } from "../parts/format";
 import { Empty, Failure, Item, Note, Page, Section } from "../parts/layout";
+import { Room } from "./room";
 
 interface Retention {
   days: number;
@@ -29,7 +30,7 @@ export function Ledger() {
       <Button look="compact" disabled={pages.length === 0} onClick={() => setPages(pages.slice(0, -1))}>
         Newer
       </Button>
-      <Button look="compact" disabled={oldest <= 1} onClick={() => setPages([...pages, oldest])}>
+      <Button look="compact" disabled={oldest <= 1 || (entries?.length ?? 0) < 100} onClick={() => setPages([...pages, oldest])}>
         Older
       </Button>
     </>
@@ -70,8 +71,8 @@ export function Ledger() {
         <ul class="card list">
           <Item
             icon={Images}
-            title={`Pictures and recordings are kept for ${count(retention.days, "day")}`}
-            about={`Up to ${retention.megabytes.toLocaleString()} MB, oldest out first. Entries are kept for ever.`}
+            title={`Pictures, recordings and downloads are kept for ${count(retention.days, "day")}`}
+            about={`Pictures and recordings take up to ${retention.megabytes.toLocaleString()} MB. No entry is deleted unasked.`}
           >
             <Opens look="compact" dialog={(close) => <Retain retention={retention} onClose={close} />}>
               Change
@@ -79,6 +80,7 @@ export function Ledger() {
           </Item>
         </ul>
       )}
+      <Room />
       {entries?.length === 0 && <Empty icon={BookLock} title="Nothing has happened yet" />}
       {!!entries?.length && (
         <Section title={`Entries ${entries[0]?.seq} to ${oldest}`} actions={turn}>
@@ -106,7 +108,7 @@ function Retain({ retention, onClose }: { retention: Retention; onClose: () => v
   const save = () =>
     change("PUT", "/api/ledger/retention", { days: Number(form.days), megabytes: Number(form.megabytes) });
   return (
-    <Dialog title="Keep pictures and recordings" onClose={onClose} action={{ label: "Save", run: save }}>
+    <Dialog title="Keep pictures, recordings and downloads" onClose={onClose} action={{ label: "Save", run: save }}>
       <div class="pair">
         <Field label="Days" type="number" required {...bind("days")} />
         <Field label="Megabytes" type="number" required {...bind("megabytes")} />
