@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/desktop/internal/atspi"
 	"github.com/belay-host/belay/desktop/internal/x11"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )

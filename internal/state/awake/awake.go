@@ -106,7 +106,7 @@ func WithTimeoutCause(parent context.Context, d time.Duration, cause error) (con
 // limited has a channel of its own, so that contexts made from it ask it for their error.
 type limited struct {
 	context.Context
-	end time.Time
+	end   time.Time
 	cause error
 	done  chan struct{}
 }
