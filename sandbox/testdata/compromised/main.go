@@ -60,10 +60,12 @@ func answer(host *wire.Session, stream *wire.Stream, stdout chan *wire.Stream) {
 		return
 	}
 	defer stream.Close()
-	if r.Op == wire.Setup || r.Op == wire.Listen || r.Op == wire.Ports {
-		_ = wire.Send(stream, wire.Reply{})
+	if r.Op == wire.DialPort {
+		_ = wire.Send(stream, wire.Reply{Error: "nothing listens"})
+		return
 	}
 	if r.Op != wire.Exec {
+		_ = wire.Send(stream, wire.Reply{})
 		return
 	}
 	words := r.Argv[len(r.Argv)-3:]
