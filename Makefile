@@ -17,7 +17,7 @@ DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo check test race safety clients lint apps bench vm package install uninstall clean
+.PHONY: build ui demo check test race safety prompts clients lint apps bench vm package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -53,6 +53,12 @@ race:
 	scripts/deps test
 	$(MAKE) build
 	CGO_ENABLED=1 $(TEST) $(DETECTOR) ./internal/gate/... ./internal/proxy/... ./internal/run/... ./ledger/... ./ladder/... ./browser/...
+
+prompts:
+	scripts/deps test
+	scripts/deps prompts
+	$(MAKE) build
+	CGO_ENABLED=0 $(TEST) -timeout 1h -v ./e2e/prompts -all
 
 safety:
 	scripts/deps test

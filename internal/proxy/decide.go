@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -121,7 +122,7 @@ func (e *exchange) write() gate.Action {
 	if a.Private = privateLiteral(req.URL); c.Verb == request.WebSocket {
 		a.Digest, a.Likeness = rand.Text(), "" // the same key may well be pressed twice
 	}
-	if c.Why != "" {
+	if c.Why != "" && req.Method != http.MethodPost { // of a POST, that is no news
 		a.Consequences = append(a.Consequences, "It counts as a change because "+c.Why+".")
 	}
 	if c.Amount == math.MaxFloat64 {

@@ -5,7 +5,8 @@
 // request, and takes every one through the same steps:
 //
 //  1. Drop it if it is a tracker's or Chromium's own.
-//  2. Classify it (package request), and put it to the run's gate. A write is
+//  2. Classify it (package request), find who caused it (package cause),
+//     and put it to the run's gate. A write is
 //     held here while the person decides.
 //  3. Only then look its name up, once. A private address goes back to the gate.
 //  4. Swap placeholders for secrets, and send it to that address. A write gets

@@ -95,6 +95,23 @@ func TestOnlyReadsPinsWords(t *testing.T) {
 	}
 }
 
+// Such answers were stored before words were pinned.
+func TestAnAnswerAboutFieldNamesAloneAsksOnceMore(t *testing.T) {
+	h := proxytest.New(t)
+	site := h.Site(nil)
+	b := h.Box("browser", sites(site.Host))
+	for _, shape := range []string{"/q {sql}", "/refresh {}"} {
+		grant(t, h, b, policy.Grant{
+			Capability: policy.External, Resource: site.Host, Actions: []string{"POST"}, Constraints: policy.Constraints{Reads: true, Shape: "POST " + site.Host + shape},
+		})
+	}
+	want(t, b.Do("POST", site.URL+"/refresh", ""), 200, "")
+	wait := b.Start(t.Context(), "POST", site.URL+"/q", "sql=SELECT+1")
+	h.Approve(gate.Answer{Reads: true})
+	want(t, wait(), 200, "")
+	want(t, b.Do("POST", site.URL+"/q", "sql=SELECT+1"), 200, "")
+}
+
 func TestShippedRulesNeedTheServersWord(t *testing.T) {
 	h := proxytest.New(t)
 	site := h.Site(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "DokuWiki=1") })

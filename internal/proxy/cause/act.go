@@ -50,6 +50,7 @@ type deed struct {
 
 	// The record's lock guards the rest.
 	next      *deed           // the answer to the dialog that it opened, which goes on in its place
+	talked    bool            // it has sent a message that needed leave
 	claimed   bool            // a request of its own has taken its risk
 	spentOn   map[string]bool // the shapes of those that the person has approved
 	consented bool            // to whatever it sends over a channel that Belay cannot read
@@ -118,7 +119,7 @@ func (a Act) deed() *deed {
 		}
 	}
 	if a.Aim.Dialog != "" {
-		d.context = append(d.context, "The page asks: "+short(a.Aim.Dialog, 300))
+		d.context = append(d.context, "The page asks: "+short(once(a.Aim.Dialog), 300))
 	}
 	n := a.node()
 	opens := n.Role == "tab" || n.Role == "treeitem" || a.takesText() || n.States.Has(screen.Collapsed|screen.Expanded|screen.Popup) ||
@@ -205,13 +206,13 @@ var searchWords = regexp.MustCompile(`(?i)search|filter|\bfind\b|suche|recherch|
 // entries returns what the act puts in. Keys go on from what was typed last.
 func (a Act) entries(last string) (entries request.Entries) {
 	n := a.node()
-	search := n.Role == "searchbox" || n.Role == "combobox" || searchWords.MatchString(a.name()) || a.within("search") != nil
 	text := a.Text
 	if keys := a.spelled(); keys != "" {
 		text = last + keys
 	}
 	// A stored secret's user name is the person's own text.
 	if text != "" && (!a.Secret || n.States.Has(screen.Secret)) {
+		search := n.Role == "searchbox" || n.Role == "combobox" || searchWords.MatchString(a.name()) || a.within("search") != nil
 		entries = append(entries, request.Entry{Text: text, Step: a.Step, Search: search && a.Verb != "evaluate"})
 	}
 	for _, f := range a.Files {
@@ -230,7 +231,7 @@ type edit struct {
 
 func (a Act) edit() (e edit, changes bool) {
 	n := a.node()
-	e = edit{ref: n.Ref, label: a.name(), old: n.Value, secret: a.Secret || n.States.Has(screen.Secret|screen.OneTime)}
+	e = edit{ref: n.Ref, label: a.name(), old: n.Value, secret: a.Secret || n.States.Has(screen.Secret|screen.OneTime|screen.Payment)}
 	switch toggles := slices.Contains([]string{"checkbox", "switch", "radio"}, n.Role) && (a.Verb == "click" || a.Key == "Space"); {
 	case a.Verb == "type", a.Verb == "dialog" && a.Text != "":
 		e.new, e.typed = a.Text, a.Text != ""

@@ -169,7 +169,9 @@ func (c *Cause) ofPage() {
 func (c *Cause) sameOrigin() bool { return c.trace.Origin == c.req.URL.Scheme+"://"+c.req.URL.Host }
 
 // Untouched reports whether a page sent the request before any input reached it, with nothing of the agent's in it.
-func (c *Cause) Untouched() bool { return c.Who == event.ByPage && c.trace.Untouched }
+func (c *Cause) Untouched() bool {
+	return c.Who == event.ByPage && c.trace.Untouched && (!c.req.Legible() || !c.req.Echoes(c.trace.Stored))
+}
 
 // Hidden returns the hidden fields of a form that was sent to sign in, unless a script of the agent's may have set them.
 func (c *Cause) Hidden() (names []string) {
@@ -186,7 +188,7 @@ func (c *Cause) Hidden() (names []string) {
 
 // Decided notes that the gate has ruled, and whether the request goes ahead as a change of this shape.
 func (c *Cause) Decided(change bool, shape string) {
-	c.decided()
+	defer c.decided()
 	if !change || c.deed == nil && c.raiser == nil {
 		return
 	}
@@ -203,6 +205,9 @@ func (c *Cause) Decided(change bool, shape string) {
 		if i := slices.Index(r.unsent, e); i >= 0 {
 			r.unsent = slices.Delete(slices.Clone(r.unsent), i, i+1)
 		}
+	}
+	if c.deed != nil && c.req.Method == request.WebSocket {
+		c.deed.talked = true
 	}
 	if c.deed != nil && c.deed.label != "" {
 		r.form.sent = max(r.form.sent, c.deed.hand)

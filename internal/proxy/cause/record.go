@@ -174,15 +174,18 @@ func (f *form) note(a Act, hand int, entries request.Entries) {
 
 // AwaitDecided waits, at most for patience, until the gate has ruled on all that
 // the last action has sent. A browser waits for its requests itself, but not for messages.
-func (r *Record) AwaitDecided(ctx context.Context, patience time.Duration) {
+// It reports whether one of those has gone out, whose answer may be yet to come.
+func (r *Record) AwaitDecided(ctx context.Context, patience time.Duration) (talked bool) {
 	busy := func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		talked = r.last != nil && r.last.talked
 		return r.last != nil && (r.last.undecided > 0 || r.tracer != nil && r.tracer.Announced(r.last.hand, request.WebSocket))
 	}
 	for start := time.Now(); busy() && ctx.Err() == nil && time.Since(start) < patience; {
 		time.Sleep(5 * time.Millisecond)
 	}
+	return talked
 }
 
 // Refused keeps, for the step behind a request or with "" for the last, why the request was refused or failed.

@@ -116,13 +116,18 @@ func (d *deed) mayBeConfirmed() bool { return d.verb == "click" && d.risk > 0 &&
 // Clear puts an action to the gate before it is delivered, if its page has an opaque
 // socket. It reports whether the action's messages may pass.
 func (r *Record) Clear(ctx context.Context, a Act, surface tool.Surface, authorize func(context.Context, gate.Action) (*gate.Permit, error)) (bool, error) {
-	d := a.deed()
+	origin := originOf(a.Aim.URL)
 	r.mu.Lock()
-	i := slices.IndexFunc(r.sockets, func(s *Socket) bool { return s.opaque && s.origin == d.origin && s.origin != "" })
+	i := slices.IndexFunc(r.sockets, func(s *Socket) bool { return s.opaque && s.origin == origin && origin != "" })
+	if i < 0 {
+		r.mu.Unlock()
+		return false, nil
+	}
+	d := a.deed()
 	// The last card spoke of the Enter after its text, or of the app's "Are you sure?".
 	last := cmp.Or(r.last, &deed{})
 	cleared := last.consented && d.risk <= last.risk && (last.step == d.step || last.mayBeConfirmed() && d.inDialog && d.risk > 0)
-	if i < 0 || d.browses || cleared {
+	if d.browses || cleared {
 		r.mu.Unlock()
 		return cleared, nil
 	}

@@ -27,7 +27,8 @@ var (
 )
 
 func steers(name string) bool {
-	return steering.MatchString(name) || actionName.MatchString(strings.TrimPrefix(strings.TrimPrefix(name, "?"), "[]."))
+	key, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(name, "?"), "[]."), "[") // a button may be named do[preview]
+	return steering.MatchString(name) || actionName.MatchString(key)
 }
 
 // values returns the request's fields as a pattern names them.
@@ -150,7 +151,7 @@ func Tick(p policy.Pattern, fields []string) policy.Pattern {
 	tickable := Tickable(p)
 	p.Values = maps.Clone(p.Values)
 	for _, field := range fields {
-		if slices.Contains(tickable, field) || slices.Contains(p.SQL, field) || slices.Contains(p.Search, field) {
+		if slices.Contains(tickable, field) {
 			p.Vary = append(slices.Clip(p.Vary), field)
 			maps.DeleteFunc(p.Values, func(name string, _ []string) bool { return within(name, field) })
 		}

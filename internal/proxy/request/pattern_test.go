@@ -34,6 +34,7 @@ func TestOnlyReadsCoversWhatWasSeen(t *testing.T) {
 		{"/a action=list&page=1&size=20", "/a action=list&page=2", "", true},
 		{"/a action=list&page=1", "/a page=1", "", false},
 		{"/a action=list", "/a action=list&page=1", "", false},
+		{"/a id=1&do[view]=", "/a id=1", "", false},
 		{"/a op=1", "/a op=2", "", false},
 		{"/a id=1&dry_run=1", "/a id=1&dry_run=0", "", false},
 		{"/a id=1&preview=1", "/a id=1", "", false},

@@ -15,6 +15,9 @@ import (
 // decisionPatience is how long a step waits for the gate to rule on what it sent. A paused run gets no ruling.
 const decisionPatience = 3 * time.Second
 
+// answerPatience is how long it then waits for the page to show a message's answer.
+const answerPatience = time.Second
+
 var errWasHeld = errors.New("a request was held")
 
 func (a *attempt) causes(surface tool.Surface) *cause.Record {
@@ -60,7 +63,11 @@ func (a *attempt) settle(ctx context.Context) error {
 			if err := a.pane.Settle(ctx); err != nil {
 				return err
 			}
-			a.causes(a.pane.name).AwaitDecided(ctx, decisionPatience)
+			if a.causes(a.pane.name).AwaitDecided(ctx, decisionPatience) {
+				ctx, cancel := context.WithTimeout(ctx, answerPatience)
+				defer cancel()
+				_ = a.pane.Changed(ctx) // a message need have no answer
+			}
 			return nil
 		})
 		if !errors.Is(err, errWasHeld) {

@@ -9,6 +9,7 @@ import { doubt, enter, now, owners, setHand } from "./zone";
 
 const carrier = document.createComment("");
 const encode = TextEncoder.prototype.encode.bind(new TextEncoder());
+const NativePromise = Promise; // some libraries replace it
 const later = setTimeout.bind(window);
 
 function sizeOf(body: unknown): number {
@@ -30,7 +31,7 @@ function report(method: unknown, url: unknown, body: unknown, navigation = false
 /** Hands the caller's cause on to whoever waits for a promise. */
 function follow(call: () => unknown): unknown {
   const [cause, answer] = [now(), call()];
-  if (!(answer instanceof Promise)) return answer;
+  if (!(answer instanceof NativePromise)) return answer;
   return answer.then(
     (value: unknown) => {
       enter(cause);
