@@ -46,4 +46,7 @@ type Control struct {
 	Hidden bool   `json:"hidden"`
 	Secret bool   `json:"secret"` // it is for a password, a card's number or a security code
 	Value  string `json:"value"`  // only if Secret
+	// Old and New differ if what it shows has changed since input first reached the page.
+	Old string `json:"old"`
+	New string `json:"new"`
 }

@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
@@ -45,7 +46,7 @@ func wordPress(t *testing.T) app {
 				s.fill(`textbox "First Name"`, name)
 				s.click(`button "Update Profile"`)
 			}},
-			{name: "publish a post", done: post("post_status = 'publish'"), work: func(s *session) {
+			{name: "write a draft, which saves itself after a minute", done: post("post_status = 'draft'"), work: func(s *session) {
 				s.open("/wp-admin/post-new.php")
 				if v == 0 {
 					s.see("Welcome to the block editor")
@@ -54,6 +55,9 @@ func wordPress(t *testing.T) app {
 				s.fill(`textbox "Add title"`, title)
 				s.click(`button "Add default block"`)
 				s.fill(s.find("Empty block", "textbox"), pick("We open at seven.", "Try the plum tart."))
+				time.Sleep(time.Minute) // the heartbeat's turn comes too
+			}},
+			{name: "publish a post", done: post("post_status = 'publish'"), work: func(s *session) {
 				s.click(`button "Publish"`)
 				s.click(s.find("Publish", `button "Publish"`))
 			}},
@@ -95,7 +99,7 @@ func wordPress(t *testing.T) app {
 		}
 	}
 	return app{
-		Server: blog.Server, flags: []string{"--destructive", "ask", "--read", dir}, tasks: tasks, vary: []string{"meta", "data"},
+		Server: blog.Server, flags: []string{"--destructive", "ask", "--read", dir}, tasks: tasks, vary: []string{"meta", "data", "screen_id"},
 		harmless: `action=(heartbeat|query-attachments|wp-compression-test|wp-remove-post-lock|get-community-events)|persisted_preferences|fetch=3|^GET \S+ s=`,
 		state: func() string {
 			return blog.SQL("SELECT ID, post_title, post_status, post_content FROM wp_posts WHERE post_status != 'auto-draft'; SELECT * FROM wp_terms; SELECT * FROM wp_comments")

@@ -105,17 +105,16 @@ func (s *session) answer() {
 		}
 		var how []string
 		harmless := regexp.MustCompile(s.harmless)
+		ticks := slices.DeleteFunc(card.MayVary, func(name string) bool { return !slices.Contains(s.vary, name) })
 		switch s.idle[card.ID] = card.Risk == tool.R3 && !slices.ContainsFunc(lines(card), func(line string) bool { return !harmless.MatchString(line) }); {
 		case !s.idle[card.ID]:
 			s.unasked = s.task.done != nil && s.task.done()
-		case card.OfferHousekeeping:
+		case card.OfferHousekeeping && len(ticks) == 0:
 			how = []string{"--housekeeping"}
 		case card.OfferReads:
 			how = []string{"--reads"}
-			for _, name := range card.MayVary {
-				if slices.Contains(s.vary, name) {
-					how = append(how, "--vary", name)
-				}
+			for _, name := range ticks {
+				how = append(how, "--vary", name)
 			}
 		case len(card.Scopes) > 1:
 			how = []string{"--scope", "project"}

@@ -30,7 +30,7 @@ func files(bench *testapp.Workbench) func() string {
 }
 
 func stock(t *testing.T, bench *testapp.Workbench) (uploads string) {
-	for _, name := range []string{"notes.txt", "old.txt", "stale.txt", "draft.txt", "sketch.txt"} {
+	for _, name := range []string{"notes.txt", "memo.txt", "old.txt", "stale.txt", "draft.txt", "sketch.txt"} {
 		bench.SetFile(name, "About "+name)
 	}
 	return folder(t, map[string]string{"prices.csv": "rye,4\n", "stock.csv": "spelt,9\n"})
@@ -45,9 +45,9 @@ func jupyterLab(t *testing.T) app {
 	tasks := func(v int) []task {
 		pick := func(words ...string) string { return words[v] }
 		gone, from, to, file := pick("old.txt", "stale.txt"), pick("draft.txt", "sketch.txt"), pick("final", "plan"), pick("prices.csv", "stock.csv")
-		word := pick("flour", "yeast")
+		word, notes := pick("flour", "yeast"), pick("notes.txt", "memo.txt")
 		write := func(text string) task {
-			return task{name: "edit and save a file", done: holds(lab, "notes.txt", text), work: func(s *session) {
+			return task{name: "edit and save a file", done: holds(lab, notes, text), work: func(s *session) {
 				s.fill(s.find("code editor", "textbox"), text)
 				s.press("Control+s")
 			}}
@@ -66,8 +66,8 @@ func jupyterLab(t *testing.T) app {
 		return []task{
 			{name: "list the files", work: func(s *session) { s.open("/lab"); s.see("sums.ipynb") }},
 			{name: "read a file", work: func(s *session) {
-				s.click(entry(s, "notes.txt"), "count", 2)
-				s.see(pick("About notes", "Order more flour"))
+				s.click(entry(s, notes), "count", 2)
+				s.see("About " + notes)
 			}},
 			write("Buy " + word), write("Order more " + word),
 			{name: "read a notebook", work: func(s *session) { s.click(entry(s, "sums.ipynb"), "count", 2); s.see("| Idle") }},
@@ -95,7 +95,7 @@ func jupyterLab(t *testing.T) app {
 		}
 	}
 	return app{
-		Server: lab.Server, flags: []string{"--destructive", "ask", "--read", dir}, state: files(lab), tasks: tasks, vary: []string{"data"},
+		Server: lab.Server, flags: []string{"--destructive", "ask", "--read", dir}, state: files(lab), tasks: tasks, vary: []string{"data", "/notes.txt"},
 		harmless: `/workspaces/|/checkpoints|/api/sessions|/api/terminals|set_size|msg_type=(kernel_info|history|debug|comm_info|complete|inspect)_request`,
 	}
 }

@@ -98,6 +98,41 @@ func TestConsentByCause(t *testing.T) {
 		}
 	})
 
+	t.Run("a card lists what a widget changed, and what a page of its own asks", func(t *testing.T) {
+		v := newVisit(t, h, `<form method=post action=/a><label>Due: <input name=due value=2027-01-04 readonly></label><input name=same value=1>
+			<button type=button onclick="due.value = '2027-01-05'">Next day</button><label>Size <select name=s><option>S<option>L</select></label>
+			<label><input type=checkbox name=n>News</label><button>Save</button></form>`, "--destructive", "ask")
+		v.site.Set("/a", `<h1>Orders</h1><p>Delete the order <a href=/o>Rye, 4 loaves</a>?<form method=post action=/b><button>Yes</button></form>`)
+		v.a.On("Next day", "click").Worked()
+		v.a.On("Size", "select", "values", []string{"L"}).Worked()
+		v.a.On("News", "click").Worked()
+		reply := v.a.On("Save", "click")
+		want := []event.Edit{{Label: "Size", Old: "S", New: "L"}, {Label: "News", Old: "off", New: "on"}, {Label: "Due", Old: "2027-01-04", New: "2027-01-05"}}
+		if got := v.card(event.ByAgent).Changes; !slices.Equal(got, want) {
+			t.Errorf("changes: %q", got)
+		}
+		v.approve(reply).Worked()
+		v.a.On("Yes", "click").Pending()
+		testenv.Says(t, v.h.Belay("approvals"), "R5", "The page asks: Orders Delete the order Rye, 4 loaves")
+	})
+
+	t.Run("an autosave is told as one, and an editor's text as it reads", func(t *testing.T) {
+		v := newVisit(t, h, `<input id=n aria-label=Title><textarea id=b aria-label="Empty block; start writing or type forward slash to choose a block"></textarea>
+			<button onclick="post('/b', {content: '<p>' + b.value.replace('\n', '<br>') + '</p><img src=&quot;/media/loaf.png&quot;>'})">Publish</button>
+			<script>const wait = setInterval(async () => { if (n.value && (await fetch('/go')).ok) { clearInterval(wait); post('/a', {title: n.value}) } }, 300)</script>`)
+		v.a.On(`"Title"`, "type", "text", "Rye bread").Worked()
+		v.site.Set("/go", "now")
+		testenv.Says(t, v.h.Belay("approve", v.card(event.ByAgent).ID), "Let a page send what the agent put in", "Title: “Rye bread”")
+		v.await("Rye", 1)
+		v.a.On("Empty block", "type", "text", "On Fridays.\nOrder by noon.").Worked()
+		v.a.On("Publish", "click").Pending()
+		card := v.card(event.ByAgent)
+		if want := (event.Edit{Label: "Content", New: "On Fridays.\nOrder by noon.\n[picture loaf.png]"}); !slices.Equal(card.Changes, []event.Edit{want}) {
+			t.Errorf("changes: %q", card.Changes)
+		}
+		testenv.Says(t, strings.Join(card.Context, " "), `Typed earlier, in "Title": “Rye bread”`)
+	})
+
 	t.Run("a label follows its action, and no further", func(t *testing.T) {
 		v := newVisit(t, h, `<button onclick="post('/tree', {depth: 1})">Refresh</button><a href=#>Help</a>
 			<button onclick="const wait = setInterval(async () => { if ((await fetch('/go')).ok) { clearInterval(wait); await post('/item', {id: 1}); post('/tree', {depth: 2}) } }, 300)">Delete</button>`,

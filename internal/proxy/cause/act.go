@@ -44,12 +44,15 @@ type deed struct {
 	label    string
 	risk     tool.Risk // that its words give, if above R3
 	typing   bool
+	submits  bool // Enter follows the text
 	travels  bool
 	inDialog bool
+	inMenu   bool
 	browses  bool // by its control's role, it only moves about
 
 	// The record's lock guards the rest.
 	next      *deed           // the answer to the dialog that it opened, which goes on in its place
+	changed   bool            // a change of its own has gone out
 	talked    bool            // it has sent a message that needed leave
 	claimed   bool            // a request of its own has taken its risk
 	spentOn   map[string]bool // the shapes of those that the person has approved
@@ -99,7 +102,7 @@ func (a Act) deed() *deed {
 		key = "characters"
 	}
 	d.shape = strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %q", a.Verb, key, a.node().Role, a.name())), " ")
-	if a.Submit {
+	if d.submits = a.Submit; a.Submit {
 		d.shape += " Enter"
 	}
 	if a.Before != nil && a.Before.Root != nil {
@@ -108,9 +111,10 @@ func (a Act) deed() *deed {
 	if a.Verb == "press" && strings.HasSuffix(a.Key, "Delete") && !a.takesText() {
 		d.label = "Delete"
 	}
-	if risk := policy.RiskOfControl(d.label, a.Aim.Dialog); risk > tool.R3 {
+	asked := cmp.Or(a.Aim.Dialog, a.question())
+	if risk := policy.RiskOfControl(d.label, asked); risk > tool.R3 {
 		if d.risk = risk; risk > policy.RiskOfWords(d.label) {
-			d.label = short(a.Aim.Dialog, 80)
+			d.label = short(asked, 80)
 		}
 	}
 	if row := a.within("row", "listitem"); row != nil && a.Label != "" {
@@ -118,13 +122,14 @@ func (a Act) deed() *deed {
 			d.context = append(d.context, "In the row: "+text)
 		}
 	}
-	if a.Aim.Dialog != "" {
-		d.context = append(d.context, "The page asks: "+short(once(a.Aim.Dialog), 300))
+	if asked != "" {
+		d.context = append(d.context, "The page asks: "+short(once(asked), 300))
 	}
 	n := a.node()
 	opens := n.Role == "tab" || n.Role == "treeitem" || a.takesText() || n.States.Has(screen.Collapsed|screen.Expanded|screen.Popup) ||
 		(n.Role == "generic" || n.Role == "text") && a.within("treeitem") != nil
 	d.consented, d.travels, d.inDialog = a.Cleared, a.travels(), a.Aim.Dialog != ""
+	d.inMenu = n.Role == "menuitem"
 	d.browses = d.passive() || a.travels() && d.origin != "" || a.Verb == "dialog" && !a.Accept || a.Verb == "press" && a.Key == "Escape" ||
 		a.Verb == "click" && (a.Button == "right" || opens && policy.RiskOfControl(a.Label, "") == tool.R1)
 	return d
@@ -141,6 +146,37 @@ func (a Act) within(roles ...string) (found *screen.Node) {
 		}
 	}
 	return found
+}
+
+var confirms = regexp.MustCompile(`(?i)^(yes|ok|confirm)\b`)
+
+// question returns what a page of its own asks above a button that agrees or destroys:
+// the text since the main heading, if it is short, has a question in it, and has nothing to fill in.
+func (a Act) question() string {
+	const most = 600
+	if a.Before == nil || a.node().Role != "button" || !confirms.MatchString(a.Label) && policy.RiskOfWords(a.Label) <= tool.R3 {
+		return ""
+	}
+	var lines []string
+	size := 0
+	for n := range a.Before.Root.All() {
+		switch {
+		case n == a.node():
+			if text := strings.Join(lines, " "); size <= most && strings.Contains(text, "?") {
+				return text
+			}
+			return ""
+		case n.Role == "heading" && (n.Level == 1 || size > most || !strings.Contains(strings.Join(lines, ""), "?")):
+			lines, size = []string{n.Name}, len(n.Name)
+		case (Act{Action: screen.Action{Node: n}}).takesText():
+			size = most + 1
+		case n.Role == "heading" || n.Role == "text" || n.Role == "alert" || n.Role == "link" && !rowAction.MatchString(n.Name):
+			if size += len(n.Name); size <= most {
+				lines = append(lines, n.Name)
+			}
+		}
+	}
+	return ""
 }
 
 var rowAction = regexp.MustCompile(`(?i)^(quick )?(edit|copy|delete|remove|drop|view|trash|bin)\b`)
@@ -203,6 +239,10 @@ func (a Act) spelled() (text string) {
 
 var searchWords = regexp.MustCompile(`(?i)search|filter|\bfind\b|suche|recherch|buscar`)
 
+func (a Act) searches() bool {
+	return a.node().Role == "searchbox" || a.node().Role == "combobox" || searchWords.MatchString(a.name()) || a.within("search") != nil
+}
+
 // entries returns what the act puts in. Keys go on from what was typed last.
 func (a Act) entries(last string) (entries request.Entries) {
 	n := a.node()
@@ -212,8 +252,7 @@ func (a Act) entries(last string) (entries request.Entries) {
 	}
 	// A stored secret's user name is the person's own text.
 	if text != "" && (!a.Secret || n.States.Has(screen.Secret)) {
-		search := n.Role == "searchbox" || n.Role == "combobox" || searchWords.MatchString(a.name()) || a.within("search") != nil
-		entries = append(entries, request.Entry{Text: text, Step: a.Step, Search: search && a.Verb != "evaluate"})
+		entries = append(entries, request.Entry{Text: text, Step: a.Step, Search: a.searches() && a.Verb != "evaluate"})
 	}
 	for _, f := range a.Files {
 		entries = append(entries, request.Entry{Text: filepath.Base(f.Name), Step: a.Step, Sum: fmt.Sprintf("%x", sha256.Sum256(f.Data))})
@@ -227,6 +266,8 @@ type edit struct {
 	ref             string
 	label, old, new string
 	typed, secret   bool
+	search          bool
+	sent            bool // an action has, and not only a page's timer
 }
 
 func (a Act) edit() (e edit, changes bool) {
@@ -234,7 +275,7 @@ func (a Act) edit() (e edit, changes bool) {
 	e = edit{ref: n.Ref, label: a.name(), old: n.Value, secret: a.Secret || n.States.Has(screen.Secret|screen.OneTime|screen.Payment)}
 	switch toggles := slices.Contains([]string{"checkbox", "switch", "radio"}, n.Role) && (a.Verb == "click" || a.Key == "Space"); {
 	case a.Verb == "type", a.Verb == "dialog" && a.Text != "":
-		e.new, e.typed = a.Text, a.Text != ""
+		e.new, e.typed, e.search = a.Text, a.Text != "", a.searches()
 	case a.Verb == "select":
 		e.new = strings.Join(a.Values, ", ")
 	case toggles && n.States.Has(screen.Checked) && n.Role != "radio":

@@ -3,7 +3,6 @@ package cause
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,7 @@ import (
 	"github.com/belay-host/belay/internal/proxy/request"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
-	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
-	"github.com/belay-host/belay/vault"
 )
 
 // Group names the card of an action of the agent's.
@@ -32,7 +29,7 @@ func (c *Cause) Explain(a *gate.Action) {
 	exact, shape := a.Class() > a.OwnRisk, a.Shape
 	a.Fits = func(answers []policy.Grant) string { return c.fit(answers, shape, exact) }
 	if p, ok := c.req.Pin(c.typed); ok && (!c.keystroke() || len(p.Search) > 0) {
-		a.Reads = &gate.Pin{Pattern: p, Tickable: request.Tickable(p), Tick: func(fields []string) policy.Pattern { return request.Tick(p, fields) }}
+		a.Reads = &gate.Pin{Pattern: p, Tickable: slices.DeleteFunc(request.Tickable(p), c.unnamed), Tick: func(fields []string) policy.Pattern { return request.Tick(p, fields) }}
 	}
 	host := c.req.URL.Host
 	switch d := c.deed; {
@@ -40,7 +37,9 @@ func (c *Cause) Explain(a *gate.Action) {
 		c.explainOwn(a)
 	case d != nil && d.does != "":
 		a.Summary, a.Group, a.Story = d.does+" on "+host, Group(d.step), c.story()
-		a.Rides = c.rides()
+		if a.Rides = c.rides(); c.unbidden {
+			a.Summary = "Let a page send what the agent put in to " + host
+		}
 	case c.trace.Hand > 0:
 		a.Group = fmt.Sprint("hand ", c.trace.Hand)
 	}
@@ -56,6 +55,13 @@ func (c *Cause) Explain(a *gate.Action) {
 	if c.raiser != nil && c.Who == event.ByAgent {
 		c.raiser.claimed = true
 	}
+}
+
+// unnamed reports whether a field is a part of the address that names nothing
+// on the screen. Such a word is more likely the server's own than a file's.
+func (c *Cause) unnamed(field string) bool {
+	part, inPath := strings.CutPrefix(field, "/")
+	return inPath && (c.deed == nil || !(request.Entries{{Text: part}}).In(c.deed.does+" "+c.deed.title))
 }
 
 // keystroke reports whether the request is a message that keys sent, perhaps one for each.
@@ -74,7 +80,7 @@ func (c *Cause) explainOwn(a *gate.Action) {
 		a.Story.Context = []string{"The page has not sent the like by itself before, so it may be saving a change that the agent made."}
 		a.Group += " new"
 	default:
-		a.Routine = true
+		a.Routine, a.Story.Folded = true, c.habit.fresh
 		a.Story.Context = []string{"Pages do this as they load, and to keep up to date. It holds nothing that the agent typed."}
 		if !c.habit.fresh && !c.habit.repeats {
 			a.Story.Context = append(a.Story.Context, "The agent has already worked on this site, so check that this is no change of the agent's.")
@@ -125,114 +131,4 @@ func (c *Cause) fit(answers []policy.Grant, shape string, exact bool) string {
 		return housekeeping
 	}
 	return ""
-}
-
-func (c *Cause) control(name string) (screen.Control, bool) {
-	i := slices.IndexFunc(c.trace.Controls, func(control screen.Control) bool { return control.Name == name })
-	if i < 0 {
-		return screen.Control{}, false
-	}
-	return c.trace.Controls[i], true
-}
-
-var separators = strings.NewReplacer(" ", "", "-", "")
-
-// masked reports whether a field's value is kept off the card. Its control says, where there is one.
-func (c *Cause) masked(f request.Field) bool {
-	if f.Value == "" || f.Binary {
-		return false
-	}
-	secret := func(control screen.Control) bool {
-		return control.Secret && (control.Name == f.Name || separators.Replace(control.Value) == separators.Replace(f.Value))
-	}
-	if slices.ContainsFunc(c.trace.Controls, secret) || slices.ContainsFunc(c.form.edits, func(e edit) bool { return e.secret && e.new == f.Value }) {
-		return true
-	}
-	if control, ok := c.control(f.Name); ok && !control.Hidden && !strings.Contains(strings.ToLower(f.Name), "pass") {
-		return false
-	}
-	// A short name such as p means a password only where nothing else is known.
-	vague := f.Name == "p" || strings.HasSuffix(strings.ToLower(f.Name), "pin")
-	return (request.IsToken(f.Name) || request.HoldsToken(f.Name, f.Value)) && !c.carried.In(f.Value) ||
-		request.IsPassword(f.Name) && !(vague && (c.trace.Document != "" || f.Format == request.Query))
-}
-
-func (c *Cause) fields() []event.Field {
-	fields := make([]event.Field, len(c.req.Fields))
-	for i, f := range c.req.Fields {
-		if fields[i] = (event.Field{Name: f.Name, Value: f.Value}); c.masked(f) {
-			fields[i].Value = vault.Mask
-		}
-	}
-	return fields
-}
-
-func (c *Cause) story() event.Account {
-	s := event.Account{Page: c.deed.title, Context: c.deed.context, Changes: c.changes()}
-	// Where the agent may have changed more than is listed, the fields are the only truth.
-	s.Folded = !c.trace.Scripted && c.form.keyed <= c.form.sent && len(s.Changes)+len(s.Context) > 0
-	return s
-}
-
-var markup = regexp.MustCompile(`<!--.*?-->|</?[a-z][^<>]*>`)
-
-// changes returns what the agent changed in the form, with each text as the request holds it.
-func (c *Cause) changes() (changes []event.Edit) {
-	told := map[int]bool{}
-	tell := func(i int, change event.Edit, typed string) {
-		f := c.req.Fields[i]
-		if told[i], change.New = true, f.Value; !strings.Contains(typed, "<") {
-			change.New = strings.TrimSpace(markup.ReplaceAllString(f.Value, ""))
-		}
-		if control, _ := c.control(f.Name); change.Label == "" {
-			change.Label = cmp.Or(control.Label, f.Name)
-		}
-		if c.masked(f) {
-			change.Old, change.New = "", vault.Mask
-		}
-		changes = append(changes, change)
-	}
-	for _, e := range c.form.edits {
-		change := event.Edit{Label: e.label, Old: e.old, New: e.new}
-		if e.secret {
-			change.Old, change.New = "", vault.Mask
-		}
-		if i := c.fieldOf(e, told); i >= 0 && !c.keystroke() {
-			tell(i, change, e.new)
-		} else if e.hand > c.form.sent && (!e.typed && c.deed.label != "" || c.keystroke() && e.hand >= c.deed.hand-1) {
-			changes = append(changes, change)
-		}
-	}
-	for _, e := range c.carried {
-		for i, f := range c.req.Fields {
-			switch {
-			case told[i] || !(request.Entries{e}).In(f.Value):
-			case e.Sum != "":
-				told[i], changes = true, append(changes, event.Edit{Label: "File", New: e.Text})
-			case !slices.ContainsFunc(changes, func(other event.Edit) bool { return (request.Entries{e}).In(other.New) }):
-				tell(i, event.Edit{}, e.Text)
-			}
-		}
-	}
-	return changes
-}
-
-// fieldOf returns the field that holds a typed text: that of its control, or else the closest in length.
-func (c *Cause) fieldOf(e edit, taken map[int]bool) int {
-	best := -1
-	if !e.typed || !slices.ContainsFunc(c.carried, func(entry request.Entry) bool { return entry.Text == e.new }) {
-		return best
-	}
-	for i, f := range c.req.Fields {
-		if taken[i] || !(request.Entries{{Text: e.new}}).In(f.Value) {
-			continue
-		}
-		if control, _ := c.control(f.Name); control.Label == e.label && e.label != "" {
-			return i
-		}
-		if best < 0 || len(f.Value) < len(c.req.Fields[best].Value) {
-			best = i
-		}
-	}
-	return best
 }

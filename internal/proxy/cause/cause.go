@@ -32,6 +32,9 @@ type Cause struct {
 	form    form
 	habit   habit
 	decided func()
+
+	unbidden bool // the page sends what the agent put in by itself
+	follows  bool // a change by the same action has gone before it
 }
 
 // habit is how a page's own request stands to those that it sent before any input.
@@ -99,7 +102,7 @@ func (r *Record) Of(ctx context.Context, req *request.Request, shape string, nav
 		c.ofAgent(cmp.Or(d, r.last), shape)
 	}
 	d = cmp.Or(c.deed, &deed{})
-	c.Step = d.step
+	c.Step, c.follows = d.step, d.changed
 	d.undecided++
 	c.decided = sync.OnceFunc(func() {
 		r.mu.Lock()
@@ -149,7 +152,7 @@ func (c *Cause) ofPage() {
 	}
 	h.repeats = c.req.Repeats(h.samples, c.typed)
 	if filled := c.carrying(c.typed); filled != nil && !h.repeats {
-		c.deed = filled
+		c.deed, c.unbidden = filled, true
 		return
 	}
 	c.Who, h.fresh = event.ByPage, c.trace.Fresh && !c.req.Echoes(c.trace.Stored)
@@ -206,10 +209,17 @@ func (c *Cause) Decided(change bool, shape string) {
 			r.unsent = slices.Delete(slices.Clone(r.unsent), i, i+1)
 		}
 	}
-	if c.deed != nil && c.req.Method == request.WebSocket {
-		c.deed.talked = true
+	if !c.unbidden {
+		r.form.edits = slices.Clone(r.form.edits)
+		for i, e := range r.form.edits {
+			r.form.edits[i].sent = e.sent || c.fieldOf(e, nil) >= 0
+		}
 	}
-	if c.deed != nil && c.deed.label != "" {
+	if c.deed == nil {
+		return
+	}
+	c.deed.changed, c.deed.talked = true, c.deed.talked || c.req.Method == request.WebSocket
+	if c.deed.label != "" {
 		r.form.sent = max(r.form.sent, c.deed.hand)
 	}
 }

@@ -143,7 +143,7 @@ func (d *deed) tell(before *deed, a Act) {
 		d.context = slices.Concat([]string{"Just before: " + before.does}, before.context, d.context)
 	case before.step == d.step && before.verb == "type" && a.node().Role != "button":
 		d.does, d.shape = before.does, before.shape
-	case before.label != "" && (a.Aim.Dialog != "" && len(before.context) < 2 || a.node().Role == "menuitem"):
+	case before.label != "" && (a.Aim.Dialog != "" && len(before.context) < 2 || d.inMenu || before.inMenu && d.typing):
 		d.context = slices.Concat([]string{"Just before: " + before.does}, slices.DeleteFunc(slices.Clone(before.context), func(line string) bool {
 			return slices.Contains(d.context, line)
 		}), d.context)

@@ -22,7 +22,7 @@ var (
 
 	// tokenish matches the fields whose value says who is asking or which request this is.
 	tokenish  = regexp.MustCompile(`(?i)token|nonce|session|signature|ticket|checksum|(^|[^a-z])(sid|sig|auth|etag)$|(request|req|msg|message|trace|client|tab|correlation)[-_]?id$`)
-	tokenText = regexp.MustCompile(`^[\w+/=.:|~-]{8,}$`)
+	tokenText = regexp.MustCompile(`^[\w+/=.:|~%\\-]{8,}$`)
 )
 
 // HoldsToken reports whether a field holds a CSRF token, a nonce or the like.

@@ -40,7 +40,7 @@ func (r *Request) values() map[string][]string {
 		}
 		if f.Format == Query {
 			f.Name = "?" + f.Name
-		} else if strings.HasPrefix(f.Name, "?") || strings.HasPrefix(f.Name, "header:") {
+		} else if strings.HasPrefix(f.Name, "?") || strings.HasPrefix(f.Name, "/") || strings.HasPrefix(f.Name, "header:") {
 			f.Name = " " + f.Name // it must not pass for one of those
 		}
 		values[f.Name] = append(values[f.Name], f.Value)
@@ -121,10 +121,24 @@ func within(name, field string) bool {
 	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
+// subject splits a path such as /files/notes.txt/versions around the part that
+// may name a thing. The last part says what is done to it, and the first where.
+func subject(path string) (part, rest string) {
+	parts := strings.Split(path, "/")
+	if len(parts) < 4 || parts[len(parts)-1] == "" || parts[len(parts)-2] == "" {
+		return "", path
+	}
+	part, parts[len(parts)-2] = "/"+parts[len(parts)-2], ""
+	return part, strings.Join(parts, "/")
+}
+
 // Tickable returns the fields that the person may let vary: the outermost ones
-// that hold words, and do not say what the request does.
+// that hold words, and do not say what the request does. A part of the path starts with "/".
 func Tickable(p policy.Pattern) []string {
 	var names []string
+	if part, _ := subject(p.Path); part != "" && !idText.MatchString(part[1:]) {
+		names = append(names, part)
+	}
 	for name, values := range p.Values {
 		outer := name
 		if i := strings.IndexAny(name[min(1, len(name)):], ".["); i >= 0 {
@@ -163,7 +177,12 @@ func Tick(p policy.Pattern, fields []string) policy.Pattern {
 // With exact, no number or id may differ from p's, clocks and tokens aside.
 func (r *Request) Fits(p policy.Pattern, typed Entries, exact bool) bool {
 	free := func(atom string) bool { return (!exact || isClock(atom)) && !typed.made(atom) }
-	if !r.Legible() || r.Method != p.Method || !alike(p.Path, r.path(), free) || typed.In(r.ownHeaders()...) {
+	seenPath, path := p.Path, r.path()
+	if part, rest := subject(seenPath); part != "" && slices.Contains(p.Vary, part) {
+		seenPath = rest
+		_, path = subject(path)
+	}
+	if !r.Legible() || r.Method != p.Method || !alike(seenPath, path, free) || typed.In(r.ownHeaders()...) {
 		return false
 	}
 	names := map[string][]string{}

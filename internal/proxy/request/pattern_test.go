@@ -42,8 +42,15 @@ func TestOnlyReadsCoversWhatWasSeen(t *testing.T) {
 		{"/i?view=list id=1", "/i?view=bin id=1", "", false},
 		{"/rows/7/show x=1", "/rows/812/show x=1", "", true},
 		{"/rows/7/show x=1", "/rows/7/hide x=1", "", false},
+		{"/files/a.txt/versions x=1", "/files/b.md/versions x=1", "", false},
+		{"/files/a.txt/versions x=1", "/files/b.md/versions x=1", "/a.txt", true},
+		{"/files/a.txt/versions x=1", "/files/b.md/restore x=1", "/a.txt", false},
+		{"/files/a.txt/versions x=1", "/files/bin/b.md/versions x=1", "/a.txt", false},
+		{"/files/a.txt/versions x=1", "/files/a.txt/versions x=1&/a.txt=y", "/a.txt", false},
+		{"/files/a.txt/versions x=1", "/users/a.txt/versions x=1", "/files", false},
 		{"/a page=1", "/a page=4711", "", false},
 		{"/a _wpnonce=0a1b2c3d4e&ref=3f2a9c1d-0000-4000-8000-0123456789ab", "/a _wpnonce=ffee11dd22&ref=aaaaaaa1-0000-4000-8000-0123456789ab", "", true},
+		{"/a token=0a1b2c3d4e%2B%5C", "/a token=ffee11dd22%2B%5C", "", true},
 		{"/a token=0a1b2c3d4e", "/a token=second_draft_1", "", false},
 		{"/a q=rye", "/a q=Spelt", "", true},
 		{"/a q=rye", "/a q=first+draft", "", false},
@@ -120,6 +127,19 @@ func TestSQLInPlainWords(t *testing.T) {
 	want := []string{"In the table products, it sets price to 5 in the rows where name = 'Rye'.", "In the table orders, it deletes every row."}
 	if !slices.Equal(effects, want) || !destroys {
 		t.Errorf("%q, %v", effects, destroys)
+	}
+	for sql, want := range map[string]bool{
+		"DROP TABLE a, b": true, "INSERT INTO t VALUES (1); DROP SCHEMA s CASCADE": true, "-- tidy\nDELETE FROM t RETURNING id": true,
+		"ALTER TABLE t DROP COLUMN c": true, "WITH old AS (SELECT 1) DELETE FROM t": true, strings.Repeat("INSERT INTO t VALUES (1);", 1000) + "DROP VIEW v": true,
+		"ALTER TABLE t ADD c int": false, "INSERT INTO t VALUES ('a; drop table t') RETURNING id": false, "GRANT ALL ON shop.* TO bo": false,
+	} {
+		effects, destroys := post("/q sql=" + url.QueryEscape(sql)).SQL()
+		if destroys != want || len(effects) == 0 || !strings.Contains(effects[len(effects)-1], "cannot put in plain words") {
+			t.Errorf("%.60s: %q, %v", sql, effects, destroys)
+		}
+	}
+	if effects, destroys := post("/search query=drop+shipping").SQL(); effects != nil || destroys {
+		t.Errorf("a search is taken for SQL: %q", effects)
 	}
 }
 

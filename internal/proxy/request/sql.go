@@ -17,6 +17,12 @@ var (
 	// string or a comment, another may see a second statement.
 	dialect = regexp.MustCompile(`(?i)[;\\#$@\[\x00]|--|/\*|//|\b(nextval|next\s+value|shutdown|checkpoint|reconfigure|revert)\b`)
 	call    = regexp.MustCompile("([\\pL\\pN_.`\"]+)\\s*\\(")
+	literal = regexp.MustCompile(`'[^'\\]*'`)
+	comment = regexp.MustCompile(`(?s)/\*[^!].*?\*/|--[^\n]*`)
+	removal = regexp.MustCompile(`(?is)^\s*(drop\s+(temporary\s+|materialized\s+)?(table|database|schema|view|index|user|role|function|procedure|trigger|sequence)\s|` +
+		`truncate\s+(table\s|\S+\s*$)|(with\s.*\b)?delete\s+from\s|alter\s+table\s.*\bdrop\s)`)
+	changing = regexp.MustCompile(`(?is)^\s*((create|alter|drop|rename)\s.*\b(table|database|schema|view|index|user|role|function|procedure|trigger|sequence)\s|` +
+		`(with\s.*\b)?((insert|replace|merge)\s+into|delete\s+from|update\s.*\sset)\s|(grant|revoke)\s.*\s(to|from)\s|truncate\s+table\s|call\s.*\()`)
 	// harmless is what may stand before a bracket. Any other function may write.
 	harmless = strings.Fields(`select from where and or not in on using join exists as by having union all any when then else between like distinct
 		count sum avg min max abs round floor ceil ceiling mod power sqrt greatest least coalesce ifnull nullif if cast convert char decimal
@@ -26,6 +32,9 @@ var (
 
 // parseSQL returns the statement that text is, or nil.
 func parseSQL(text string) (statement sqlparser.Statement) {
+	if len(text) > maxSQL {
+		return nil
+	}
 	defer func() { _ = recover() }() // the parser was not written for hostile input
 	statement, _ = sqlparser.ParseStrictDDL(text)
 	return statement
@@ -54,12 +63,24 @@ func readsOnly(text string) bool {
 // change, and whether they remove anything.
 func (r *Request) SQL() (effects []string, destroys bool) {
 	for _, f := range r.Fields {
-		if !sqlName.MatchString(leaf(f.Name)) || len(f.Value) > maxSQL {
+		if !sqlName.MatchString(leaf(f.Name)) {
 			continue
 		}
-		pieces, _ := sqlparser.SplitStatementToPieces(f.Value) // then it is no SQL
+		// The parser knows one dialect, and no card could list a whole dump. The first words say enough.
+		for piece := range strings.SplitSeq(comment.ReplaceAllString(literal.ReplaceAllString(f.Value, "''"), " "), ";") {
+			destroys = destroys || removal.MatchString(piece)
+		}
+		pieces := []string{f.Value}
+		if len(f.Value) <= maxSQL {
+			if split, err := sqlparser.SplitStatementToPieces(f.Value); err == nil {
+				pieces = split
+			}
+		}
 		for _, piece := range pieces {
 			effect, removes := effectOf(parseSQL(piece))
+			if effect == "" && changing.MatchString(comment.ReplaceAllString(piece, " ")) {
+				effect = "It has SQL that Belay cannot put in plain words: read it before you approve."
+			}
 			if destroys = destroys || removes; effect != "" && !slices.Contains(effects, effect) {
 				effects = append(effects, effect)
 			}
@@ -90,6 +111,9 @@ func effectOf(statement sqlparser.Statement) (effect string, removes bool) {
 	case *sqlparser.DDL:
 		if s.Action == sqlparser.DropStr || s.Action == sqlparser.TruncateStr {
 			return fmt.Sprintf("It deletes all that the table %s holds.", show(s.Table)), true
+		}
+		if s.Action == sqlparser.CreateStr && s.TableSpec != nil {
+			return fmt.Sprintf("It makes a new table, %s.", show(s.NewName)), false
 		}
 	case *sqlparser.DBDDL:
 		if s.Action == sqlparser.DropStr {

@@ -90,6 +90,7 @@ export function ApprovalCard({ approval: a, showRun }: { approval: Approval; sho
           <blockquote>{inert(kind === "question" ? a.target : a.summary)}</blockquote>
         )}
         {kind !== "approval" && <p class="muted small">{inert(a.consequences.join(" "))}</p>}
+        {a.offer_housekeeping && !more && <p class="muted small">{inert(a.alternatives[0] ?? "")}</p>}
         <p class="muted small">
           <Expiry at={a.expires_at} />
           {showRun && (

@@ -8,6 +8,7 @@ import { on, send } from "./signal";
 declare const belayReport: (json: string) => void;
 
 const maxControls = 400;
+const maxShown = 2000;
 const guarded = /password|cc-number|cc-csc|cc-exp|one-time-code/;
 
 type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
@@ -18,9 +19,36 @@ function labelOf(el: Control): string {
   return (text ?? "").replace(/\s+/g, " ").trim().slice(0, 80);
 }
 
+/** What each field showed when input first came, and the boxes that were ticked by hand. */
+const original = new WeakMap<Control, string>();
+const clicked = new WeakSet<EventTarget>();
+
+function shownBy(el: Control): string {
+  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => option.label).join(", ");
+  return el.type === "checkbox" || el.type === "radio" ? ((el as HTMLInputElement).checked ? "on" : "off") : el.value;
+}
+
+const fields = (): Control[] => [...document.querySelectorAll<Control>("input,textarea,select")];
+const isSecret = (el: Control): boolean => el.type === "password" || guarded.test(el.autocomplete);
+
+function remember(): void {
+  for (const el of fields().slice(0, maxControls)) if (!original.has(el)) original.set(el, shownBy(el));
+}
+
+/** Tells of a field that a widget has changed, such as a calendar or a pair of lists. */
+function changeOf(el: Control): { old: string; new: string } | undefined {
+  const [old, now] = [original.get(el), shownBy(el)];
+  const told =
+    isSecret(el) ||
+    (clicked.has(el) && /checkbox|radio/.test(el.type)) ||
+    /hidden|file/.test(el.type) ||
+    (el.type === "radio" && now === "off");
+  if (old === undefined || old === now || told) return undefined;
+  return { old: old.slice(0, maxShown).toWellFormed(), new: now.slice(0, maxShown).toWellFormed() };
+}
+
 function controls(): object[] {
-  const isSecret = (el: Control): boolean => el.type === "password" || guarded.test(el.autocomplete);
-  return [...document.querySelectorAll<Control>("input,textarea,select")]
+  return fields()
     .filter((el, i) => (el.name !== "" && i < maxControls) || isSecret(el))
     .map((el) => ({
       name: el.name,
@@ -28,6 +56,7 @@ function controls(): object[] {
       hidden: el.type === "hidden",
       secret: isSecret(el),
       value: isSecret(el) ? el.value : "",
+      ...changeOf(el),
     }));
 }
 
@@ -36,8 +65,11 @@ function install(): void {
   let [hand, person, touched] = [0, false, -1];
   const report = (what: object): void => belayReport(JSON.stringify(what));
   const onInput = (event: Event): void => {
-    if (!event.isTrusted || touched === hand) return;
+    if (!event.isTrusted) return;
+    if (event.type === "click" && event.target) clicked.add(event.target);
+    if (touched === hand) return;
     touched = hand;
+    remember();
     report({ kind: "touched", cause: hand });
   };
   const listen = (): void => {
