@@ -17,7 +17,7 @@ import (
 
 // entry says how a field that is ready takes its text.
 type entry struct {
-	Kind   string   `json:"kind"`  // text, paragraph, picker, code, terminal or stepper
+	Kind   string   `json:"kind"`  // text, paragraph, document, picker, code, terminal or stepper
 	Parts  []string `json:"parts"` // for each box, if the text is split over several
 	Empty  bool     `json:"empty"`
 	Secret bool     `json:"secret"`
@@ -102,10 +102,12 @@ func (doc *document) replace(ctx context.Context, field entry, text string) erro
 			return err
 		}
 	}
-	if text == "" && !field.Empty {
-		return doc.strike(ctx, "Backspace", 1)
+	if !field.Empty && (text == "" || field.Kind == "document") {
+		if err := doc.strike(ctx, "Backspace", 1); err != nil || text == "" {
+			return err
+		}
 	}
-	if field.Kind == "paragraph" {
+	if field.Kind == "paragraph" || field.Kind == "document" {
 		return doc.enterLines(ctx, text)
 	}
 	if field.Kind != "text" && text != "" {
@@ -116,7 +118,7 @@ func (doc *document) replace(ctx context.Context, field entry, text string) erro
 	return doc.enter(ctx, text, field.keyed(utf8.RuneCountInString(text)))
 }
 
-// enterLines types into a paragraph, which would drop the new ones that an inserted line break makes.
+// enterLines types into a rich editor, which may drop or overlook the paragraphs that an inserted line break makes.
 func (doc *document) enterLines(ctx context.Context, text string) error {
 	for line := range strings.Lines(text) {
 		line, broken := strings.CutSuffix(line, "\n")

@@ -46,6 +46,13 @@ const schema = new Schema({nodes: {doc: {content: 'paragraph+'}, paragraph: {con
 const doc = schema.node('doc', null, old.split('\n').map(line => schema.node('paragraph', null, schema.text(line))))
 const e = new EditorView(box, {state: EditorState.create({doc, plugins: exampleSetup({schema, menuBar: false})})})
 held = () => e.state.doc.textBetween(0, e.state.doc.content.size, '\n')</script>`, []string{"prosemirror-example-setup@1.2.3"}},
+	{"Quill", `<link rel=stylesheet href=/lib/quill/dist/quill.core.css><script src=/lib/quill/dist/quill.js></script>
+<script>const e = new Quill(box); e.setText(old); held = () => e.getText().trimEnd()</script>`, []string{"quill@2.0.3"}},
+	{"one that hears of new paragraphs only by keys", `<script>box.contentEditable = true; box.innerHTML = old.replace(/.+/g, '<p>$&</p>').replace('\n', '')
+const model = old.split('\n'), caret = () => getSelection().setPosition(box.lastChild, 0); held = () => model.join('\n')
+const add = () => { model.push(''); box.appendChild(document.createElement('p')).append(document.createElement('br')); caret() }
+box.onkeydown = e => { if (e.key == 'Backspace') box.replaceChildren(), model.length = 0; if (/Backspace|Enter/.test(e.key)) e.preventDefault(), add() }
+box.oninput = () => model[model.length - 1] = box.lastChild.textContent</script>`, nil},
 	{"TinyMCE", `<script src=/lib/tinymce/tinymce.min.js></script><script>box.innerHTML = old.replace(/.+/g, '<p>$&</p>')
 tinymce.init({target: box, license_key: 'gpl', promotion: false}).then(([e]) => held = () => [...e.getBody().children].map(p => p.innerText.trim()).join('\n'))</script>`, []string{"tinymce@8.11.1"}},
 }

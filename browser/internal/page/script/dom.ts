@@ -108,7 +108,7 @@ function isFolded(el: Element): boolean {
   if (
     el === document.body ||
     el === document.documentElement ||
-    el.matches("input,select,textarea") ||
+    el.matches("input,select,textarea,hr") ||
     el.getAnimations().length > 0
   )
     return false;

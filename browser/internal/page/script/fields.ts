@@ -14,6 +14,20 @@ const textFields =
 
 const paragraphs = "p,h1,h2,h3,h4,h5,h6,pre,code,span,cite,figcaption,li,td,th,summary";
 
+/** The editors that make a paragraph of each line of an inserted text. Others may show it and not take it in. */
+const takesBreaks = ".ProseMirror,.mce-content-body";
+
+/** Selects all that an editor holds, from inside its first block to inside its last: some know no place between blocks. */
+function selectText(host: Element): void {
+  const inner = (el: Element, side: "firstChild" | "lastChild"): Element => {
+    const child = el[side];
+    const isBlock = child instanceof HTMLElement && child.isContentEditable && /^(p|div|h\d)$/.test(child.localName);
+    return isBlock ? inner(child, side) : el;
+  };
+  const last = inner(host, "lastChild");
+  getSelection()?.setBaseAndExtent(inner(host, "firstChild"), 0, last, last.childNodes.length);
+}
+
 /** Reports whether an element is a scripted control whose number only keys change. */
 function isStepped(el: Element): boolean {
   return (
@@ -42,8 +56,8 @@ export function keysOf(field: Element): HTMLElement {
 
 /** How the host should enter text into a field that is ready for it. */
 export interface Entry {
-  /** A picker's value is set already. The others are typed or pasted into, but a stepper takes arrow keys, and a paragraph can hold no others. */
-  kind: "text" | "paragraph" | "picker" | "code" | "terminal" | "stepper";
+  /** A picker's value is set already. The others are typed or pasted into, but a stepper takes arrow keys, and a paragraph can hold no others. A document hears of its structure only by keys. */
+  kind: "text" | "paragraph" | "document" | "picker" | "code" | "terminal" | "stepper";
   /** The text for each box, if it is split over several. */
   parts: string[];
   empty: boolean;
@@ -142,9 +156,10 @@ export class Typist {
     // Control+a will not do: in an empty block, some take it to mean the whole document.
     return nextFrame().then(async () => {
       const empty = editorText(el) === "" && !el.querySelector("img");
-      if (!empty) getSelection()?.selectAllChildren(el);
+      if (!empty) selectText(el);
       await nextFrame();
-      return { ...entry, kind: el.matches(paragraphs) ? "paragraph" : "text", empty, keys: 0 };
+      const kind = el.matches(paragraphs) ? "paragraph" : el.matches(takesBreaks) ? "text" : "document";
+      return { ...entry, kind, empty, keys: 0 };
     });
   }
 

@@ -2,6 +2,7 @@
 
 import { squeeze } from "./dom";
 import { legible } from "./names";
+import { isEditingHost } from "./roles";
 
 const iconClass =
   /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|la|icon|icons|glyphicon|octicon|lucide|feather|codicon|ion)[-_]{1,2}(?!solid|regular|light|fw|lg|sm|xs|\dx|only|button|btn)([\w-]+)|(?:^|\s)([\w-]+)[-_]icon(?:\s|$)/;
@@ -27,7 +28,9 @@ function withId(el: Element, icon: string): string {
 
 /** Guesses what an unnamed control is for. */
 export function hintOf(el: Element): string {
-  const parts = [el, ...[...el.querySelectorAll("*")].slice(0, 8)];
+  // What a field holds says nothing of what it is for.
+  const holds = el.matches("select") || isEditingHost(el);
+  const parts = [el, ...(holds ? [] : [...el.querySelectorAll("*")].slice(0, 8))];
   const first = (read: (part: Element) => string | null | undefined): string => {
     for (const part of parts) {
       const found = legible(squeeze(read(part) ?? ""));
@@ -52,7 +55,9 @@ export function hintOf(el: Element): string {
     ) ||
     (el.matches("input,select,textarea")
       ? beside(el) || el.getAttribute("name")
-      : first((part) => (part.childElementCount === 0 && part.localName !== "style" ? part.textContent : ""))) ||
+      : holds
+        ? beside(el) || "rich text editor"
+        : first((part) => (part.childElementCount === 0 && part.localName !== "style" ? part.textContent : ""))) ||
     attribute("data-icon", "icon", "data-lucide", "data-feather") ||
     withId(
       el,

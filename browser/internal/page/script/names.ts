@@ -1,5 +1,6 @@
 // Accessible names, by the W3C's computation.
 
+import { counterAt } from "./counters";
 import { eachChild, isHidden, referenced, showsThrough, squeeze } from "./dom";
 import { isPrivate } from "./facts";
 import { contentRoles, roleOf } from "./roles";
@@ -8,11 +9,13 @@ const maxDepth = 60;
 
 let labelsFor = new Map<Node, Map<string, Element[]>>();
 let pseudoBudget = 0;
+let counterBudget = 0;
 
 /** Forgets what was looked up, before a pass over a page that may have changed. */
 export function resetNames(): void {
   labelsFor = new Map();
   pseudoBudget = 1500; // each look at ::before costs a style calculation
+  counterBudget = 20; // each costs a pass over the page
 }
 
 /** Like el.labels, which searches the whole document for each field. */
@@ -194,14 +197,19 @@ function content(el: Element, walk: Walk, depth: number, style = getComputedStyl
   return generated(el, "::before") + text + generated(el, "::after");
 }
 
+const contentParts = /url\("(?:[^"\\]|\\.)*"\)|"((?:[^"\\]|\\.)*)"|counter\(([\w-]+)/g;
+
 /** Returns the text of a pseudo-element. */
 export function generated(el: Element, pseudo: string): string {
   const style = getComputedStyle(el, pseudo);
   const value = style.content;
-  if (!value.includes('"') || style.visibility !== "visible" || style.display === "none") return "";
+  if (!/"| \/ /.test(value) || style.visibility !== "visible" || style.display === "none") return "";
   const forms = value.split(/(?<=["')]) \/ /); // what follows a slash is the alternative text
-  const text = [...(forms.at(-1) ?? "").matchAll(/url\("(?:[^"\\]|\\.)*"\)|"((?:[^"\\]|\\.)*)"/g)]
-    .map((part) => (part[1] ?? "").replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1"))
+  // Chromium says a counter only there.
+  const count = (name?: string): string =>
+    name && forms.length > 1 && counterBudget-- > 0 ? String(counterAt(el, pseudo, name)) : "";
+  const text = [...(forms.at(-1) ?? "").matchAll(contentParts)]
+    .map(([, quoted, counter]) => quoted?.replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1") ?? count(counter))
     .join("");
   return text && (forms.length > 1 || style.display !== "inline") ? ` ${text} ` : text;
 }

@@ -30,6 +30,20 @@ const otherRoles = set(
 /** Roles that are worth a line only if they have a name. */
 const namedRoles = set("blockquote definition feed marquee math note rowgroup scrollbar separator term timer");
 
+/** The same for tags, and for roles that are told as another. */
+const namedTags = new Map(
+  Object.entries({
+    blockquote: "blockquote",
+    dl: "list",
+    hr: "separator",
+    math: "math",
+    tbody: "rowgroup",
+    tfoot: "rowgroup",
+    thead: "rowgroup",
+  }),
+);
+const namedAliases = new Map(Object.entries({ directory: "list", document: "group" }));
+
 function isLabelled(el: Element): boolean {
   return el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby");
 }
@@ -104,7 +118,8 @@ export function roleOf(el: Element): string {
     if ([controlRoles, contentRoles, cellRoles, targetRoles, otherRoles].some((roles) => roles.has(word))) {
       return el.localName === "iframe" ? "iframe" : word;
     }
-    if (namedRoles.has(word) && isLabelled(el) && !isEditingHost(el) && el.localName !== "iframe") return word;
+    const named = namedRoles.has(word) ? word : namedAliases.get(word);
+    if (named && isLabelled(el) && !isEditingHost(el) && el.localName !== "iframe") return named;
   }
   return isEditingHost(el) ? "textbox" : implicitRole(el);
 }
@@ -152,6 +167,7 @@ function implicitRole(el: Element): string {
     case "embed":
       return (el as HTMLObjectElement).contentWindow || embedded(el) ? "iframe" : "";
     default:
+      if (namedTags.has(tag) && isLabelled(el)) return namedTags.get(tag) ?? "";
       return byTag.get(tag) ?? (el.hasAttribute("aria-live") && el.getAttribute("aria-live") !== "off" ? "status" : "");
   }
 }
