@@ -45,7 +45,9 @@ func TestNamesInTheWebPlatformsTests(t *testing.T) {
 		for i := range count {
 			element := fmt.Sprintf("document.querySelectorAll('[data-expectedlabel]')[%d]", i)
 			want, _ := strconv.Unquote(r.value(element + ".dataset.expectedlabel"))
-			right := func(name string) bool { return strings.Join(strings.Fields(name), " ") == strings.Join(strings.Fields(want), " ") }
+			right := func(name string) bool {
+				return strings.Join(strings.Fields(name), " ") == strings.Join(strings.Fields(want), " ")
+			}
 			got, chromium := names[strconv.Itoa(i)], r.nameInChromium(element)
 			if total++; right(chromium) {
 				theirs++

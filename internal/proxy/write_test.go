@@ -107,7 +107,7 @@ func TestAnAnswerAboutFieldNamesAloneAsksOnceMore(t *testing.T) {
 	}
 	want(t, b.Do("POST", site.URL+"/refresh", ""), 200, "")
 	wait := b.Start(t.Context(), "POST", site.URL+"/q", "sql=SELECT+1")
-	h.Approve(gate.Answer{Reads: true})
+	h.Approve(event.Answer{Reads: true})
 	want(t, wait(), 200, "")
 	want(t, b.Do("POST", site.URL+"/q", "sql=SELECT+1"), 200, "")
 }
