@@ -42,6 +42,9 @@ func checkObject(s *tool.Schema, args map[string]any) (map[string]any, error) {
 		if value == nil {
 			continue
 		}
+		if name == "fields" { // spelling it out would lengthen every prompt
+			schema = listOf(object(props{"target": text(""), "value": text(""), "secret": text("")}, "target"))
+		}
 		if name == "expect" {
 			schema = expectSchema()
 			if bare, ok := value.(string); ok && !strings.HasPrefix(bare, "{") {

@@ -28,7 +28,7 @@ func capabilityTools() []Tool {
 	return []Tool{
 		define(searching, "capabilities", "Search connected APIs and plugins. Prefer them to the browser.",
 			object(props{"search": text(""), "page": integer("")}), "search"),
-		define(calling, "call", "Use a capability. Belay picks the route.",
+		define(calling, "call", "Use a capability.",
 			object(props{"capability": text(""), "args": object(nil), "page": integer(""), "again": boolean("")}, "capability"), "capability", "args"),
 	}
 }

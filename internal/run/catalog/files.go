@@ -31,11 +31,11 @@ func fileTools() []Tool {
 	shell.Verification = "the exit code, and the files that changed"
 
 	return []Tool{
-		define(listing, "file_list", "List a folder (default: those granted). glob or search (regexp) look in all below it.",
+		define(listing, "file_list", "List a folder (default: those granted). glob or search (regexp) look below it.",
 			object(props{"path": text(""), "glob": text(""), "search": text(""), "page": integer("")}), "path"),
-		define(reading, "file_read", "Read a text file, document (PDF, Office), image or download.",
+		define(reading, "file_read", "Read text, PDF, Office or an image.",
 			object(props{"path": text(""), "page": integer(""), "encoding": text("")}, "path"), "path"),
-		define(writing, "file_write", "Write text, or copy a file or download from. Writes are staged until the person applies them.",
+		define(writing, "file_write", "Write text, or copy the file from. It is staged until the person applies it.",
 			object(props{"path": text(""), "text": text(""), "from": text("")}, "path"), "path", "text"),
 		define(editing, "file_edit", `Replace old, which must occur once unless all, with new, in text or an Office file. Or set cells: {"Sheet1!B2":9}.`,
 			object(props{"path": text(""), "old": text(""), "new": text(""), "all": boolean(""), "cells": object(nil), "encoding": text("")}, "path"), "path", "old", "new"),

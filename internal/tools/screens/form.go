@@ -31,7 +31,7 @@ func (s *Service) fillForm(ctx context.Context, st *run.Step) (tool.Reply, error
 		return tool.Reply{}, err
 	}
 	if len(args.Fields) == 0 || len(args.Fields) > catalog.MaxBatch {
-		return tool.Reply{}, tool.Fail("bad_arguments", "fill takes 1 to %d fields, and got %d.", catalog.MaxBatch, len(args.Fields))
+		return tool.Reply{}, tool.Fail("bad_arguments", "fill takes 1 to %d fields, each with a target and a value or secret, and got %d.", catalog.MaxBatch, len(args.Fields))
 	}
 	var steps []run.Part
 	for i, e := range args.Fields {
