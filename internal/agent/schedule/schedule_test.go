@@ -87,6 +87,13 @@ func (h *host) add(who api.Person, cron string, job hosted.Job) {
 }
 
 // pass lets time go by at once, as it does for a machine that sleeps.
+func (h *host) runs() (all []event.Run) {
+	for info, err := range h.gate.Runs(context.Background(), "") {
+		all = append(all, must(info, err))
+	}
+	return all
+}
+
 func (h *host) pass(d time.Duration) {
 	h.now.Add(int64(d.Seconds()))
 	must(h.Tick(h.t.Context()))
@@ -173,7 +180,7 @@ func TestAuthorityIsReadAgainEachTime(t *testing.T) {
 		h.add(owner, "0 9 * * *", c.job)
 		c.spoil(h)
 		h.pass(time.Hour)
-		if h.expect("01T09/failed/" + c.reason); len(must(h.gate.Runs(t.Context()))) > 0 {
+		if h.expect("01T09/failed/" + c.reason); len(h.runs()) > 0 {
 			t.Errorf("%s: a run was started", c.reason)
 		}
 	}
@@ -202,7 +209,7 @@ func TestRunsAsItsPersonOrNotAtAll(t *testing.T) {
 	if _, err := h.Manage.Do(t.Context(), owner.Name, *settings.NewOp("schedule.resume", settings.Named{Name: "s"})); tool.Reason(err) != "creator_ineligible" {
 		t.Errorf("resuming it for a namesake: %v", err)
 	}
-	if runs := must(h.gate.Runs(t.Context())); len(runs) != 1 || runs[0].Person != "ana" {
+	if runs := h.runs(); len(runs) != 1 || runs[0].Person != "ana" {
 		t.Errorf("the runs are %+v", runs)
 	}
 }
