@@ -17,12 +17,12 @@ DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo check test race safety prompts clients lint apps bench vm package install uninstall clean
+.PHONY: build ui demo check test race safety prompts clients image kubernetes lint apps bench vm package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
 		-ldflags '-s -w -X github.com/belay-host/belay/internal/person/cli.version=$(VERSION)' -o bin/ ./cmd/belay ./cmd/belay-model
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/belay-guest ./cmd/belay-office
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/belay-guest ./cmd/belay-office ./cmd/belay-kubernetes
 
 ui: ui/node_modules/.package-lock.json
 	npm --prefix ui run --silent build
@@ -71,6 +71,19 @@ clients:
 	$(MAKE) build
 	CGO_ENABLED=0 $(TEST) -v ./e2e/clients -all
 
+# The image of a sandbox's pod. PACKAGES names more Debian packages for it.
+image:
+	scripts/deps image
+	$(MAKE) build
+	packaging/image $(VERSION)
+
+# The Kubernetes engine on a real control plane, with a stand-in for the node. It needs root.
+kubernetes: image
+	scripts/deps kubernetes
+	rm -rf dist/unpacked && umoci raw unpack --image dist/image:$(VERSION) dist/unpacked
+	CGO_ENABLED=0 go test -trimpath -c -o dist/sandbox.test ./sandbox
+	CGO_ENABLED=0 $(TEST) -tags kubernetes ./e2e/kubernetes -rootfs $(CURDIR)/dist/unpacked -conformance $(CURDIR)/dist/sandbox.test
+
 lint: ui/node_modules/.package-lock.json
 	scripts/deps lint
 	CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run ./...
@@ -110,7 +123,7 @@ install:
 	@echo "Installed $(PREFIX)/bin/belay. Try: belay demo"
 
 uninstall:
-	cd '$(DESTDIR)$(PREFIX)' && rm -rf lib/belay bin/belay share/man/man1/belay*.1.gz share/doc/belay \
+	cd '$(DESTDIR)$(PREFIX)' && rm -rf lib/belay bin/belay bin/belay-kubernetes share/man/man1/belay*.1.gz share/doc/belay \
 		share/applications/belay.desktop share/icons/hicolor/scalable/apps/belay.svg share/systemd/user/belay.service \
 		share/bash-completion/completions/belay share/zsh/vendor-completions/_belay share/fish/vendor_completions.d/belay.fish
 

@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/belay-host/belay/internal/person/cli"
+	"github.com/belay-host/belay/sandbox/kubernetes"
 )
 
 // script returns what a block has the reader type.
@@ -113,7 +114,9 @@ func TestManualNamesRealCommandsAndFlags(t *testing.T) {
 	root := cli.Root()
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()
-	everywhere := append(commands(root), root)
+	engine := &cobra.Command{}
+	new(kubernetes.Options).Bind(engine.Flags())
+	everywhere := append(commands(root), root, engine)
 	otherPrograms := []string{"--force"}
 	for _, p := range manual(t) {
 		for _, span := range captures(spanPattern, p.text) {

@@ -97,6 +97,7 @@ func TestImportRules(t *testing.T) {
 			from: []string{""}, to: []string{"internal/run/browsers", "internal/tools/shell", "internal/tools/read"}, but: []string{"internal/host", "internal/person/cli"}, direct: true,
 		},
 		{why: "a document may be hostile, so only a sandbox parses it", from: []string{"cmd/belay"}, to: []string{"internal/text/office"}, except: []string{"internal/text/office/job"}},
+		{why: "client-go would slow the start of every command", from: []string{""}, to: []string{"sandbox/kubernetes"}, but: []string{"cmd/belay-kubernetes"}},
 		{why: "test helpers stay out of the programs", from: []string{"cmd"}, to: []string{"internal/testing"}},
 	}
 	for _, p := range list(t, "./...") {
