@@ -209,7 +209,7 @@ func (b *Browser) Changed(ctx context.Context) error {
 	var doc *document
 	var notices int
 	b.tabs.update(func() {
-		if notices = b.tabs.journal.waiting(); b.tabs.current != nil && b.tabs.current.main.doc != nil && !b.tabs.current.main.doc.blocked() {
+		if notices = b.tabs.waiting(); b.tabs.current != nil && b.tabs.current.main.doc != nil && !b.tabs.current.main.doc.blocked() {
 			doc = b.tabs.current.main.doc
 		}
 	})
@@ -217,7 +217,7 @@ func (b *Browser) Changed(ctx context.Context) error {
 	if doc != nil {
 		done = pose[struct{}](doc, nil, "changed", recheck).done
 	}
-	err := b.tabs.race(ctx, done, 2*recheck*time.Millisecond, func() bool { return b.tabs.journal.waiting() != notices || doc != nil && doc.blocked() })
+	err := b.tabs.race(ctx, done, 2*recheck*time.Millisecond, func() bool { return b.tabs.waiting() != notices || doc != nil && doc.blocked() })
 	if errors.Is(err, errInterrupted) || errors.Is(err, errOverdue) {
 		return nil
 	}

@@ -47,7 +47,7 @@ func (ds *downloads) onEvent(method string, params jsonv2.Value) {
 				cancel(e.GUID)
 				return
 			}
-			if len(ds.byID)+ds.tabs.journal.waiting() >= maxDownloads+maxNotices/2 || len(ds.byID) >= maxDownloads {
+			if len(ds.byID)+ds.tabs.waiting() >= maxDownloads+maxNotices/2 || len(ds.byID) >= maxDownloads {
 				cancel(e.GUID)
 				ds.failed(e.SuggestedFilename, "too many came at once")
 				return

@@ -33,7 +33,7 @@ type journal struct {
 
 // Notices returns the popups, downloads, crashes and failures since it was last called.
 func (b *Browser) Notices() []screen.Notice {
-	notices := b.tabs.journal.swap(nil)
+	notices := b.tabs.swap(nil)
 	for i := range notices {
 		notices[i].Text = b.tabs.mask(notices[i].Text)
 	}
@@ -43,7 +43,7 @@ func (b *Browser) Notices() []screen.Notice {
 // Log returns the latest console errors and warnings, uncaught exceptions and
 // failed requests. A request is only its method and its address without the query.
 func (b *Browser) Log() string {
-	return b.tabs.mask(locked(&b.tabs.journal.mu, func() string { return strings.Join(b.tabs.journal.log, "\n") }))
+	return b.tabs.mask(locked(&b.tabs.mu, func() string { return strings.Join(b.tabs.journal.log, "\n") }))
 }
 
 // notify adds a notice. The caller holds the monitor.
@@ -51,8 +51,8 @@ func (ts *tabs) notify(n screen.Notice) {
 	if ts.act != nil && (n.Effect || n.Failure) {
 		ts.act.effect = true
 	}
-	ts.journal.mu.Lock()
-	defer ts.journal.mu.Unlock()
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
 	if len(ts.notices) < maxNotices && !ts.private {
 		ts.notices = append(ts.notices, n)
 	}

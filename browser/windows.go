@@ -111,12 +111,12 @@ func (b *Browser) Aside(ctx context.Context, use func() error) error {
 	var front *tab
 	var notices []screen.Notice
 	b.tabs.update(func() {
-		front, notices = b.tabs.current, b.tabs.journal.swap(nil)
+		front, notices = b.tabs.current, b.tabs.swap(nil)
 		t.show()
 	})
 	defer t.discard(ctx)
 	defer b.tabs.update(func() {
-		b.tabs.journal.swap(notices)
+		b.tabs.swap(notices)
 		if b.tabs.act = nil; front != nil && !front.closed {
 			b.tabs.current = front
 		}

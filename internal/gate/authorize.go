@@ -137,7 +137,7 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *event.Approval, mayAsk
 	if err := r.recordDecision(ctx, a.Step, event.Decision{Transition: d.Transition, Data: facts}); err != nil {
 		return nil, nil, err
 	}
-	r.links.note(a, d.Decision, slices.Contains(r.marks.set, policy.Outside))
+	r.note(a, d.Decision, slices.Contains(r.marks.set, policy.Outside))
 	switch d.Decision.Decision {
 	case policy.Allow:
 		permit, err := r.permit(ctx, a, d, yes)
@@ -152,7 +152,7 @@ func (r *Run) attempt(ctx context.Context, a Action, yes *event.Approval, mayAsk
 // rule decides, and changes nothing.
 func (r *Run) rule(a Action, approved bool) ruling {
 	declared, confined, covered := r.terms(a)
-	free, evaluated := r.links.standing(a.Target, r.policy.FreeLinks)
+	free, evaluated := r.standing(a.Target, r.policy.FreeLinks)
 	d := ruling{covered: covered}
 	grants, fits := answered(r.inForce(), a)
 	if fits {

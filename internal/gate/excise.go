@@ -59,7 +59,7 @@ func (g *Gate) Excise(ctx context.Context, actor, runID, reason string, events [
 		}
 		if other.ID == runID && !e.Deferred {
 			other.Marks, other.Causes = e.Post, kept
-			r.links.forget()
+			r.forget()
 		}
 		if live, ok := g.live[other.ID]; ok {
 			live.marks.put(other.Marks, other.Causes)

@@ -106,7 +106,7 @@ func (g *Gate) addGrants(ctx context.Context, actor string, grants []policy.Gran
 			return nil, err
 		}
 	}
-	if err := g.grantBook.change(ctx, rows, grants...); err != nil {
+	if err := g.change(ctx, rows, grants...); err != nil {
 		return nil, err
 	}
 	g.notify(Notice{Run: grants[0].Run, Grants: true})

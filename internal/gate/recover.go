@@ -18,7 +18,7 @@ func (g *Gate) recover(ctx context.Context) error {
 	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return err
 	}
-	g.grantBook.all.Store(&grants)
+	g.all.Store(&grants)
 	if _, err := g.dropGrants(ctx, func(grant policy.Grant) bool { return grant.Run != "" }); err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (g *Gate) recover(ctx context.Context) error {
 			g.meter.used[u.Limit] = &u
 		}
 	}
-	g.intents.replace(writes)
+	g.replace(writes)
 	for _, w := range writes {
 		if w.Fate == event.InFlight {
 			if _, err := g.settle(ctx, "host", w.ID, event.Unknown, "the host stopped before it saw an answer"); err != nil {

@@ -85,7 +85,7 @@ func TestCardDetailsAreSentButNeverStored(t *testing.T) {
 		if want(t, wait(), 200, ""); site.Last().Body != body || !strings.Contains(shown, "[card ending 1111]") || !strings.Contains(shown, "1250") || strings.Contains(shown, "739") {
 			t.Errorf("%s is shown as %s", body, shown)
 		}
-		sent, err := http.NewRequest("POST", site.URL+"/order", nil)
+		sent, err := http.NewRequest(http.MethodPost, site.URL+"/order", nil)
 		if must(t, err); card.Digest == request.Parse("POST", sent.URL, header, request.Bytes([]byte(body))).Digest() {
 			t.Errorf("%s can be guessed from its digest", body)
 		}

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -108,7 +109,7 @@ func (r report) matches(s screen.Sent) bool {
 		return false
 	case s.Origin != "" && s.Origin != r.trace.Origin:
 		return false
-	case s.Navigation && s.Method != "GET": // a form, whose report has no address
+	case s.Navigation && s.Method != http.MethodGet: // a form, whose report has no address
 		return s.Origin != "" || strings.HasPrefix(s.URL, r.trace.Origin+"/")
 	}
 	return r.URL == s.URL && (r.Size < 0 || s.Size < 0 || r.Size == s.Size) && (s.Origin != "" || s.Navigation || strings.HasPrefix(s.URL, r.trace.Origin+"/"))
@@ -182,6 +183,6 @@ func (t *Tracer) Announced(hand int, method string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.ContainsFunc(t.reports, func(r report) bool {
-		return r.trace.Hand == hand && r.Method != "GET" && (method == "" || r.Method == method) && !r.Navigation && time.Since(r.at) < patience
+		return r.trace.Hand == hand && r.Method != http.MethodGet && (method == "" || r.Method == method) && !r.Navigation && time.Since(r.at) < patience
 	})
 }

@@ -64,7 +64,7 @@ func (m Machine) remote(ctx context.Context) []Check {
 	}
 	dir, err := os.MkdirTemp(m.State, "doctor")
 	if err == nil {
-		defer os.RemoveAll(dir)
+		defer func() { _ = os.RemoveAll(dir) }()
 		err = stage(ctx, rt, dir)
 	}
 	if err != nil {

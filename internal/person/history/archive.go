@@ -51,7 +51,7 @@ func (s *Service) archive(ctx context.Context, who api.Person, in *struct{ Body 
 		_, err := s.ledger.Record(ctx, ledger.Event{Actor: a.actor}, data)
 		return cmp.Or(err, s.ledger.Sync(ctx))
 	}
-	var out io.Writer = io.MultiWriter(a.file, a.sum)
+	out := io.MultiWriter(a.file, a.sum)
 	if filepath.Ext(a.File) == ".gz" {
 		a.zip = gzip.NewWriter(out)
 		out = a.zip

@@ -43,7 +43,7 @@ func (c *Cause) masked(f request.Field) bool {
 	// A short name such as p means a password only where nothing else is known.
 	vague := f.Name == "p" || strings.HasSuffix(strings.ToLower(f.Name), "pin")
 	return (request.IsToken(f.Name) || request.HoldsToken(f.Name, f.Value)) && !c.carried.In(f.Value) ||
-		request.IsPassword(f.Name) && !(vague && (c.trace.Document != "" || f.Format == request.Query))
+		request.IsPassword(f.Name) && (!vague || c.trace.Document == "" && f.Format != request.Query)
 }
 
 func (c *Cause) fields() []event.Field {

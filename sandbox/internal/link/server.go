@@ -57,7 +57,7 @@ func Serve(ctx context.Context, conn io.ReadWriteCloser, m Machine) (err error) 
 		}
 	}()
 	<-ctx.Done()
-	go s.session.Close() // it waits for a read, which on standard input nothing can end
+	go func() { _ = s.session.Close() }() // it waits for a read, which on standard input nothing can end
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.engine == nil {

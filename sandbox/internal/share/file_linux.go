@@ -48,7 +48,7 @@ type chunk struct {
 
 func (c *content) replace(remote handle, writable bool) {
 	if old := c.remote; old != nil {
-		go old.Close()
+		go func() { _ = old.Close() }()
 	}
 	c.remote, c.writable = remote, writable
 }

@@ -74,7 +74,7 @@ func (w *watcher) drain() (paths map[string]bool, all bool) {
 }
 
 func (w *watcher) close() {
-	go w.file.Close() // the kernel takes tens of milliseconds over it
+	go func() { _ = w.file.Close() }() // the kernel takes tens of milliseconds over it
 }
 
 // flushesDisks says whether there is a [flushDisk].
