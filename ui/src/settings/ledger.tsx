@@ -30,7 +30,11 @@ export function Ledger() {
       <Button look="compact" disabled={pages.length === 0} onClick={() => setPages(pages.slice(0, -1))}>
         Newer
       </Button>
-      <Button look="compact" disabled={oldest <= 1 || (entries?.length ?? 0) < 100} onClick={() => setPages([...pages, oldest])}>
+      <Button
+        look="compact"
+        disabled={oldest <= 1 || (entries?.length ?? 0) < 100}
+        onClick={() => setPages([...pages, oldest])}
+      >
         Older
       </Button>
     </>
