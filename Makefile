@@ -54,6 +54,7 @@ race:
 	$(MAKE) build
 	CGO_ENABLED=1 $(TEST) $(DETECTOR) ./internal/gate/... ./internal/proxy/... ./internal/run/... ./ledger/... ./ladder/... ./browser/...
 
+# Cards for each real change, on seven apps with no shipped rule. `make test` runs a short part.
 prompts:
 	scripts/deps test
 	scripts/deps prompts

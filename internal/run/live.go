@@ -30,7 +30,7 @@ type Live struct {
 	Surface tool.Surface `json:"surface,omitempty" doc:"browser or app:NAME"`
 	URL     string       `json:"url,omitempty"`
 	Title   string       `json:"title,omitempty"`
-	Box     *Box         `json:"box,omitempty" doc:"The element last acted on, in the display's pixels"`
+	Box     *Box         `json:"box,omitempty" doc:"The element that this step acted on, in the display's pixels"`
 	Queued  bool         `json:"queued,omitempty" doc:"Waiting for a free sandbox"`
 }
 

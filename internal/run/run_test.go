@@ -199,6 +199,15 @@ func TestTakeoverHidesEverythingUntilItEnds(t *testing.T) {
 	}
 }
 
+func TestAStepIsNotShownPointingAtTheLastOnesElement(t *testing.T) {
+	r := newRig(t, 0)
+	r.run.Show(func(l *Live) { l.Box = &Box{Width: 80, Height: 20} })
+	r.Handle("snapshot", func(context.Context, *Step) (tool.Reply, error) { return tool.Reply{Outcome: tool.OK}, nil })
+	if r.do(tool.OK, "snapshot", nil); r.run.Live().Box != nil {
+		t.Errorf("it shows %+v", r.run.Live())
+	}
+}
+
 func TestCallsTakeTurns(t *testing.T) {
 	r := newRig(t, 0)
 	inside, most := 0, 0

@@ -178,7 +178,7 @@ func (s *Step) announce(ctx context.Context, t catalog.Tool) error {
 	if s.root != s {
 		data.Within = s.root.ID
 	}
-	s.Run.Show(func(l *Live) { l.Step, l.Tool, l.Target = s.ID, t.Name, "" })
+	s.Run.Show(func(l *Live) { l.Step, l.Tool, l.Target, l.Box = s.ID, t.Name, "", nil })
 	return s.Run.record(ctx, ledger.Event{Step: s.ID, Actor: "agent"}, data)
 }
 

@@ -130,7 +130,12 @@ func (d *desk) told(p *pane, s *screen.Screen) {
 	d.mu.Lock()
 	p.shown = s
 	d.mu.Unlock()
-	d.run.Show(func(l *run.Live) { l.URL, l.Title = s.URL, s.Title })
+	d.run.Show(func(l *run.Live) {
+		if l.URL != s.URL {
+			l.Box = nil // it was on the page before
+		}
+		l.URL, l.Title = s.URL, s.Title
+	})
 }
 
 func (d *desk) lastTold(p *pane) *screen.Screen {
