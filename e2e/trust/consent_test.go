@@ -99,10 +99,12 @@ func TestConsentByCause(t *testing.T) {
 	})
 
 	t.Run("a card lists what a widget changed, and what a page of its own asks", func(t *testing.T) {
-		v := newVisit(t, h, `<form method=post action=/a><label>Due: <input name=due value=2027-01-04 readonly></label><input name=same value=1>
+		v := newVisit(t, h, `<form method=post action=/a><label>Due: <input name=due value=2027-01-04 readonly></label><input name=city value=Oslo>
+			<button type=button onclick="fetch('/item').then(() => city.value = 'Bergen')">Next order</button>
 			<button type=button onclick="due.value = '2027-01-05'">Next day</button><label>Size <select name=s><option>S<option>L</select></label>
 			<label><input type=checkbox name=n>News</label><button>Save</button></form>`, "--destructive", "ask")
 		v.site.Set("/a", `<h1>Orders</h1><p>Delete the order <a href=/o>Rye, 4 loaves</a>?<form method=post action=/b><button>Yes</button></form>`)
+		v.a.On("Next order", "click").Has("Bergen")
 		v.a.On("Next day", "click").Worked()
 		v.a.On("Size", "select", "values", []string{"L"}).Worked()
 		v.a.On("News", "click").Worked()
@@ -225,15 +227,18 @@ func TestConsentByCause(t *testing.T) {
 		var frames atomic.Int64
 		v := newVisit(t, h, `<input aria-label=Terminal onkeydown="ws.send(new Uint8Array([0, 255, event.keyCode]))">
 			<input aria-label=Chat onkeydown="text.send(JSON.stringify(['key', event.key]))"><button onclick="connect(); this.remove()">Connect</button>
-			<script>let ws, text; const connect = () => { [ws, text] = [0, 1].map(() => new WebSocket('/ws')); text.onopen = () => ws.readyState && saw('open'); ws.onopen = () => text.readyState && saw('open') }</script>`)
-		v.site.Set("/ws", func(w http.ResponseWriter, r *http.Request) {
+			<button onclick="new WebSocket('/ws').onopen = e => { e.target.send(JSON.stringify({commands: {delete: 1}})); this.remove() }">Helper</button>
+			<script>let ws, text; const connect = () => { [ws, text] = [0, 1].map(i => new WebSocket(i ? '/chat' : '/ws')); text.onopen = () => ws.readyState && saw('open'); ws.onopen = () => text.readyState && saw('open') }</script>`)
+		count := func(w http.ResponseWriter, r *http.Request) {
 			conn, err := websocket.Accept(w, r, nil)
 			for err == nil {
 				if _, _, err = conn.Read(context.WithoutCancel(r.Context())); err == nil {
 					frames.Add(1)
 				}
 			}
-		})
+		}
+		v.site.Set("/ws", count)
+		v.site.Set("/chat", count)
 		v.a.On("Connect", "click").Worked()
 		testenv.Until(t, "the sockets are open", func() bool { return len(v.site.Seen()) > 0 })
 		for i, step := range []struct{ control, flag string }{{"Chat", "--scope=once"}, {"Terminal", "--scope=once"}, {"Terminal", "--full-control"}} {
@@ -245,6 +250,9 @@ func TestConsentByCause(t *testing.T) {
 			v.approve(reply, step.flag).Among(tool.Verified, tool.Changed, tool.Unverified)
 			testenv.Until(t, "the keys arrive", func() bool { return frames.Load() >= before+7 })
 		}
+		before := frames.Load()
+		v.a.On("Helper", "click")
+		testenv.Until(t, "a second socket's greeting arrives", func() bool { return frames.Load() > before })
 		v.a.On("Terminal", "type", "text", "ls").Worked()
 		if cards := v.cards("--all"); len(cards) != 3 {
 			t.Errorf("cards: %+v", cards)

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -140,14 +141,25 @@ func (d *deed) tell(before *deed, a Act) {
 		if d.page, d.title = before.page, before.title; a.Accept && before.risk > d.risk {
 			d.label, d.risk = before.label, before.risk
 		}
-		d.context = slices.Concat([]string{"Just before: " + before.does}, before.context, d.context)
+		d.follow(before)
 	case before.step == d.step && before.verb == "type" && a.node().Role != "button":
 		d.does, d.shape = before.does, before.shape
 	case before.label != "" && (a.Aim.Dialog != "" && len(before.context) < 2 || d.inMenu || before.inMenu && d.typing):
-		d.context = slices.Concat([]string{"Just before: " + before.does}, slices.DeleteFunc(slices.Clone(before.context), func(line string) bool {
-			return slices.Contains(d.context, line)
-		}), d.context)
+		d.follow(before)
 	}
+}
+
+// follow puts the deed before, and what stood beside that, ahead of a deed's own context.
+func (d *deed) follow(before *deed) {
+	lines := []string{"Just before: " + before.does}
+	for _, line := range before.context {
+		if earlier, ok := strings.CutPrefix(line, "Just before: "); ok {
+			lines = append(lines, "Before that: "+earlier)
+		} else if !slices.Contains(d.context, line) {
+			lines = append(lines, line)
+		}
+	}
+	d.context = append(lines, d.context...)
 }
 
 func (f *form) note(a Act, hand int, entries request.Entries) {

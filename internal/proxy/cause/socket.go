@@ -53,7 +53,10 @@ func (s *Socket) Opaque(c *Cause) bool {
 	if c.Untouched() && r.last != nil {
 		s.since = r.last.hand + 1
 	}
-	s.opaque = s.opaque || !c.req.Legible()
+	// A second socket to the same place speaks the same protocol, even if its greeting can be read.
+	s.opaque = s.opaque || !c.req.Legible() || slices.ContainsFunc(r.sockets, func(other *Socket) bool {
+		return other.opaque && other.origin == s.origin && other.target == s.target && s.origin != ""
+	})
 	return s.opaque && r.last != nil
 }
 

@@ -81,7 +81,7 @@ func (c *Cause) story() event.Account {
 // has sent yet. The page may have saved them as a draft, or be sending them packed.
 func (c *Cause) typedEarlier() (lines []string) {
 	for _, e := range c.form.edits {
-		if e.typed && !e.secret && !e.search && !e.sent && c.fieldOf(e, nil) < 0 {
+		if e.typed && e.hand < c.deed.hand && !e.secret && !e.search && !e.sent && c.fieldOf(e, nil) < 0 {
 			lines = append(lines, fmt.Sprintf("Typed earlier, in %q: “%s”", short(e.label, maxLabel), short(e.new, 200)))
 		}
 	}

@@ -20,7 +20,7 @@ function labelOf(el: Control): string {
 }
 
 /** What each field showed when input first came, and the boxes that were ticked by hand. */
-const original = new WeakMap<Control, string>();
+let original = new WeakMap<Control, string>();
 const clicked = new WeakSet<EventTarget>();
 
 function shownBy(el: Control): string {
@@ -79,9 +79,10 @@ function install(): void {
     const [cause, method, address, size, navigation] = JSON.parse(carrier?.data ?? "") as Report;
     const url = URL.parse(address, document.baseURI);
     const reads = method === "GET" || method === "HEAD";
+    if (reads && cause > 0 && !navigation) original = new WeakMap(); // its answer may put another record in the form
     if (!url || (reads && !url.search && !person)) return; // the proxy will not ask
-    const fields = reads || method === "WEBSOCKET" ? [] : controls();
-    report({ kind: "sent", cause, method, url: url.href, size, navigation, controls: fields });
+    const known = reads || method === "WEBSOCKET" ? [] : controls();
+    report({ kind: "sent", cause, method, url: url.href, size, navigation, controls: known });
   };
   on(document, Word.hello, (event) => {
     if (carrier) return;
