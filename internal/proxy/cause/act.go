@@ -76,8 +76,16 @@ func (a Act) node() *screen.Node { return cmp.Or(a.Aim.Node, a.Node, &screen.Nod
 
 func (a Act) name() string { return short(once(cmp.Or(a.node().Name, a.node().Hint)), 80) }
 
-// once leaves out a word that repeats the one before it, as a picture's repeats its link's.
-func once(text string) string { return strings.Join(slices.Compact(strings.Fields(text)), " ") }
+// once leaves out opening words that are said twice, as a picture's name repeats its link's, and a dialog's its heading's.
+func once(text string) string {
+	words := strings.Fields(text)
+	for n := min(len(words)/2, 12); n > 0; n-- {
+		if slices.Equal(words[:n], words[n:2*n]) {
+			return strings.Join(words[n:], " ")
+		}
+	}
+	return strings.Join(words, " ")
+}
 
 func short(text string, most int) string {
 	if text = strings.Join(strings.Fields(text), " "); utf8.RuneCountInString(text) > most {
