@@ -10,10 +10,11 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/tool"
 )
 
-// conn makes JSON requests over one unix socket.
+// conn makes JSON requests over one socket.
 type conn struct {
 	http  *http.Client
 	token string
@@ -21,7 +22,7 @@ type conn struct {
 
 func over(socket, token string) conn {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", socket)
+		return home.Dial(ctx, socket)
 	}
 	return conn{http: &http.Client{Transport: &http.Transport{DialContext: dial}}, token: token}
 }

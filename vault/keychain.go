@@ -3,6 +3,7 @@ package vault
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/zalando/go-keyring"
@@ -79,5 +80,8 @@ func locked() error {
 }
 
 func absent(cause string) error {
+	if runtime.GOOS != "linux" {
+		return tool.Fail(Absent, "The keychain refused (%s). Unlock it, and restart Belay from your desktop and not over SSH; or choose an encrypted file with belay secret store file.", cause)
+	}
 	return tool.Fail(Absent, "No keychain answers (%s). Start one, such as gnome-keyring, and restart Belay from that session; or choose an encrypted file with belay secret store file.", cause)
 }

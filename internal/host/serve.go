@@ -108,11 +108,11 @@ func tend(ctx context.Context, dirs home.Dirs, lock os.FileInfo, sockets []*sock
 			return nil
 		case <-tick:
 		}
-		if _, err := os.Stat(dirs.Lock()); os.IsNotExist(err) || err == nil && !stillThere(dirs.Lock(), lock) {
+		if now, err := os.Stat(dirs.Lock()); os.IsNotExist(err) || err == nil && !os.SameFile(now, lock) {
 			return fmt.Errorf("%s was removed, so this host is no longer the folder's", dirs.Lock())
 		}
 		for _, s := range sockets {
-			if stillThere(s.path, s.file) {
+			if s.listener.Reachable() {
 				continue
 			}
 			if err := dirs.Create(); err != nil {

@@ -28,6 +28,9 @@ func FindHelper() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if real, err := filepath.EvalSymlinks(self); err == nil { // macOS names the link that was run
+		self = real
+	}
 	dir := filepath.Dir(self)
 	for _, path := range []string{
 		cmp.Or(os.Getenv("BELAY_MODEL_HELPER"), filepath.Join(dir, helperName)),

@@ -68,7 +68,7 @@ func (j *Journal) load() error {
 		}
 		j.entries[e.Row] = e
 	}
-	return j.file.Truncate(int64(len(data)))
+	return os.Truncate(j.file.Name(), int64(len(data))) // Windows cannot cut a file that is open for appending
 }
 
 // Empty reports whether no row was ever started.
@@ -77,7 +77,7 @@ func (j *Journal) Empty() bool { return len(j.entries) == 0 }
 // Reset forgets every row.
 func (j *Journal) Reset() error {
 	clear(j.entries)
-	return j.file.Truncate(0)
+	return os.Truncate(j.file.Name(), 0)
 }
 
 func (j *Journal) get(row string) (entry, bool) {

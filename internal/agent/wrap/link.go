@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/belay-host/belay/internal/person/api"
+	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -133,7 +134,7 @@ func (t Terminal) Attach(ctx context.Context, socket, run string, spec Spec) (in
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", socket)
+		return home.Dial(ctx, socket)
 	}
 	conn, _, err := websocket.Dial(ctx, "ws://belay/api/runs/"+url.PathEscape(run)+"/wrap", //nolint:bodyclose // the library closes it
 		&websocket.DialOptions{HTTPClient: &http.Client{Transport: &http.Transport{DialContext: dial}}})

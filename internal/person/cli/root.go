@@ -42,6 +42,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 // Main runs the command line and returns its exit code.
 func Main() int {
+	cobra.MousetrapHelpText = "" // or Windows' Start menu could not start it
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt kills

@@ -92,8 +92,7 @@ func spawn(dirs home.Dirs) (<-chan error, error) {
 	if os.Getenv("BELAY_HOME") != "" {
 		cmd.Env = append(os.Environ(), "BELAY_HOME="+dirs.State)
 	}
-	detach(cmd)
-	if err := cmd.Start(); err != nil {
+	if cmd, err = detach(cmd); err != nil {
 		return nil, err
 	}
 	exited := make(chan error, 1)

@@ -7,5 +7,8 @@ import (
 	"syscall"
 )
 
-// detach lets the host outlive the terminal that started it.
-func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+// detach starts cmd so that it outlives the terminal that started it.
+func detach(cmd *exec.Cmd) (*exec.Cmd, error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, cmd.Start()
+}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // class ties the window to its launcher entry.
@@ -53,10 +54,10 @@ func Open(ctx context.Context, dir, link string) error {
 
 func flags(dir, start string) []string {
 	args := []string{
-		"--app=" + (&url.URL{Scheme: "file", Path: filepath.ToSlash(start)}).String(),
+		"--app=" + (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(start), "/")}).String(),
 		"--user-data-dir=" + filepath.Join(dir, "profile"),
 		"--class=" + class, "--window-size=1360,880",
-		"--no-first-run", "--no-default-browser-check", "--disable-extensions", "--password-store=basic",
+		"--no-first-run", "--no-default-browser-check", "--disable-extensions", "--password-store=basic", "--use-mock-keychain",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic",
 		"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", // it shows one page, and needs no other

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -24,8 +25,16 @@ type Notice struct {
 	Open        func() // called when it is clicked
 }
 
-// Notifier shows notices on the session bus, in order and off its callers'
-// path. With no bus or no notification service it shows nothing.
+func (n Notice) body() string {
+	body := inert.Line(n.Body)
+	if runes := []rune(body); len(runes) > 200 {
+		return string(runes[:200]) + "…"
+	}
+	return body
+}
+
+// Notifier shows notices on the desktop, in order and off its callers' path.
+// With no notification service it shows nothing.
 type Notifier struct {
 	queue chan Notice
 
@@ -59,6 +68,10 @@ func (n *Notifier) serve(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case notice := <-n.queue:
+			if runtime.GOOS != "linux" {
+				showByScript(ctx, notice)
+				continue
+			}
 			if bus == nil || !bus.Connected() {
 				var err error
 				if bus, service, err = n.connect(ctx); err != nil {
@@ -105,10 +118,7 @@ func (n *Notifier) deliver(service notify.Notifier, notice Notice) {
 	if notice.Title == "" {
 		return
 	}
-	body := inert.Line(notice.Body)
-	if runes := []rune(body); len(runes) > 200 {
-		body = string(runes[:200]) + "…"
-	}
+	body := notice.body()
 	if features, err := service.GetCapabilities(); err != nil || slices.Contains(features, "body-markup") {
 		body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(body)
 	}

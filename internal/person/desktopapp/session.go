@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 	"time"
 
@@ -16,6 +17,9 @@ var sessionVariable = regexp.MustCompile(`^(DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|X
 // variables, which desktops hand to the user's systemd. A host needs that when
 // cron, SSH or a service started it. A variable that is set, even to nothing, stays.
 func JoinSession(ctx context.Context) {
+	if runtime.GOOS != "linux" {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	bus, err := connectBus(ctx)

@@ -1,8 +1,8 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package desktopapp
 
 import "context"
 
-// Show shows nothing: the tray is drawn over Linux's session bus.
+// Show shows nothing: an icon in macOS's menu bar needs cgo.
 func (Tray) Show(context.Context, <-chan struct{}) {}

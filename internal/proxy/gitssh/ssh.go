@@ -90,14 +90,17 @@ func (r remote) open(ctx context.Context, command, protocol string) (*session, e
 		configured, _ := exec.CommandContext(ctx, "git", "-C", "/", "config", "core.sshCommand").Output() // mostly it is not set
 		ssh = cmp.Or(strings.TrimSpace(string(configured)), "ssh")
 	}
-	args := []string{"-c", ssh + ` "$@"`, "ssh", "-a", "-x", "-T"}
+	program, args := "ssh", []string{"-a", "-x", "-T"}
+	if ssh != program { // only a command line needs a shell, which Windows may lack
+		program, args = "sh", append([]string{"-c", ssh + ` "$@"`, "ssh"}, args...)
+	}
 	for _, option := range []string{"BatchMode=yes", "ClearAllForwardings=yes", "PermitLocalCommand=no", "ConnectTimeout=20", "ServerAliveInterval=30", "SendEnv=GIT_PROTOCOL"} {
 		args = append(args, "-o", option)
 	}
 	if r.port != "" {
 		args = append(args, "-p", r.port)
 	}
-	s := &session{to: r, cmd: exec.CommandContext(ctx, "sh", append(args, "--", r.user+r.host, command+" '"+r.path+"'")...)}
+	s := &session{to: r, cmd: exec.CommandContext(ctx, program, append(args, "--", r.user+r.host, command+" '"+r.path+"'")...)}
 	s.cmd.Env, s.cmd.Stderr, s.cmd.WaitDelay = append(os.Environ(), "GIT_PROTOCOL="+protocol), &s.said, time.Second
 	in, inErr := s.cmd.StdinPipe()
 	out, outErr := s.cmd.StdoutPipe()

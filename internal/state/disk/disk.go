@@ -5,6 +5,7 @@ package disk
 import (
 	"errors"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/belay-host/belay/tool"
@@ -39,7 +40,7 @@ func (f Files) Explain(err error) error {
 	switch {
 	case code == sqliteCorrupt, code == sqliteNotADB:
 		return f.Damaged("it is cut short or overwritten")
-	case code == sqliteFull, noSpace(err):
+	case code == sqliteFull, NoSpace(err):
 		return full(f.Dir)
 	case code == sqliteIO, code == sqliteOpen: // SQLite does not always say why
 		if full := Full(f.Dir); full != nil {
@@ -61,13 +62,21 @@ func Full(dir string) error {
 		_, err = probe.Write(make([]byte, 256<<10))
 		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 	}
-	if noSpace(err) {
+	if NoSpace(err) {
 		return full(dir)
 	}
 	return nil
 }
 
-func noSpace(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+// NoSpace reports whether err comes from a full disk or quota.
+func NoSpace(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	if runtime.GOOS == "windows" {
+		const handleDiskFull, diskFull, quotaExceeded = 39, 112, 1295
+		return errno == handleDiskFull || errno == diskFull || errno == quotaExceeded
+	}
+	return errno == syscall.ENOSPC || errno == syscall.EDQUOT
+}
 
 func full(dir string) error {
 	return tool.Fail("disk_full", "The disk that holds %s is full, and Belay does nothing that it cannot record. The person should free some space, then try again.", dir)

@@ -1,8 +1,9 @@
 // Package home says where Belay keeps its files.
 //
 // Everything lives under $BELAY_HOME when that is set, and otherwise in the XDG
-// folders. Sockets are the exception: their paths are limited to about a hundred
-// bytes, so they go in a short runtime folder named after the state folder.
+// folders or the system's like of them. Sockets are the exception: their paths are
+// limited to about a hundred bytes, so they go in a short runtime folder named after
+// the state folder. On Windows they are pipes with that name.
 package home
 
 import (
@@ -10,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/adrg/xdg"
 
@@ -44,7 +44,7 @@ func Find() (Dirs, error) {
 // and every command must find the same host.
 func RuntimeFor(state string) string {
 	sum := sha256.Sum256([]byte(realPath(state)))
-	return filepath.Join("/tmp", "belay-"+strconv.Itoa(os.Getuid()), fmt.Sprintf("%x", sum[:6]))
+	return filepath.Join(runtimeRoot(state), fmt.Sprintf("%x", sum[:6]))
 }
 
 // realPath resolves the links in as much of path as exists.
@@ -63,7 +63,7 @@ func realPath(path string) string {
 // could have prepared.
 func (d Dirs) Create() error {
 	for _, dir := range []string{d.State, d.Config} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
+		if err := makePrivate(dir); err != nil {
 			return tool.Fail("bad_home", "cannot create %s: %v. Set BELAY_HOME to a folder that you can write.", dir, err)
 		}
 	}
@@ -83,10 +83,10 @@ func (d Dirs) Create() error {
 func (d Dirs) Trusted() bool { return private(filepath.Dir(d.Runtime)) && private(d.Runtime) }
 
 // PersonSocket is where the host serves the person's API.
-func (d Dirs) PersonSocket() string { return filepath.Join(d.Runtime, "person.sock") }
+func (d Dirs) PersonSocket() string { return d.socket("person") }
 
 // AgentSocket is where the host serves agents, which present a run's token.
-func (d Dirs) AgentSocket() string { return filepath.Join(d.Runtime, "agent.sock") }
+func (d Dirs) AgentSocket() string { return d.socket("agent") }
 
 // Tokens is the folder with a token file for each live run of `belay start`.
 // It is not in the runtime folder, which a cleaner of /tmp may remove.

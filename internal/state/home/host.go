@@ -1,7 +1,7 @@
 package home
 
 import (
-	"net"
+	"context"
 	"os"
 	"time"
 
@@ -16,7 +16,7 @@ func (d Dirs) Answers() bool {
 	if !d.Trusted() {
 		return false
 	}
-	c, err := net.Dial("unix", d.PersonSocket())
+	c, err := Dial(context.Background(), d.PersonSocket())
 	if err != nil {
 		return false
 	}

@@ -9,7 +9,7 @@ import (
 // wanted matches what says where the person's Belay, desktop and company proxy
 // are. A run's token is not among them.
 var wanted = regexp.MustCompile(`^(HOME|PATH|TZ|LANG|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_\w+|SSL_CERT_(FILE|DIR)|` +
-	`(?i:(https?|no)_proxy)|BELAY_(HOME|CHROMIUM|WINDOW_BROWSER|MODEL_HELPER|APPROVAL_EXPIRY|MAX_RUNS|WARM_BROWSER))$`)
+	`(?i:(https?|no)_proxy)|BELAY_(HOME|CHROMIUM|WINDOW_BROWSER|MODEL_HELPER|APPROVAL_EXPIRY|MAX_RUNS|SANDBOX_MEMORY|SANDBOX_CPUS|WARM_BROWSER))$`)
 
 // RestoreEnvironment takes back the variables that the client removed, from the
 // nearest ancestor that has each. Without them this process would look for the

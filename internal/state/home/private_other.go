@@ -1,5 +1,0 @@
-//go:build !unix
-
-package home
-
-func private(string) bool { return false }
