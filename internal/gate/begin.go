@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
@@ -113,7 +114,7 @@ func GrantsOf(access tool.Access) ([]policy.Grant, error) {
 		if grant.Capability != policy.Folder {
 			continue
 		}
-		path, err := filepath.EvalSymlinks(grant.Resource)
+		path, err := hostpath.Real(grant.Resource)
 		if err != nil {
 			return nil, tool.Fail("bad_grant", "The folder %s cannot be opened (%v). Create it, or check its path.", grant.Resource, err)
 		}

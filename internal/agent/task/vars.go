@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"math"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
@@ -191,7 +191,7 @@ func (b binder) steps(file string, steps ...Step) ([]Step, error) {
 
 func (b binder) access(file string, a tool.Access) (_ tool.Access, relative string) {
 	locate := func(path string) string {
-		if path != "" && !filepath.IsAbs(path) && path != "~" && !strings.HasPrefix(path, "~/") {
+		if path != "" && !filepath.IsAbs(hostpath.Expand(path)) {
 			relative = path
 		}
 		return beside(file, path)
@@ -221,8 +221,8 @@ func (b binder) access(file string, a tool.Access) (_ tool.Access, relative stri
 
 // beside returns the absolute form of a path that file names.
 func beside(file, path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
+	if expanded := hostpath.Expand(path); expanded != path {
+		return filepath.Clean(expanded)
 	}
 	if path == "" || filepath.IsAbs(path) {
 		return path

@@ -10,8 +10,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 // ErrNotRegular means that a path is a folder, a pipe, a socket or a device.
@@ -19,12 +19,13 @@ var ErrNotRegular = errors.New("not a regular file")
 
 // Real opens the folder at an absolute path.
 func Real(dir string) (*os.Root, error) {
-	top, err := os.OpenRoot("/")
+	above, rel := hostpath.Split(dir)
+	top, err := os.OpenRoot(above)
 	if err != nil {
 		return nil, err
 	}
 	defer top.Close()
-	return Dir(top, filepath.Clean("./"+strings.TrimPrefix(dir, "/")))
+	return Dir(top, rel)
 }
 
 // File opens a regular file for reading.

@@ -2,24 +2,12 @@
 
 package nolink
 
-import (
-	"errors"
-	"io/fs"
-	"os"
-)
+import "os"
 
-var errPlatform = errors.New("file access needs Linux")
+// Dir opens a folder below root.
+func Dir(root *os.Root, name string) (*os.Root, error) { return walkDir(root, name) }
 
-// Dir fails: file access needs Linux.
-func Dir(*os.Root, string) (*os.Root, error) { return nil, errPlatform }
+// Readlink returns the target of a link.
+func Readlink(root *os.Root, name string) (string, error) { return walkLink(root, name) }
 
-// Readlink fails likewise.
-func Readlink(*os.Root, string) (string, error) { return "", errPlatform }
-
-func open(*os.Root, string) (*os.File, error) { return nil, errPlatform }
-
-// Inode returns zeros.
-func Inode(fs.FileInfo) (number uint64, changed int64, uid, gid int) { return 0, 0, 0, 0 }
-
-// Links returns 1.
-func Links(fs.FileInfo) int { return 1 }
+func open(root *os.Root, name string) (*os.File, error) { return walkFile(root, name) }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-host/belay/client"
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -98,12 +99,5 @@ func absolutePath(path string) (string, error) {
 	if path == "" {
 		return "", tool.Fail("bad_path", "a path is empty. Name a folder, or . for this one.")
 	}
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		dir, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		path = dir + path[1:]
-	}
-	return filepath.Abs(path)
+	return filepath.Abs(hostpath.Expand(path))
 }

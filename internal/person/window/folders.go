@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/tool"
@@ -37,16 +39,9 @@ type folderQuery struct {
 }
 
 func listFolder(_ context.Context, _ api.Person, in *folderQuery) (Listing, error) {
-	path := strings.TrimSpace(in.Path)
-	if path == "" || path == "~" || strings.HasPrefix(path, "~/") {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			home = string(filepath.Separator)
-		}
-		path = filepath.Join(home, strings.TrimPrefix(path, "~"))
-	}
+	path := hostpath.Expand(cmp.Or(strings.TrimSpace(in.Path), "~"))
 	if !filepath.IsAbs(path) {
-		return Listing{}, tool.Fail("bad_folder", "%q is not a full path. Start it with / or ~.", path)
+		return Listing{}, tool.Fail("bad_folder", "%q is not a full path. Start it with %s or ~.", path, hostpath.Top(os.TempDir()))
 	}
 	l := Listing{Path: filepath.Clean(path), Folders: []string{}, Tasks: []string{}}
 	if parent := filepath.Dir(l.Path); parent != l.Path {

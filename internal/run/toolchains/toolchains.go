@@ -5,6 +5,7 @@ package toolchains
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ var managers = map[string]struct{ variable, needs string }{
 
 // Find looks through the folders of a PATH. home is the person's.
 func Find(path []string, home string) (s Set) {
+	if runtime.GOOS != "linux" {
+		return s // no sandbox could run them
+	}
 	home, _ = filepath.EvalSymlinks(home)
 	var roots []Root
 	for _, given := range path {
@@ -121,7 +125,7 @@ func shown(path string, mounts []sandbox.Mount) bool {
 // what the person's PATH does.
 func (s Set) Environment(mounts []sandbox.Mount) (env []string) {
 	path := slices.DeleteFunc(slices.Clone(s.Path), func(dir string) bool { return !shown(dir, mounts) })
-	for _, dir := range filepath.SplitList(sandbox.Path) {
+	for dir := range strings.SplitSeq(sandbox.Path, ":") {
 		if !slices.Contains(path, dir) {
 			path = append(path, dir)
 		}

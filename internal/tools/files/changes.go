@@ -143,7 +143,8 @@ func diff(ctx context.Context, reader *documents.Reader, c stage.Change, masks m
 }
 
 func unified(c stage.Change, old, fresh string) string {
-	labels := []string{"a/" + scope.Rel(c.Path, c.Folder), "b/" + scope.Rel(c.Path, c.Folder)}
+	name := filepath.ToSlash(scope.Rel(c.Path, c.Folder))
+	labels := []string{"a/" + name, "b/" + name}
 	for i, e := range []stage.Entry{c.Before, c.After} {
 		if labels[i] = strings.ReplaceAll(labels[i], "\n", `\n`); e.Type == stage.Absent {
 			labels[i] = "/dev/null"

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/toolchains"
@@ -65,10 +66,10 @@ func repositoryOf(top string) string {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(gitDir, path)
 		}
-		path, _ = filepath.EvalSymlinks(path)
+		path, _ = hostpath.Real(path)
 		return path
 	}
-	if back, err := mask.Read(gitDir + "/gitdir"); err == nil && follow(back) == top+"/.git" && filepath.Base(filepath.Dir(gitDir)) == "worktrees" {
+	if back, err := mask.Read(gitDir + "/gitdir"); err == nil && follow(back) == filepath.Join(top, ".git") && filepath.Base(filepath.Dir(gitDir)) == "worktrees" {
 		if common := filepath.Dir(filepath.Dir(gitDir)); isFolder(common + "/objects") {
 			return common
 		}

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -97,13 +98,13 @@ func (l *Lease) Changed(dir string) string {
 	groups := map[string][]string{}
 	note := func(group string, c *stage.Change) {
 		name := c.Path
-		if i := strings.Index(name+"/", "/.git/"); i >= 0 {
-			group, name = "git's own files changed in", name[:i]+"/.git"
+		if i := strings.Index(filepath.ToSlash(name)+"/", "/.git/"); i >= 0 {
+			group, name = "git's own files changed in", name[:i+len("/.git")]
 		} else if packages := stage.Packages(name); packages != "" && c.Refusal == nil {
 			group, name = "packages changed in", packages
 		}
 		if dir != "" && scope.Within(name, dir) {
-			name = scope.Rel(name, dir)
+			name = filepath.ToSlash(scope.Rel(name, dir))
 		}
 		if names := groups[group]; !c.IsFolder() && (len(names) == 0 || names[len(names)-1] != name) {
 			groups[group] = append(names, name)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
@@ -48,7 +49,7 @@ func (s *Service) MountsOf(ctx context.Context, r *run.Run, read, write []string
 	}
 	for i, dir := range slices.Concat(read, write) {
 		g := scope.Grant{}
-		if g.Path, err = filepath.EvalSymlinks(dir); err != nil {
+		if g.Path, err = hostpath.Real(dir); err != nil {
 			return nil, tool.Fail("bad_grant", "The folder %s cannot be opened (%v). Create it, or add the plugin again.", dir, err)
 		}
 		if g.Path != dir {

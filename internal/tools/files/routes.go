@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/ledger"
@@ -192,7 +193,7 @@ func (s *Service) discard(ctx context.Context, who api.Person, in *api.Run) (Don
 }
 
 func (s *Service) trust(ctx context.Context, who api.Person, in *trustInput) (Done, error) {
-	path, err := filepath.EvalSymlinks(in.Body.Path)
+	path, err := hostpath.Real(in.Body.Path)
 	if err != nil || !filepath.IsAbs(path) {
 		return Done{}, tool.Fail("bad_path", "%s is not the full path of a file or folder.", in.Body.Path)
 	}

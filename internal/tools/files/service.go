@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
@@ -76,7 +77,7 @@ type sharedStage struct {
 func New(ctx context.Context, c Config) *Service {
 	s := &Service{Config: c, origins: store.NewTable[origin](c.Store, "file_origins"), counted: map[string]int{}, stages: map[string]*sharedStage{}}
 	for _, dir := range []string{c.Dirs.State, c.Dirs.Config, filepath.Dir(c.Dirs.Runtime)} {
-		if real, err := filepath.EvalSymlinks(dir); err == nil && !slices.Contains(s.own, real) {
+		if real, err := hostpath.Real(dir); err == nil && !slices.Contains(s.own, real) {
 			s.own = append(s.own, real)
 		}
 	}

@@ -41,7 +41,7 @@ func (w *workspace) standIns(s scope.Scope, found scope.Found) (map[string][]byt
 	unseen := map[checkout][]string{}
 	for _, path := range slices.Concat(found.Hidden, slices.Sorted(maps.Keys(shown))) {
 		if top, gitDir := mask.Checkout(filepath.Dir(path)); top != "" && !scope.Within(path, gitDir) {
-			unseen[checkout{top, gitDir}] = append(unseen[checkout{top, gitDir}], scope.Rel(path, top))
+			unseen[checkout{top, gitDir}] = append(unseen[checkout{top, gitDir}], filepath.ToSlash(scope.Rel(path, top)))
 		}
 	}
 	for c, names := range unseen {
@@ -149,7 +149,7 @@ func (t *tree) mayHoldCredentials(path string) bool {
 	if mask.Holds(filepath.Dir(path), filepath.Base(path)) {
 		return true
 	}
-	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		refers, known := t.refers[dir]
 		if !known {
 			for queue := []string{dir + "/.git/config", dir + "/.gitconfig"}; len(queue) > 0 && len(refers) < 100; queue = queue[1:] {

@@ -176,10 +176,10 @@ func (w *workspace) makeStaged(ctx context.Context, path string) (*view, error) 
 	if v := w.stagedAt(path); v != nil {
 		return v, nil
 	}
-	for !isFolder(path) && path != "/" {
+	for !isFolder(path) && path != filepath.Dir(path) {
 		path = filepath.Dir(path)
 	}
-	if path == "/" {
+	if path == filepath.Dir(path) {
 		return nil, tool.Fail("cannot_mount", "Nothing can be staged at the top of the file system. Use a folder that exists.")
 	}
 	layer, err := w.stage.Layer(path)

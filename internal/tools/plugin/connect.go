@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/sandbox"
@@ -107,13 +108,18 @@ func (s *Service) openLocal(ctx context.Context, r *run.Run, p Plugin) (*connect
 
 // confinement returns the sandbox and the command of a local plugin.
 func (s *Service) confinement(ctx context.Context, r *run.Run, p Plugin) (spec sandbox.Spec, command sandbox.Command, err error) {
-	spec.Name, command.Argv, command.Dir = string(p.Surface()), p.Command, p.Dir
+	spec.Name, command.Argv, command.Dir = string(p.Surface()), slices.Clone(p.Command), hostpath.InSandbox(p.Dir)
 	if spec.Mounts, err = s.cfg.Mounts(ctx, r, p.Read, p.Write); err != nil {
 		return spec, command, err
 	}
 	if request, ok := npmRequest(p.Command); ok && p.Package != nil {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: p.Package.Dir, Target: packageMount})
 		command.Argv = append([]string{packageMount + "/node_modules/.bin/" + p.Package.Program}, request.args...)
+	}
+	for i, arg := range command.Argv {
+		if filepath.IsAbs(arg) {
+			command.Argv[i] = hostpath.InSandbox(arg)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		spec.Env = append(spec.Env, name+"="+p.Env[name])
@@ -227,7 +233,7 @@ func (c *connection) explain(p Plugin, err error) error {
 // undeclared points at a path in the command that the sandbox does not have.
 func (p Plugin) undeclared() string {
 	for _, arg := range p.Command {
-		within := func(folder string) bool { return strings.HasPrefix(arg+"/", strings.TrimSuffix(folder, "/")+"/") }
+		within := func(folder string) bool { return hostpath.Within(arg, folder) }
 		if _, err := os.Stat(arg); err == nil && filepath.IsAbs(arg) && !systemPath(arg) && !slices.ContainsFunc(slices.Concat(p.Read, p.Write), within) {
 			return " It cannot see " + arg + ": add it again with --read for that folder."
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/tailscale/hujson"
 	"mvdan.cc/sh/v3/shell"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/text/yamlfile"
 	"github.com/belay-host/belay/tool"
 )
@@ -182,7 +183,7 @@ func (e *importer) declare(path string) {
 	}
 	if !info.IsDir() {
 		folder := cmp.Or(packageRoot(path), filepath.Dir(path))
-		if home, _ := os.UserHomeDir(); folder != "/" && !strings.HasPrefix(home+"/", folder+"/") {
+		if home, _ := os.UserHomeDir(); folder != filepath.Dir(folder) && !hostpath.Within(home, folder) {
 			path = folder
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/ladder"
@@ -50,7 +51,7 @@ func (s *Service) finish(ctx context.Context, st *run.Step) (tool.Reply, error) 
 
 func (s *Service) readGoal(ctx context.Context, st *run.Step, target string, expect tool.Expect) (tool.Reply, error) {
 	switch {
-	case strings.HasPrefix(target, "/"), strings.HasPrefix(target, "~/"):
+	case hostpath.Looks(target):
 		return expectOf(readWhole(ctx, st, "file_read", "path", target), expect)
 	case strings.HasPrefix(target, "http://"), strings.HasPrefix(target, "https://"):
 		return expectOf(readWhole(ctx, st, "read", "target", target), expect)

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/proxy/cause"
 	"github.com/belay-host/belay/internal/run"
@@ -229,7 +230,7 @@ func (s *Service) start(ctx context.Context, r *run.Run, dir string, args argume
 	box, err := s.box(ctx, r, lease.Mounts)
 	if err == nil {
 		// One pipe for both kinds of output keeps them in order.
-		p, err = box.Exec(ctx, sandbox.Command{Argv: append([]string{"sh", "-c", `exec "$@" 2>&1`, "sh"}, argv...), Env: env, Dir: dir})
+		p, err = box.Exec(ctx, sandbox.Command{Argv: append([]string{"sh", "-c", `exec "$@" 2>&1`, "sh"}, argv...), Env: env, Dir: hostpath.InSandbox(dir)})
 	}
 	if err != nil {
 		_ = lease.Release()

@@ -128,7 +128,7 @@ function FileChange({ file, open }: { file: File; open: boolean }) {
       <summary>
         <Badge tone={tone}>{kind}</Badge>
         <code class="grow" title={file.path}>
-          {inert(file.path.slice(file.folder.lastIndexOf("/") + 1))}
+          {inert(file.path.slice(file.folder.lastIndexOf(file.folder.startsWith("/") ? "/" : "\\") + 1))}
         </code>
         {file.stale && <Badge tone="amber">You changed it too</Badge>}
         <code class="muted sums">

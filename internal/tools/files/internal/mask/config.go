@@ -3,11 +3,12 @@ package mask
 import (
 	"bytes"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 // Git's files are matched as text, so that all else in them stays byte for byte,
@@ -108,16 +109,13 @@ func Refers(path string, content []byte) (paths []string) {
 	}
 	for _, m := range reference.FindAllSubmatchIndex(content, -1) {
 		start, end := matched(m)
-		name, dir := string(content[start:end]), filepath.Dir(path)
-		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
-			name = home + name[1:]
-		}
+		name, dir := hostpath.Expand(string(content[start:end])), filepath.Dir(path)
 		places := []string{name}
 		if !filepath.IsAbs(name) { // an include starts beside the file, and a helper in the checkout
 			places = []string{filepath.Join(dir, name), filepath.Join(dir, "..", name)}
 		}
 		for _, place := range places {
-			if real, err := filepath.EvalSymlinks(place); err == nil {
+			if real, err := hostpath.Real(place); err == nil {
 				paths = append(paths, real)
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 // The layout of an index is in gitformat-index(5).
@@ -41,7 +43,7 @@ func GitDir(top string) string {
 	if _, err := os.Lstat(filepath.Join(dir, "HEAD")); err != nil {
 		return ""
 	}
-	dir, _ = filepath.EvalSymlinks(dir)
+	dir, _ = hostpath.Real(dir)
 	return dir
 }
 

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/folder/nolink"
 )
 
@@ -45,6 +46,7 @@ type Credential struct {
 // Holds reports whether a file is one of those in which git keeps credentials.
 // It is asked about every name in a granted folder.
 func Holds(dir, name string) bool {
+	dir = filepath.ToSlash(dir)
 	switch {
 	case name == ".gitmodules", name == ".lfsconfig", strings.Contains(name, ".gitconfig"), strings.Contains(name, "git-credential"):
 		return true
@@ -59,12 +61,13 @@ func Holds(dir, name string) bool {
 
 // Read returns a real file's content, following no link.
 func Read(path string) ([]byte, error) {
-	root, err := os.OpenRoot("/")
+	top, rel := hostpath.Split(path)
+	root, err := os.OpenRoot(top)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	f, _, err := nolink.File(root, "."+path)
+	f, _, err := nolink.File(root, rel)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +99,7 @@ func (s Set) Restores(path string) bool {
 	return len(s.Sources) > 0 && (inGit(path) && Holds(dir, name) || slices.Contains(s.Sources, path))
 }
 
-func inGit(path string) bool { return strings.Contains(path, ".git/") }
+func inGit(path string) bool { return strings.Contains(filepath.ToSlash(path), ".git/") }
 
 // Restore returns what is staged at path with the masks taken off. A credential
 // goes back only beside its own site, and only into its own file or one of git's.

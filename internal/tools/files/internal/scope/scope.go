@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -60,9 +61,7 @@ func (s Scope) Writable(path string) bool {
 }
 
 // Within reports whether path is dir or inside it.
-func Within(path, dir string) bool {
-	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || dir == "/" || path[len(dir)] == '/')
-}
+func Within(path, dir string) bool { return hostpath.Within(path, dir) }
 
 // Rel returns path relative to a folder that it is within.
 func Rel(path, dir string) string {
@@ -71,7 +70,8 @@ func Rel(path, dir string) string {
 
 // Blocked refuses a path that is out of reach even inside a granted folder.
 func (s Scope) Blocked(path string, write bool) error {
-	within := func(dir string) bool { return Within(path, dir) }
+	key := hostpath.Key(path)
+	within := func(dir string) bool { return Within(key, hostpath.Key(dir)) }
 	switch {
 	case slices.ContainsFunc(s.Own, within), within("/proc"), within("/sys"), within("/dev"):
 		return tool.Deny("blocked_path", "%s is Belay's own or the kernel's, and no grant opens it.", path)
@@ -80,7 +80,7 @@ func (s Scope) Blocked(path string, write bool) error {
 	}
 	secret, system := isSecret(path), isSystem(path)
 	named := func(g Grant) bool {
-		return within(g.Path) && (!write || len(g.Writes) > 0) && secret == isSecret(g.Path) && system == isSystem(g.Path)
+		return Within(path, g.Path) && (!write || len(g.Writes) > 0) && secret == isSecret(g.Path) && system == isSystem(g.Path)
 	}
 	switch {
 	case !secret && !system, slices.ContainsFunc(s.Grants, named):
@@ -178,7 +178,7 @@ func Match(glob, rel string) bool {
 	if glob = strings.TrimPrefix(glob, "./"); !strings.Contains(glob, "/") {
 		rel = filepath.Base(rel)
 	}
-	ok, _ := doublestar.Match(norm.NFC.String(glob), norm.NFC.String(rel))
+	ok, _ := doublestar.Match(norm.NFC.String(glob), norm.NFC.String(filepath.ToSlash(rel)))
 	return ok
 }
 

@@ -2,14 +2,23 @@ package scope
 
 import (
 	"path/filepath"
+	"runtime"
 	"strings"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 func isSystem(path string) bool {
+	path = hostpath.Key(filepath.ToSlash(path[len(filepath.VolumeName(path)):]))
+	if runtime.GOOS == "darwin" {
+		path = strings.TrimPrefix(path, "/private") // where /etc and /var really are
+	}
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	switch top {
 	case "etc", "boot":
 		return true
+	case "windows", "programdata", "system volume information", "library", "system":
+		return runtime.GOOS != "linux"
 	case "run":
 		return !Within(path, "/run/media")
 	}
@@ -19,7 +28,7 @@ func isSystem(path string) bool {
 // isSecret reports whether path, or a folder above it, is where secrets are kept.
 func isSecret(path string) bool {
 	parent, end := "", -1
-	for name := range strings.SplitSeq(path, "/") {
+	for name := range strings.SplitSeq(path, string(filepath.Separator)) {
 		if end += 1 + len(name); secretName(parent, name) && (name != ".env" || !isVirtualEnv(path[:end])) {
 			return true
 		}
@@ -38,6 +47,7 @@ func secretName(parent, name string) bool {
 		".env", ".envrc", ".netrc", ".pypirc", ".pgpass", ".my.cnf", ".s3cfg", ".boto", ".htpasswd", ".git-credentials",
 		".vault-token", ".xauthority", ".credentials.json", ".claude.json", "credentials.json", "credentials.tfrc.json",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
+		"_netrc", "ntuser.dat", "consolehost_history.txt", "claude_desktop_config.json", "cookies.binarycookies",
 		"login data", "logins.json", "key4.db", "cookies.sqlite", "fish_history":
 		return true
 	}
@@ -58,8 +68,14 @@ func isSample(word string) bool {
 // secretIn knows the names that are secret only in a certain folder.
 func secretIn(parent, name string) bool {
 	switch parent {
-	case ".config":
+	case "Library":
+		return name == "keychains" || name == "cookies" || name == "safari" || name == "mail" || name == "messages" || name == "containers" || name == "group containers"
+	case "Microsoft":
+		return name == "credentials" || name == "protect" || name == "vault" || name == "crypto" || name == "edge"
+	case ".config", "Application Support", "Roaming", "Local":
 		switch name {
+		case "google", "firefox", "thunderbird", "microsoft edge", "opera software", "github cli", "gnupg":
+			return parent != ".config"
 		case "chromium", "google-chrome", "google-chrome-beta", "google-chrome-unstable", "bravesoftware", "microsoft-edge",
 			"vivaldi", "opera", "mozilla", "gcloud", "gh", "glab-cli", "hub", "op", "1password", "bitwarden", "keepassxc",
 			"rclone", "sops", "signal", "slack", "discord", "github-copilot", "belay":

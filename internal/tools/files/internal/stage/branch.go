@@ -71,7 +71,7 @@ func repository(ctx context.Context, changes []Change, branch string) (c Commit,
 		return c, tool.Fail("no_changes", "The run changed only git's own files, which cannot be committed.")
 	}
 	dir := filepath.Dir(changes[0].Path)
-	for ; dir != "/"; dir = filepath.Dir(dir) { // up to a folder that is really there
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) { // up to a folder that is really there
 		if root, err := nolink.Real(dir); err == nil {
 			_ = root.Close()
 			break
@@ -80,12 +80,13 @@ func repository(ctx context.Context, changes []Change, branch string) (c Commit,
 	if c.Repository, err = git(ctx, dir, "", "rev-parse", "--show-toplevel"); err != nil {
 		return c, tool.Fail("not_a_repository", "%s is not in a git repository (%v). Apply without --branch.", dir, err)
 	}
+	c.Repository = filepath.FromSlash(c.Repository)
 	for _, change := range changes {
 		for !scope.Within(change.Path, c.Repository) { // the first change may be in a submodule
 			if dir, _ = git(ctx, c.Repository, "", "rev-parse", "--show-superproject-working-tree"); dir == "" {
 				return c, tool.Fail("not_a_repository", "%s is outside the repository %s. Apply without --branch.", change.Path, c.Repository)
 			}
-			c.Repository = dir
+			c.Repository = filepath.FromSlash(dir)
 		}
 	}
 	if _, err := git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") || branch == "HEAD" {

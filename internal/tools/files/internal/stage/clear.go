@@ -55,7 +55,8 @@ func (s *Stage) settle(applied, leftOut []Change) error {
 	var real cursor
 	defer real.close()
 	for _, c := range applied {
-		e, err := s.look(&real, "/", "."+c.Path, false)
+		top, rel := c.realPlace()
+		e, err := s.look(&real, top, rel, false)
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func ownCommits(ctx context.Context, repository, scratch string, inGit []Change)
 	if err != nil {
 		return "", err
 	}
-	gitDir, common, _ := strings.Cut(dirs, "\n")
+	gitDir, common, _ := strings.Cut(filepath.FromSlash(dirs), "\n")
 	staged := func(path string) string {
 		i := slices.IndexFunc(inGit, func(c Change) bool { return c.Path == path })
 		if i < 0 {
@@ -36,9 +36,9 @@ func ownCommits(ctx context.Context, repository, scratch string, inGit []Change)
 		_, after, _ := inGit[i].Content(4096)
 		return strings.TrimSpace(string(after))
 	}
-	head := staged(gitDir + "/HEAD")
+	head := staged(filepath.Join(gitDir, "HEAD"))
 	if ref, symbolic := strings.CutPrefix(head, "ref: "); symbolic && filepath.IsLocal(ref) {
-		head = staged(common + "/" + ref)
+		head = staged(filepath.Join(common, ref))
 	}
 	if real, _ := git(ctx, repository, "", "rev-parse", "HEAD"); head == real || !objectID.MatchString(head) {
 		return "", nil
@@ -51,7 +51,7 @@ func ownCommits(ctx context.Context, repository, scratch string, inGit []Change)
 		os.WriteFile(scratch+"/objects/info/alternates", []byte(common+"/objects\n"), 0o600),
 		os.WriteFile(scratch+"/refs/heads/run", []byte(head+"\n"), 0o600))
 	for _, c := range inGit {
-		if err == nil && c.After.Type == File && scope.Within(c.Path, common) && objectFile.MatchString(scope.Rel(c.Path, common)) {
+		if err == nil && c.After.Type == File && scope.Within(c.Path, common) && objectFile.MatchString(filepath.ToSlash(scope.Rel(c.Path, common))) {
 			err = copyStaged(filepath.Join(scratch, scope.Rel(c.Path, common)), c)
 		}
 	}

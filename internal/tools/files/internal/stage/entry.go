@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/folder/nolink"
 )
@@ -145,7 +146,8 @@ func (c *cursor) close() {
 }
 
 func (s *Stage) inspectReal(path string, withSum bool) (Entry, error) {
-	return s.inspect("/", "."+path, withSum)
+	top, rel := hostpath.Split(path)
+	return s.inspect(top, rel, withSum)
 }
 
 // parent opens the folder that holds rel, following no link below top.

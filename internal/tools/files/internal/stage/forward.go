@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/tool"
 )
 
@@ -46,7 +47,7 @@ func (j *journal) forward() error {
 	var real cursor
 	defer real.close()
 	swap := func(path string, want Entry, do func(dir *os.Root, name string) error) error {
-		dir, name, err := real.at("/", "."+path)
+		dir, name, err := real.at(hostpath.Split(path))
 		if err != nil {
 			return at(path, err)
 		}
@@ -113,7 +114,7 @@ func (j *journal) build() error {
 		var real cursor
 		defer real.close()
 		for _, st := range steps {
-			dir, name, err := real.at("/", "."+built[st.Path])
+			dir, name, err := real.at(hostpath.Split(built[st.Path]))
 			if err == nil {
 				err = j.buildOne(dir, name, st, st.Copies[after].in(copies))
 			}

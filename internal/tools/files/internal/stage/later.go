@@ -6,6 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 )
 
@@ -24,14 +25,14 @@ func (c Change) runsLater() string {
 		return ""
 	}
 	if target := c.After.Target; c.After.Type == Link {
-		if !filepath.IsAbs(target) {
+		if filepath.VolumeName(target) == "" && !strings.HasPrefix(filepath.ToSlash(target), "/") {
 			target = filepath.Join(filepath.Dir(c.Path), target)
 		}
 		if !scope.Within(filepath.Clean(target), c.Folder) {
 			return "is a link that leads out of the folder, to " + c.After.Target
 		}
 	}
-	path := strings.ToLower(c.Path)
+	path := strings.ToLower(hostpath.InSandbox(c.Path))
 	if strings.Contains(path, "/node_modules/") || strings.HasSuffix(path, ".sample") {
 		return ""
 	}
@@ -39,9 +40,9 @@ func (c Change) runsLater() string {
 		{"{.git/hooks,.git/**/hooks,.githooks,.husky}{,/*}", "is a git hook: git will run it"},
 		{"{.git,.git/**/config,.git/**/config.worktree,.git/**/commondir,.gitconfig,.config/git/config,.gitmodules,.pre-commit-config.yaml,lefthook.yml}",
 			"configures git, which can make git run programs"},
-		{"{.bashrc,.bashrc.d/*,.bash_profile,.bash_login,.bash_logout,.bash_aliases,.profile,.zshrc,.zshenv,.zprofile,.zlogin,.cshrc,.xprofile,.xinitrc,.xsessionrc,.config/fish/**,.config/environment.d/*,profile.d/*}",
+		{"{.bashrc,.bashrc.d/*,.bash_profile,.bash_login,.bash_logout,.bash_aliases,.profile,.zshrc,.zshenv,.zprofile,.zlogin,.cshrc,.xprofile,.xinitrc,.xsessionrc,.config/fish/**,.config/environment.d/*,profile.d/*,*profile.ps1}",
 			"is a start-up file: your shell or session will run it"},
-		{"{.config/autostart/*,systemd/{user,system}/**,cron.*/*,crontab,*.desktop}", "can start a program by itself"},
+		{"{.config/autostart/*,systemd/{user,system}/**,cron.*/*,crontab,*.desktop,launch{agents,daemons}/*,programs/startup/*,*.{lnk,scf},autorun.inf}", "can start a program by itself"},
 		{"{.local/bin/*,.cargo/bin/*,go/bin/*}", "is on the PATH, where it can stand in for a command"},
 		{"{.vscode/{tasks,settings,launch,mcp}.json,.idea/{workspace.xml,runconfigurations/*},.devcontainer/**,.vimrc,.exrc,.nvim.lua,.config/nvim/**,.emacs,.emacs.d/**,.dir-locals.el}",
 			"configures an editor, which can make it run programs"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/tools/files/internal/mask"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/tool"
@@ -68,4 +69,4 @@ func (c Change) openReal() (io.ReadCloser, error) { return openFile(c.realPlace(
 
 // These return a trusted folder, and the way from it to one version of the file.
 func (c Change) stagedPlace() (top, rel string) { return c.layer, scope.Rel(c.Path, c.Folder) }
-func (c Change) realPlace() (top, rel string)   { return "/", "." + c.Path }
+func (c Change) realPlace() (top, rel string)   { return hostpath.Split(c.Path) }

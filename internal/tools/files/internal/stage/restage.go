@@ -78,7 +78,7 @@ func (s *Stage) layerFolder(path string) (*os.Root, error) {
 		return nil, err
 	}
 	dir, err := s.mirror(top, filepath.Base(s.layer(layer)), real)
-	for name := range strings.FieldsFuncSeq(path[len(real):], func(r rune) bool { return r == '/' }) {
+	for name := range strings.FieldsFuncSeq(path[len(real):], func(r rune) bool { return r == filepath.Separator }) {
 		if err == nil {
 			real = filepath.Join(real, name)
 			dir, err = s.mirror(dir, name, real)

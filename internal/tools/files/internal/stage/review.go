@@ -132,10 +132,10 @@ func (r *Review) assess(folders []string) {
 				lost[c.Folder]++
 			}
 		}
-		if dir := filepath.Dir(c.Path); c.Verb == "delete" && filepath.Base(c.Path) == "HEAD" && strings.HasSuffix(filepath.Dir(dir), ".git/worktrees") {
+		if dir := filepath.Dir(c.Path); c.Verb == "delete" && filepath.Base(c.Path) == "HEAD" && strings.HasSuffix(filepath.ToSlash(filepath.Dir(dir)), ".git/worktrees") {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("It makes git forget the linked worktree %s, which the run may not have been able to see.", filepath.Base(dir)))
 		}
-		if c.Verb == "delete" && strings.HasSuffix(c.Path, "/.git/HEAD") {
+		if c.Verb == "delete" && strings.HasSuffix(filepath.ToSlash(c.Path), "/.git/HEAD") {
 			r.wipe(c.Folder, "It deletes the git history in %s.", filepath.Dir(c.Path))
 		}
 	}
@@ -186,12 +186,14 @@ func countFiles(folder string, limit int) (n int) {
 }
 
 // InGit reports whether a path is one of git's own.
-func InGit(path string) bool { return strings.Contains(strings.ToLower(path)+"/", "/.git/") }
+func InGit(path string) bool {
+	return strings.Contains(strings.ToLower(filepath.ToSlash(path))+"/", "/.git/")
+}
 
 // Packages returns the folder of installed packages that a path is in, or "".
 func Packages(path string) string {
 	for _, name := range []string{"/node_modules/", "/site-packages/"} {
-		if i := strings.Index(path, name); i >= 0 {
+		if i := strings.Index(filepath.ToSlash(path), name); i >= 0 {
 			return path[:i+len(name)-1]
 		}
 	}

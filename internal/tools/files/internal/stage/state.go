@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // recent is the bases that have come and gone since the state was saved. It has
@@ -102,6 +103,9 @@ func store(path string, value any) error {
 }
 
 func syncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // which cannot flush a folder, and journals its names
+	}
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

@@ -120,7 +120,7 @@ func (w *walk) top() error {
 // is covered, what the upper one lacks is deleted. It reports whether something
 // that the run could not see stays in the lower one.
 func (w *walk) children(upper, lower *os.Root, dir string, covered bool) (keeps bool, err error) {
-	if strings.Count(dir[len(w.folder):], "/") > maxDepth {
+	if strings.Count(dir[len(w.folder):], string(filepath.Separator)) > maxDepth {
 		return false, tool.Fail("too_deep", "Folders nest more than %d deep in the changes to %s. Remove them, or discard the changes.", maxDepth, w.folder)
 	}
 	if upper != nil {

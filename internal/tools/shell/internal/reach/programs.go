@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 // call notes what one program does with its arguments.
@@ -104,14 +106,14 @@ func (r *reader) remove(program, path string) {
 }
 
 func (r *reader) granted(path string) bool {
-	return slices.ContainsFunc(r.Writable, func(root string) bool { return within(r.resolve(path+"/"), root) })
+	return slices.ContainsFunc(r.Writable, func(root string) bool { return hostpath.Within(r.resolve(path+"/"), root) })
 }
 
 // resolve returns the real path that a program would act on. A link at the end
 // is followed only with a slash after it.
 func (r *reader) resolve(path string) string {
-	if !filepath.IsAbs(path) {
-		path = r.Dir + "/" + path
+	if path = hostpath.FromSandbox(path); !filepath.IsAbs(path) && !strings.HasPrefix(path, string(filepath.Separator)) {
+		path = r.Dir + string(filepath.Separator) + path
 	}
 	dir, name := filepath.Split(path)
 	if real, err := filepath.EvalSymlinks(dir); err == nil {
@@ -126,7 +128,7 @@ func (r *reader) substitute(w io.Writer, sub *syntax.CmdSubst) error {
 	if len(sub.Stmts) == 1 {
 		if call, ok := sub.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			if last := call.Args[len(call.Args)-1].Lit(); last == "pwd" || last == "--show-toplevel" {
-				output = r.Dir
+				output = hostpath.InSandbox(r.Dir)
 			}
 		}
 	}

@@ -18,6 +18,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 const (
@@ -166,7 +168,7 @@ func (r *reader) config() *expand.Config {
 	return &expand.Config{
 		Env: expand.FuncEnviron(func(name string) string {
 			if name == "PWD" {
-				return r.Dir
+				return hostpath.InSandbox(r.Dir)
 			}
 			return r.variables[name]
 		}),
@@ -191,16 +193,12 @@ func (r *reader) fields(words []*syntax.Word) (fields []string) {
 
 // readDir lists only the granted folders and the way to them.
 func (r *reader) readDir(dir string) ([]fs.DirEntry, error) {
-	real, _ := filepath.EvalSymlinks(dir)
-	related := func(root string) bool { return within(real, root) || within(root, real) }
+	real, _ := filepath.EvalSymlinks(hostpath.FromSandbox(dir))
+	related := func(root string) bool { return hostpath.Within(real, root) || hostpath.Within(root, real) }
 	if r.spent.listings++; real == "" || r.spent.listings > maxListings || !slices.ContainsFunc(r.Writable, related) {
 		return nil, fs.ErrNotExist
 	}
 	return os.ReadDir(real)
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // wipes compares what is removed with what the person has in each folder.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/belay-host/belay/internal/folder/hostpath"
 )
 
 func place(t testing.TB) Place {
@@ -61,7 +63,7 @@ func FuzzScript(f *testing.F) {
 	f.Fuzz(func(t *testing.T, command string) {
 		wipes, _ := Script(p, command)
 		for _, wipe := range wipes {
-			if !within(wipe.Path, p.Dir) {
+			if !hostpath.Within(wipe.Path, p.Dir) {
 				t.Errorf("%s is not granted", wipe.Path)
 			}
 		}
