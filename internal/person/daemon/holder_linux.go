@@ -22,6 +22,10 @@ func holder(dirs home.Dirs) *os.Process {
 	return nil
 }
 
+// replaced reports whether another host has taken a process's place. One that is
+// dying has lost its command line some time before its lock and its socket.
+func replaced(pid int, dirs home.Dirs) bool { return !holds(pid, dirs) && holder(dirs) != nil }
+
 // holds reports whether a process is `belay host`, with the folder's lock taken.
 func holds(pid int, dirs home.Dirs) bool {
 	proc := filepath.Join("/proc", strconv.Itoa(pid))

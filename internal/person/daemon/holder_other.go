@@ -18,10 +18,10 @@ func holder(dirs home.Dirs) *os.Process {
 	return nil
 }
 
-// holds reports whether a process is still that one, for all that can be seen.
-func holds(pid int, dirs home.Dirs) bool {
+// replaced reports whether another host has taken a process's place.
+func replaced(pid int, dirs home.Dirs) bool {
 	now := listener(dirs)
-	return now == pid || now == 0
+	return now != pid && now != 0
 }
 
 func listener(dirs home.Dirs) int {

@@ -28,7 +28,7 @@ func Quit(ctx context.Context) error {
 		patience = answerLimit
 	}
 	gone := func() bool { // or a new one has started
-		return !dirs.Locked() && !dirs.Answers() || host != nil && dirs.Answers() && !holds(host.Pid, dirs)
+		return !dirs.Locked() && !dirs.Answers() || host != nil && dirs.Answers() && replaced(host.Pid, dirs)
 	}
 	if within(ctx, patience, gone) {
 		return nil
