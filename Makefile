@@ -17,7 +17,7 @@ DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
 
-.PHONY: build ui demo check test race safety prompts clients image kubernetes lint apps bench vm package install uninstall clean
+.PHONY: build ui demo check test race safety prompts clients image kubernetes lint apps bench vm hosts package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -112,10 +112,21 @@ vm:
 	$(MAKE) build
 	packaging/build $(VERSION)
 	CGO_ENABLED=0 go test -trimpath -c -o dist/sandbox.test ./sandbox
-	scripts/vm 'bash vm-check' scripts/vm-check dist/belay_$(VERSION)_amd64.deb dist/sandbox.test
+	scripts/vm 'bash vm-check' scripts/vm-check internal/run/machine/provision.sh dist/belay_$(VERSION)_amd64.deb dist/sandbox.test
+
+# The Windows build under Wine, against a real engine. For macOS: Lima's validator, and vet.
+hosts:
+	scripts/deps hosts
+	$(MAKE) ui
+	packaging/hosts $(VERSION) windows/amd64
+	rm -rf dist/windows && unzip -q -d dist/windows dist/belay_$(VERSION)_windows_amd64.zip
+	CGO_ENABLED=0 BELAY_WINDOWS=$(CURDIR)/dist/windows $(TEST) -tags hosts ./e2e/windows
+	go -C internal/run/machine/testdata/lima test -count=1 .
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./cmd/belay
 
 package: build
 	packaging/build $(VERSION)
+	packaging/hosts $(VERSION)
 
 install:
 	scripts/deps demo

@@ -21,6 +21,11 @@ func (rt *Runtime) Remote() bool { return len(rt.config.Command) > 0 }
 func (rt *Runtime) dial(ctx context.Context) (engine.Engine, error) {
 	c := rt.config
 	client, err := link.Start(ctx, c.Command, c.Version)
+	if _, wrong := errors.AsType[link.WrongVersion](err); wrong && c.Update != nil {
+		if err = c.Update(ctx); err == nil {
+			client, err = link.Start(ctx, c.Command, c.Version)
+		}
+	}
 	if theirs, wrong := errors.AsType[link.WrongVersion](err); wrong {
 		return nil, tool.Fail("wrong_version", "The engine %s is Belay %s, and this is Belay %s. "+
 			"The person can install the same version on both, and then run `belay quit`.", c.Name, string(theirs), c.Version)

@@ -30,6 +30,8 @@ type Config struct {
 	Command []string // whose standard input and output lead to [Serve]
 	Name    string   // for messages
 	Version string   // Belay's, which must be the engine's too
+	// Update, if set, gives an engine of another version this one.
+	Update func(context.Context) error
 }
 
 // Runtime is an engine. If that dies or its link breaks, every box dies with it,

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/sandbox/internal/wire"
 )
 
@@ -55,7 +56,7 @@ type Mount struct {
 	Installed bool
 }
 
-func (m Mount) target() string { return cmp.Or(m.Target, m.Source) }
+func (m Mount) target() string { return hostpath.InSandbox(cmp.Or(m.Target, m.Source)) }
 
 // Limits bound a box. A zero field takes its default.
 type Limits struct {

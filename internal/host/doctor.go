@@ -10,6 +10,7 @@ import (
 	"github.com/belay-host/belay/internal/agent/mcpconfig"
 	"github.com/belay-host/belay/internal/person/doctor"
 	"github.com/belay-host/belay/internal/run/engines"
+	"github.com/belay-host/belay/internal/run/machine"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/sandbox"
@@ -33,7 +34,7 @@ func diagnose(ctx context.Context, dirs home.Dirs, version, engine string, keych
 	if err != nil {
 		return nil, err
 	}
-	m, err := machine(dirs)
+	m, err := thisMachine(dirs)
 	config := sandbox.Config{Name: cmp.Or(engine, list.Default), Version: version}
 	if err == nil {
 		config.Command, err = list.Command(config.Name)
@@ -42,19 +43,20 @@ func diagnose(ctx context.Context, dirs home.Dirs, version, engine string, keych
 		return nil, err
 	}
 	if m.Keychain, m.Clients = keychain, mcpconfig.Clients(); config.Command != nil {
+		config.Update = machine.Updater(config.Command)
 		m.Engine = &doctor.Engine{Config: config, Examine: examination(dirs)}
 	}
 	return doctor.Run(ctx, m), nil
 }
 
-func machine(dirs home.Dirs) (doctor.Machine, error) {
+func thisMachine(dirs home.Dirs) (doctor.Machine, error) {
 	guest, err := sandboxes.Helper("belay-guest")
 	return doctor.Machine{State: dirs.State, Guest: guest, Chromium: browser.Find, Root: "/", Path: filepath.SplitList(os.Getenv("PATH"))}, err
 }
 
 func examination(dirs home.Dirs) sandbox.Question[struct{}, []doctor.Check] {
 	return sandbox.Question[struct{}, []doctor.Check]{Name: "doctor", Answer: func(ctx context.Context, _ struct{}) ([]doctor.Check, error) {
-		m, err := machine(dirs)
+		m, err := thisMachine(dirs)
 		if err != nil {
 			return nil, err
 		}

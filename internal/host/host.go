@@ -14,7 +14,6 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/person/api"
-	"github.com/belay-host/belay/internal/person/demo"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
 	"github.com/belay-host/belay/internal/state/home"
@@ -107,7 +106,6 @@ func (h *host) composeCore(ctx context.Context) (err error) {
 	h.runs.Routes(h.api)
 	h.screens = &screens.Service{Artifacts: h.ledger}
 	h.screens.Register(h.runs)
-	(&demo.Service{Runs: h.runs, Ledger: h.ledger}).Routes(h.api)
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -17,7 +16,6 @@ import (
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/state/disk"
 	"github.com/belay-host/belay/internal/state/home"
-	"github.com/belay-host/belay/tool"
 	"github.com/belay-host/belay/vault"
 )
 
@@ -31,9 +29,6 @@ var brake = regexp.MustCompile(`/(stop|quit|pause|takeover|deny|discard|retentio
 
 // Serve runs the host until ctx ends or the person quits it. It logs to log.
 func Serve(ctx context.Context, dirs home.Dirs, version string, log io.Writer) error {
-	if runtime.GOOS != "linux" {
-		return tool.Fail("needs_linux", "Belay's sandboxes need Linux. Run it in Lima on macOS, or in WSL 2 on Windows.")
-	}
 	if err := dirs.Create(); err != nil {
 		return err
 	}

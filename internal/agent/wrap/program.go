@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -22,7 +24,10 @@ const (
 
 // Locate fills in where the program and its interpreter are on this machine.
 func (spec *Spec) Locate(ctx context.Context) {
-	spec.Dir, spec.Program = realPath(os.Getwd()), realPath(exec.LookPath(spec.Argv[0]))
+	if spec.Dir = realPath(os.Getwd()); runtime.GOOS != "linux" {
+		return // no sandbox could run this machine's programs, so the engine must have it
+	}
+	spec.Program = realPath(exec.LookPath(spec.Argv[0]))
 	if link, err := exec.LookPath(spec.Argv[0]); err == nil && within(realPath(filepath.Dir(link), nil), "/usr") {
 		spec.Link, _ = filepath.Abs(link) // without it, the program's own path serves
 	}
@@ -45,7 +50,7 @@ func realPath(path string, err error) string {
 		path, err = filepath.Abs(path)
 	}
 	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
+		path, err = hostpath.Real(path)
 	}
 	if err != nil {
 		return ""

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/belay-host/belay/client"
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/proxy"
 	"github.com/belay-host/belay/internal/proxy/secrets"
 	"github.com/belay-host/belay/internal/run"
@@ -121,7 +122,7 @@ func (s *Service) converse(r *run.Run, spec Spec) (env []string) {
 
 func within(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool {
-		return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+		return hostpath.Within(path, folder)
 	})
 }
 
@@ -143,7 +144,7 @@ func (s *Service) furnish(ctx context.Context, r *run.Run, spec Spec) (sandbox.S
 		granted = append(granted, cmp.Or(m.Target, m.Source))
 	}
 	if within(spec.Dir, granted...) {
-		command.Dir = spec.Dir
+		command.Dir = hostpath.InSandbox(spec.Dir)
 	}
 	visible := append(granted, "/usr")
 	program, installed, err := s.install(spec, self, visible)

@@ -5,6 +5,7 @@
 package hostpath
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -20,7 +21,7 @@ const windows = runtime.GOOS == "windows"
 // Folds is whether this system's disks, as they come, take names that differ only in case for the same.
 const Folds = windows || runtime.GOOS == "darwin"
 
-// Top returns the root above an absolute path: /, or on Windows a drive's or a share's.
+// Top returns the root above an absolute path: /, or on Windows a drive's.
 func Top(path string) string { return filepath.VolumeName(path) + string(filepath.Separator) }
 
 // Split returns the [Top] of an absolute path, and the way from there.
@@ -57,12 +58,12 @@ func Looks(text string) bool { return strings.HasPrefix(text, "/") || filepath.I
 
 // Real returns the path of what exists, through no link and spelled as it is stored.
 func Real(path string) (string, error) {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil || !Folds {
-		return path, err
+	if Afar(path) {
+		return "", errors.New("it is a network path: map its share to a drive letter")
 	}
-	if windows { // which has corrected the spelling
-		return path, nil
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || runtime.GOOS != "darwin" { // on Windows that has corrected the spelling
+		return path, err
 	}
 	return stored(path), nil
 }
@@ -89,7 +90,8 @@ func InSandbox(path string) string {
 	return path
 }
 
-// FromSandbox is the reverse of [InSandbox]. Any other path only gets this system's separators.
+// FromSandbox is the reverse of [InSandbox]. Any other path only gets this system's
+// separators, and none that it returns is [Afar].
 func FromSandbox(path string) string {
 	if windows {
 		return toWindows(path)
@@ -97,10 +99,14 @@ func FromSandbox(path string) string {
 	return path
 }
 
-// Fault says why no file here can have this name, or is "".
-func Fault(name string) string {
+// Fault says why no file here can have a path's names, or is "".
+func Fault(path string) string {
 	if windows {
-		return windowsFault(name)
+		return windowsFault(path[len(filepath.VolumeName(path)):])
 	}
 	return ""
 }
+
+// Afar reports whether a path is a Windows share's or device's. Only to look at
+// one would reach the network in the person's name, and so Belay takes none.
+func Afar(path string) bool { return len(filepath.VolumeName(path)) > len("C:") }

@@ -11,17 +11,12 @@ import (
 var (
 	drive   = regexp.MustCompile(`^([A-Za-z]):(/|$)`)
 	mounted = regexp.MustCompile(`^/([a-z])(/|$)`)
+	rooted  = regexp.MustCompile(`^/(/|\?\?/)*`)
 	device  = regexp.MustCompile(`(?i)^(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[1-9¹²³]) *(\.|$)`)
 )
 
-// shares is where a sandbox shows \\server\share.
-const shares = "/unc/"
-
 func fromWindows(path string) string {
 	path = strings.ReplaceAll(path, `\`, "/")
-	if rest, ok := strings.CutPrefix(path, "//"); ok {
-		return shares + strings.TrimSuffix(rest, "/")
-	}
 	if drive.MatchString(path) {
 		return "/" + strings.ToLower(path[:1]) + strings.TrimSuffix(path[2:], "/")
 	}
@@ -30,9 +25,10 @@ func fromWindows(path string) string {
 
 func toWindows(path string) string {
 	path = strings.ReplaceAll(path, `\`, "/")
+	if rooted.MatchString(path) {
+		path = "/" + path[len(rooted.FindString(path)):]
+	}
 	switch {
-	case strings.HasPrefix(path, shares):
-		path = "//" + path[len(shares):]
 	case mounted.MatchString(path):
 		path = strings.ToUpper(path[1:2]) + ":/" + path[min(3, len(path)):]
 	case drive.MatchString(path):
@@ -41,7 +37,16 @@ func toWindows(path string) string {
 	return strings.ReplaceAll(path, "/", `\`)
 }
 
-func windowsFault(name string) string {
+func windowsFault(path string) string {
+	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
+		if fault := nameFault(name); fault != "" {
+			return fault
+		}
+	}
+	return ""
+}
+
+func nameFault(name string) string {
 	switch {
 	case name == "." || name == "..":
 		return ""

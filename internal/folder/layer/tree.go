@@ -23,6 +23,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/folder/nolink"
 )
 
@@ -276,7 +277,7 @@ func StampOf(info fs.FileInfo) Stamp {
 
 // check refuses a name that leaves the tree, or that this system would read as another.
 func check(name string) error {
-	if !filepath.IsLocal(name) || path.Clean(name) != name || filepath.ToSlash(name) != name || strings.ContainsRune(name, 0) {
+	if !filepath.IsLocal(name) || path.Clean(name) != name || filepath.ToSlash(name) != name || strings.ContainsRune(name, 0) || hostpath.Fault(name) != "" {
 		return &fs.PathError{Op: "open", Path: name, Err: syscall.EINVAL}
 	}
 	return nil

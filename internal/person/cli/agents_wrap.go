@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/agent/wrap"
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/person/daemon"
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/tools/files"
@@ -64,7 +65,7 @@ func usePreset(cmd *cobra.Command, spec *wrap.Spec, access *tool.Access) error {
 	if preset == nil {
 		return err
 	}
-	if spec.Program == "" {
+	if spec.Program == "" && runtime.GOOS == "linux" {
 		return tool.Fail("no_such_program", "%s is not on your PATH. Install it first.", spec.Argv[0])
 	}
 	preset.Apply(spec, access)
@@ -73,7 +74,7 @@ func usePreset(cmd *cobra.Command, spec *wrap.Spec, access *tool.Access) error {
 	}
 	own, _ := os.UserHomeDir() // without one, only the root is too wide
 	own, _ = filepath.EvalSymlinks(own)
-	if spec.Dir == "" || strings.HasPrefix(own+"/", strings.TrimSuffix(spec.Dir, "/")+"/") {
+	if spec.Dir == "" || hostpath.Within(hostpath.Key(own), hostpath.Key(spec.Dir)) {
 		cmd.PrintErrf("%s gets no folder, since this one holds your whole home. Start it in a project, or name one with --write.\n", preset.Name)
 	} else {
 		access.Write = []string{spec.Dir}

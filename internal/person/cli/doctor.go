@@ -15,26 +15,28 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "Check what Belay needs, and print each fix", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	engine := cmd.Flags().String("engine", "", "check the engine `NAME`, and not the default")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dirs, err := home.Find()
-		if err != nil {
-			return err
-		}
-		checks, err := host.Diagnose(cmd.Context(), dirs, Version(), *engine)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			err = printJSON(cmd.OutOrStdout(), checks)
-		} else {
-			printChecks(cmd, checks)
-		}
-		if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Broken }) {
-			return exitCode(1)
-		}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return diagnose(cmd, *engine, *asJSON) }
+	return cmd
+}
+
+func diagnose(cmd *cobra.Command, engine string, asJSON bool) error {
+	dirs, err := home.Find()
+	if err != nil {
 		return err
 	}
-	return cmd
+	checks, err := host.Diagnose(cmd.Context(), dirs, Version(), engine)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		err = printJSON(cmd.OutOrStdout(), checks)
+	} else {
+		printChecks(cmd, checks)
+	}
+	if slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Broken }) {
+		return exitCode(1)
+	}
+	return err
 }
 
 func printChecks(cmd *cobra.Command, checks []doctor.Check) {

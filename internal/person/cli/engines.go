@@ -38,6 +38,7 @@ func engineCommand() *cobra.Command {
 			},
 		},
 		listEnginesCommand(),
+		setUpEngineCommand(),
 		&cobra.Command{Use: "serve", Short: "Run sandboxes for the host on standard input and output", Args: cobra.NoArgs, RunE: serveEngine},
 	)
 	return cmd

@@ -63,13 +63,14 @@ func Main() int {
 // Root returns the tree of commands.
 func Root() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "belay",
-		Short:         "Let any AI agent use a computer while you hold the rope",
-		Long:          "Belay lets any AI agent use a browser, desktop apps, files, a shell and APIs, in a sandbox,\nwhile you watch, approve and take over. With no command, it opens its window.",
-		Version:       Version(),
-		RunE:          openWindow,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "belay",
+		Short:             "Let any AI agent use a computer while you hold the rope",
+		Long:              "Belay lets any AI agent use a browser, desktop apps, files, a shell and APIs, in a sandbox,\nwhile you watch, approve and take over. With no command, it opens its window.",
+		Version:           Version(),
+		RunE:              openWindow,
+		PersistentPreRunE: offerEngine,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return tool.Fail("bad_flag", "%v. See `%s --help`.", err, cmd.CommandPath())

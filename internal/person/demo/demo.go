@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -32,6 +31,7 @@ type Line struct {
 type Service struct {
 	Runs   *run.Manager
 	Ledger *ledger.Ledger
+	HasApp func(ctx context.Context, name string) bool
 
 	mu    sync.Mutex // guards the fields below
 	run   string
@@ -62,7 +62,7 @@ func (s *Service) start(ctx context.Context, who api.Person, in *startInput) (St
 		return Started{}, err
 	}
 	access := tool.Access{Sites: []string{site.host}, Project: "demo"}
-	if _, err := exec.LookPath(calculator); err == nil {
+	if s.HasApp(ctx, calculator) {
 		access.Apps = []string{calculator}
 	}
 	r, err := s.Runs.StartFor(ctx, who, client.StartRequest{Name: "Demo: book a mountain hut", Door: "demo", Access: access})

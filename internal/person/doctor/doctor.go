@@ -54,7 +54,7 @@ type Machine struct {
 // Run makes every check.
 func Run(ctx context.Context, m Machine) []Check {
 	if runtime.GOOS != "linux" && m.Engine == nil {
-		return []Check{{"system", Broken, "sandboxes need Linux", "Run Belay in Lima on macOS, or in WSL 2 on Windows."}}
+		return []Check{{"engine", Broken, "sandboxes need Linux, and no machine is set up for them", "belay engine setup"}}
 	}
 	keychain := make(chan Check, 1)
 	go func() { keychain <- m.keychain(ctx) }() // a locked one is slow to say so

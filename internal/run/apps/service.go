@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/belay-host/belay/desktop"
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/person/api"
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/sandboxes"
@@ -41,6 +42,15 @@ func (s *Service) Routes(server *api.Server) {
 			}
 			return listed.Ask(ctx, rt, struct{}{})
 		})
+}
+
+// Has reports whether the default engine has an app.
+func (s *Service) Has(ctx context.Context, name string) bool {
+	rt, err := s.Launcher.Default()
+	if err == nil {
+		_, err = installed.Ask(ctx, rt, name)
+	}
+	return err == nil
 }
 
 // Start starts an app that the run has been allowed, with a file if one is given.
@@ -116,7 +126,7 @@ func folders(mounts []sandbox.Mount) (dirs []string) {
 		for _, m := range mounts {
 			dir := cmp.Or(m.Target, m.Source)
 			if info, err := os.Stat(dir); m.Writable == writable && err == nil && info.IsDir() {
-				dirs = append(dirs, dir)
+				dirs = append(dirs, hostpath.InSandbox(dir))
 			}
 		}
 	}
@@ -129,12 +139,13 @@ func within(mounts []sandbox.Mount, file string) (string, error) {
 	if file == "" {
 		return "", nil
 	}
+	file = hostpath.InSandbox(file)
 	if dirs := folders(mounts); !path.IsAbs(file) && len(dirs) > 0 {
 		file = path.Join(dirs[0], file)
 	}
 	file = path.Clean(file)
 	if !strings.ContainsRune(file, 0) && slices.ContainsFunc(mounts, func(m sandbox.Mount) bool {
-		return strings.HasPrefix(file+"/", strings.TrimSuffix(cmp.Or(m.Target, m.Source), "/")+"/")
+		return strings.HasPrefix(file+"/", strings.TrimSuffix(hostpath.InSandbox(cmp.Or(m.Target, m.Source)), "/")+"/")
 	}) {
 		return file, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-host/belay/internal/run"
 	"github.com/belay-host/belay/internal/run/engines"
+	"github.com/belay-host/belay/internal/run/machine"
 	"github.com/belay-host/belay/sandbox"
 	"github.com/belay-host/belay/tool"
 )
@@ -68,6 +69,7 @@ func (l *Launcher) Runtime(name string) (_ *sandbox.Runtime, err error) {
 	}
 	key := fmt.Sprintf("%s %q", config.Name, config.Command)
 	if l.runtimes[key] == nil {
+		config.Update = machine.Updater(config.Command)
 		l.runtimes[key] = sandbox.New(config)
 	}
 	return l.runtimes[key], nil

@@ -110,6 +110,11 @@ func Listen(socket string) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The library keeps the name with an instance that it never accepts on. Windows
+	// calls that one busy, but Wine gives it to the first caller.
+	if first, err := winio.DialPipe(socket, new(time.Millisecond)); err == nil {
+		_ = first.Close()
+	}
 	return &Listener{l}, nil
 }
 

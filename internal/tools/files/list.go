@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -68,9 +69,7 @@ func (s *Service) list(ctx context.Context, step *run.Step) (tool.Reply, error) 
 	if l.top, err = t.resolve(args.Path); err != nil {
 		return reply, err
 	}
-	if strings.HasPrefix(l.glob, l.top+"/") {
-		l.glob = l.glob[len(l.top)+1:]
-	}
+	l.glob = strings.TrimPrefix(filepath.ToSlash(l.glob), filepath.ToSlash(l.top)+"/")
 	if err := t.authorize(ctx, "read", l.top); err != nil {
 		return reply, err
 	}
@@ -105,7 +104,7 @@ func (t *tree) granted(ctx context.Context) (tool.Reply, error) {
 		}
 		reply.Body += ")\n"
 	}
-	if t.roots[downloadsPath] != nil {
+	if _, err := os.Stat(t.downloads().Source); err == nil {
 		reply.Body += downloadsPath + " (read)\n"
 	}
 	if dir := workingDir(t.grants); dir != "" {
@@ -141,7 +140,7 @@ func (l *listing) folder(ctx context.Context, dir string) error {
 			break
 		}
 		path := filepath.Join(dir, entry.Name())
-		if !scope.Within(path, downloadsPath) && l.grants.Blocked(path, false) != nil {
+		if !inDownloads(path) && l.grants.Blocked(path, false) != nil {
 			l.hidden++
 			continue
 		}

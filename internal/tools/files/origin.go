@@ -43,7 +43,7 @@ func (s *Service) originsIn(ctx context.Context, path string) ([]origin, error) 
 // mark is called before anything in path is returned. reveals reports whether a
 // file there is among what is.
 func (w *workspace) mark(ctx context.Context, path string, reveals func(file string) bool) error {
-	if scope.Within(path, downloadsPath) {
+	if inDownloads(path) {
 		return w.run.Gate.Mark(ctx, policy.Outside, downloadsPath)
 	}
 	if err := w.run.Gate.Mark(ctx, policy.Private, path); err != nil {

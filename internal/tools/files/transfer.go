@@ -13,7 +13,6 @@ import (
 	"unicode"
 
 	"github.com/belay-host/belay/internal/run"
-	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
@@ -87,7 +86,7 @@ func (t *tree) sources(found []source, name, folder string) ([]source, error) {
 		case err != nil:
 		case len(found) >= maxUploadFound:
 			err = tool.Fail("too_large", "One upload holds at most %d files, and %s passes that.", maxUploadFound, path)
-		case (entry.IsDir() || entry.Mode().IsRegular()) && (scope.Within(inner, downloadsPath) || t.grants.Blocked(inner, false) == nil):
+		case (entry.IsDir() || entry.Mode().IsRegular()) && (inDownloads(inner) || t.grants.Blocked(inner, false) == nil):
 			found, err = t.sources(found, inner, folder+filepath.Base(path)+"/")
 		}
 	}

@@ -4,17 +4,19 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/belay-host/belay/internal/folder/hostpath"
 	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/disk"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/ledger/event"
 	"github.com/belay-host/belay/policy"
@@ -24,6 +26,11 @@ import (
 // downloadsPath is where a run finds its downloads. They are kept in Belay's own
 // folder, whose path no run may use.
 const downloadsPath = "/downloads"
+
+const separator = string(filepath.Separator)
+
+// inDownloads reports whether a resolved path is among them.
+func inDownloads(path string) bool { return scope.Within(filepath.ToSlash(path), downloadsPath) }
 
 const (
 	maxPath  = 4096
@@ -54,10 +61,7 @@ func (t *tree) reopen(ctx context.Context) (err error) {
 	t.grants, _ = t.scope(ctx, true)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.roots = map[string]*layer.Tree{"/": layer.Plain("/")}
-	if _, err := os.Stat(t.downloads().Source); err == nil {
-		t.roots[downloadsPath] = layer.Plain(t.downloads().Source)
-	}
+	t.roots = map[string]*layer.Tree{filepath.FromSlash(downloadsPath): layer.Plain(t.downloads().Source)}
 	for folder, v := range t.staged {
 		if t.roots[folder], err = v.Files(ctx); err != nil {
 			return err
@@ -68,13 +72,14 @@ func (t *tree) reopen(ctx context.Context) (err error) {
 
 // rootOf returns the innermost root that holds path, and the way from it.
 func (t *tree) rootOf(path string) (*layer.Tree, string) {
-	at := "/"
-	for folder := range t.roots {
+	at := hostpath.Top(path)
+	root := layer.Plain(at)
+	for folder, files := range t.roots {
 		if scope.Within(path, folder) && len(folder) > len(at) {
-			at = folder
+			at, root = folder, files
 		}
 	}
-	return t.roots[at], filepath.ToSlash(scope.Rel(path, at))
+	return root, filepath.ToSlash(scope.Rel(path, at))
 }
 
 func (t *tree) dir(path string) ([]fs.FileInfo, error) { return (*layer.Tree).List(t.rootOf(path)) }
@@ -91,55 +96,80 @@ func (t *tree) resolve(name string) (string, error) {
 	if name == "" || len(name) > maxPath || strings.ContainsRune(name, 0) {
 		return "", tool.Fail("bad_path", "A path has 1 to %d bytes and no NUL. Call file_list to see the granted folders.", maxPath)
 	}
-	if home, err := os.UserHomeDir(); err == nil && (name == "~" || strings.HasPrefix(name, "~/")) {
-		name = home + name[1:]
+	if hostpath.Afar(name) {
+		return "", tool.Fail("bad_path", "%s is a network path or a device. The person can map a share to a drive letter.", name)
 	}
-	if !filepath.IsAbs(name) {
+	full := hostpath.FromSandbox(hostpath.Expand(name))
+	if !rooted(full) {
 		dir := workingDir(t.grants)
 		if dir == "" {
 			return "", tool.Fail("bad_path", "%s is relative, and the run has no folder to start from. Give the full path.", name)
 		}
-		name = dir + "/" + name
+		full = dir + separator + full
 	}
-	path, rest := "/", strings.Split(name, "/")
+	path, rest := fromTop(full)
 	for links := 0; len(rest) > 0; {
 		var target string
-		path, target = t.lookUp(path, rest[0])
+		var err error
+		if path, target, err = t.lookUp(path, rest[0]); err != nil {
+			return "", tool.Fail("bad_path", "%s: %v.", name, err)
+		}
 		if rest = rest[1:]; target == "" {
 			continue
 		}
 		if links++; links > maxLinks {
 			return "", tool.Fail("bad_path", "%s leads through more than %d links.", name, maxLinks)
 		}
-		if path = filepath.Dir(path); filepath.IsAbs(target) {
-			path = "/"
+		target = hostpath.FromSandbox(target)
+		more := strings.Split(target, separator)
+		if path = filepath.Dir(path); rooted(target) {
+			path, more = fromTop(target)
 		}
-		rest = append(strings.Split(target, "/"), rest...)
+		rest = append(more, rest...)
 	}
 	return path, nil
 }
 
+// rooted is filepath.IsAbs, but for the downloads, which on Windows are on no drive.
+func rooted(path string) bool { return filepath.IsAbs(path) || strings.HasPrefix(path, separator) }
+
+func fromTop(path string) (top string, names []string) {
+	return hostpath.Top(path), strings.Split(path[len(filepath.VolumeName(path)):], separator)
+}
+
 // lookUp returns the path of name in dir, spelled as it is on disk, and its
 // target if it is a link.
-func (t *tree) lookUp(dir, name string) (path, target string) {
+func (t *tree) lookUp(dir, name string) (path, target string, err error) {
 	path = filepath.Join(dir, name)
-	if name == "" || name == "." || name == ".." || t.roots[path] != nil || scope.Within(path, "/proc") {
-		return path, ""
+	switch fault := hostpath.Fault(separator + name); {
+	case fault != "":
+		return "", "", errors.New(fault)
+	case name == "" || name == "." || name == ".." || t.roots[path] != nil || scope.Within(path, "/proc"):
+		return path, "", nil
+	case !filepath.IsAbs(path) && !inDownloads(path):
+		return "", "", errors.New("it names no drive, as in C:\\ or /c/")
 	}
-	target, err := t.readlink(path)
-	if !errors.Is(err, fs.ErrNotExist) || norm.NFD.String(name) == norm.NFC.String(name) {
-		return path, target
+	target, err = t.readlink(path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	granted := func(g scope.Grant) bool { return scope.Within(g.Path, path) } // and so spelled as it is stored
+	if (!missing || norm.NFD.String(name) == norm.NFC.String(name)) && (!hostpath.Folds || slices.ContainsFunc(t.grants.Grants, granted)) {
+		return path, target, nil
 	}
-	// The same accented name may be stored composed or decomposed.
+	// The same name may be stored composed or decomposed, and on some disks in another case.
 	infos, _ := t.dir(dir)
-	for _, info := range infos {
-		if norm.NFC.String(info.Name()) == norm.NFC.String(name) {
-			path = filepath.Join(dir, info.Name())
-			target, _ = t.readlink(path)
-			return path, target
-		}
+	i := slices.IndexFunc(infos, func(info fs.FileInfo) bool { return info.Name() == name })
+	if key := hostpath.Key(norm.NFC.String(name)); i < 0 {
+		i = slices.IndexFunc(infos, func(info fs.FileInfo) bool { return hostpath.Key(norm.NFC.String(info.Name())) == key })
 	}
-	return path, ""
+	switch {
+	case i >= 0:
+		path = filepath.Join(dir, infos[i].Name())
+		target, _ = t.readlink(path)
+		return path, target, nil
+	case err == nil || errors.Is(err, syscall.EINVAL): // it is there, by a name that is not its own, such as SECRET~1
+		return "", "", errors.New("write each name as file_list shows it")
+	}
+	return path, "", nil
 }
 
 // authorize has an action on a real path judged. The person may take minutes to
@@ -149,7 +179,7 @@ func (t *tree) authorize(ctx context.Context, verb, path string) error {
 	if verb != "read" {
 		action.Risk = tool.R1
 	}
-	if scope.Within(path, downloadsPath) {
+	if inDownloads(path) {
 		if verb != "read" {
 			return tool.Deny("read_only", "Downloads cannot be changed. Write to a granted folder.")
 		}
@@ -176,7 +206,7 @@ func explain(path string, err error) error {
 		return tool.Fail("path_changed", "%s turned into a link during the call, and was not followed. Try again.", path)
 	case errors.Is(err, nolink.ErrNotRegular):
 		return tool.Fail("not_a_file", "%s is not a regular file. For a folder, call file_list.", path)
-	case errno == syscall.ENOSPC, errno == syscall.EDQUOT:
+	case disk.NoSpace(err):
 		return tool.Fail("disk_full", "The disk is full, so %s is as it was. The person should free some space.", path)
 	case errno == syscall.EOVERFLOW:
 		return tool.Fail("cannot_stage", "%s, or a folder above it, belongs to another user or group, which a rootless Belay cannot stage.", path)

@@ -37,7 +37,7 @@ func (s *Service) write(ctx context.Context, step *run.Step) (tool.Reply, error)
 	if (args.Text == nil) == (args.From == "") {
 		return tool.Reply{}, tool.Fail("bad_arguments", `file_write needs either text, or from: a file or download to copy. For an empty file, give the text "".`)
 	}
-	if args.From != "" && strings.HasSuffix(args.Path, "/") {
+	if args.From != "" && strings.HasSuffix(filepath.ToSlash(args.Path), "/") {
 		args.Path = filepath.Join(args.Path, filepath.Base(args.From))
 	}
 	return s.change(ctx, step, args.Path, func(t *tree, path string) ([]byte, string, error) {

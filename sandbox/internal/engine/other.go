@@ -4,13 +4,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 
 	"github.com/belay-host/belay/sandbox/internal/keeper"
+	"github.com/belay-host/belay/tool"
 )
 
-var errPlatform = errors.New("sandboxes need Linux: run Belay in Lima on macOS, or in WSL 2 on Windows")
+var errPlatform = tool.Fail("sandbox_unavailable", "Sandboxes need Linux, and no machine is set up for them. The person can run `belay engine setup`, then start a new run.")
 
 // Daemon exists only on Linux.
 type Daemon struct{ Engine }

@@ -13,8 +13,11 @@ func isSystem(path string) bool {
 	if runtime.GOOS == "darwin" {
 		path = strings.TrimPrefix(path, "/private") // where /etc and /var really are
 	}
-	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	top, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	switch top {
+	case "users": // what apps keep in a home, but not the cloud drives that macOS puts there too
+		_, rest, _ = strings.Cut(rest, "/")
+		return (Within(rest, "library") || Within(rest, "appdata")) && !Within(rest, "library/cloudstorage") && !Within(rest, "library/mobile documents")
 	case "etc", "boot":
 		return true
 	case "windows", "programdata", "system volume information", "library", "system":
@@ -69,7 +72,7 @@ func isSample(word string) bool {
 func secretIn(parent, name string) bool {
 	switch parent {
 	case "Library":
-		return name == "keychains" || name == "cookies" || name == "safari" || name == "mail" || name == "messages" || name == "containers" || name == "group containers"
+		return name == "keychains" || name == "cookies"
 	case "Microsoft":
 		return name == "credentials" || name == "protect" || name == "vault" || name == "crypto" || name == "edge"
 	case ".config", "Application Support", "Roaming", "Local":
