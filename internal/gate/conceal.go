@@ -21,6 +21,33 @@ var (
 // MaskCards returns text without its payment card numbers and security codes.
 // A number keeps its last four digits, so that the person knows which card it is.
 func MaskCards(text string) string {
+	// The patterns take a second for a few megabytes, so they see only what is near a number.
+	const reach = 128
+	var out strings.Builder
+	done, from, to, digits := 0, 0, 0, 0
+	flush := func() {
+		out.WriteString(text[done:from])
+		out.WriteString(maskCards(text[from:to]))
+		done = to
+	}
+	for i := range len(text) {
+		if digits++; text[i] < '0' || text[i] > '9' {
+			digits = 0
+		}
+		if digits < 3 {
+			continue
+		}
+		if i-reach > to {
+			flush()
+			from = i - reach
+		}
+		to = min(i+reach, len(text))
+	}
+	flush()
+	return out.String() + text[done:]
+}
+
+func maskCards(text string) string {
 	text = cardNumber.ReplaceAllStringFunc(text, func(found string) string {
 		// An expiry date or a code may follow, set off like one more group.
 		for end := len(found); end > 0; end = strings.LastIndexAny(found[:end], " -+%") {
