@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [hosts, kubernetes]
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, nilnesserr, nolintlint, unconvert, usestdlibvars]

@@ -16,8 +16,10 @@ DETECTOR = -race '-gcflags=modernc.org/...=-d=checkptr=0' -gcflags=golang.org/x/
 DETECT = $(if $(RACE),$(DETECTOR))
 # The race detector would hold up each of the many short commands for a second.
 export GORACE ?= atexit_sleep_ms=0
+# Property tests try the same cases each time. RAPID_SEED=0 tries new ones.
+export RAPID_SEED ?= 1
 
-.PHONY: build ui demo check test race safety prompts clients image kubernetes lint apps bench vm hosts package install uninstall clean
+.PHONY: build ui demo check test race safety prompts clients image kubernetes lint lint-go apps bench vm hosts package install uninstall clean
 
 build: ui
 	CGO_ENABLED=$(if $(RACE),1,0) go build -trimpath $(DETECT) \
@@ -85,9 +87,15 @@ kubernetes: image
 	CGO_ENABLED=0 go test -trimpath -c -o dist/sandbox.test ./sandbox
 	CGO_ENABLED=0 $(TEST) -tags kubernetes ./e2e/kubernetes -rootfs $(CURDIR)/dist/unpacked -conformance $(CURDIR)/dist/sandbox.test
 
-lint: ui/node_modules/.package-lock.json
+# The packages that have files for macOS or Windows are linted for those too.
+LINT = CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run
+lint-go:
 	scripts/deps lint
-	CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run ./...
+	$(LINT) ./...
+	for os in darwin windows; do \
+		GOOS=$$os $(LINT) $$(find . -name "*_$$os.go" -not -path './ui/*' -exec dirname {} + | sort -u) || exit; done
+
+lint: lint-go ui/node_modules/.package-lock.json
 	npm --prefix ui run --silent lint
 	npm --prefix ui run --silent check
 	@sums() { cksum browser/internal/page/*.gen.js; }; before=$$(sums) && go generate ./browser/internal/page && \

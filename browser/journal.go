@@ -43,7 +43,7 @@ func (b *Browser) Notices() []screen.Notice {
 // Log returns the latest console errors and warnings, uncaught exceptions and
 // failed requests. A request is only its method and its address without the query.
 func (b *Browser) Log() string {
-	return b.tabs.mask(locked(&b.tabs.mu, func() string { return strings.Join(b.tabs.journal.log, "\n") }))
+	return b.tabs.mask(locked(&b.tabs.mu, func() string { return strings.Join(b.tabs.log, "\n") }))
 }
 
 // notify adds a notice. The caller holds the monitor.
