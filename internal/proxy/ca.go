@@ -62,7 +62,8 @@ func (a *authority) leaf(name string) (*tls.Certificate, error) {
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	if ip := net.ParseIP(name); ip != nil {
-		template.IPAddresses = []net.IP{ip}
+		// Through a proxy, npm forgets an IP address and checks for Node's default name.
+		template.IPAddresses, template.DNSNames = []net.IP{ip}, []string{"localhost"}
 	} else {
 		template.DNSNames = []string{name}
 	}
