@@ -68,6 +68,8 @@ func toolchains(t *testing.T, h *testenv.Host) {
 	h.Belay("approve", approval)
 	a.Do("wait", "approval", approval).Worked().Has("mine\n3.99")
 	a.Do("shell", "command", "pwd; cat "+own+"/.env; touch "+own+"/x").Has("/home/agent", "Read-only").Lacks("marmot")
+	h.Folder(".pyenv", tree{"shims/.netrc": "marmot"}) // since the last run looked
+	h.Agent("--shell", "--toolchains").Do("shell", "command", "only-mine; cat "+own+"/shims/.netrc").Has("mine").Lacks("marmot")
 	h.Agent("--shell", "--read", own).Do("shell", "command", "python3").Has("3.99")
 	refused(t, h, "NAME=VALUE", "start", "--env", "NOT_SET_ANYWHERE")
 }

@@ -279,7 +279,9 @@ func (w *workspace) scan(ctx context.Context, s scope.Scope, path string, once b
 	if !once {
 		return w.scanner.Scan(ctx, s, path)
 	}
-	found, err := new(scope.Scanner).Scan(ctx, s, path)
+	w.service.scanning.Lock()
+	defer w.service.scanning.Unlock()
+	found, err := w.service.installations.Scan(ctx, s, path)
 	if err == nil {
 		w.scanned[key] = found
 	}

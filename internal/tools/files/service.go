@@ -29,6 +29,7 @@ import (
 	"github.com/belay-host/belay/internal/state/home"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/tools/documents"
+	"github.com/belay-host/belay/internal/tools/files/internal/scope"
 	"github.com/belay-host/belay/internal/tools/files/internal/stage"
 	"github.com/belay-host/belay/ledger"
 	"github.com/belay-host/belay/ledger/event"
@@ -61,6 +62,9 @@ type Service struct {
 
 	documents documents.Cache
 
+	scanning      sync.Mutex    // one scan of a toolchain at a time
+	installations scope.Scanner // all runs share it: a toolchain is large, and seldom changes
+
 	applying sync.Mutex     // one apply or undo at a time: two runs may share a file
 	counted  map[string]int // under applying: the staged files of ended runs
 
@@ -75,7 +79,7 @@ type sharedStage struct {
 
 // New rolls back any apply that a crash cut short, and registers the file tools.
 func New(ctx context.Context, c Config) *Service {
-	s := &Service{Config: c, origins: store.NewTable[origin](c.Store, "file_origins"), counted: map[string]int{}, stages: map[string]*sharedStage{}}
+	s := &Service{Config: c, installations: scope.Scanner{ReadOnly: true}, origins: store.NewTable[origin](c.Store, "file_origins"), counted: map[string]int{}, stages: map[string]*sharedStage{}}
 	for _, dir := range []string{c.Dirs.State, c.Dirs.Config, filepath.Dir(c.Dirs.Runtime)} {
 		if real, err := hostpath.Real(dir); err == nil && !slices.Contains(s.own, real) {
 			s.own = append(s.own, real)

@@ -20,7 +20,8 @@ import (
 // folder's listing, and reads again only those that have changed. The zero value
 // is ready, and serves one scan at a time.
 type Scanner struct {
-	Census // of all that it has listed
+	Census        // of all that it has listed
+	ReadOnly bool // nothing there is ever applied, so no census is taken
 
 	mu   sync.Mutex // guards seen
 	seen map[string]listing
@@ -161,7 +162,9 @@ func (s *scan) list(dir string, all bool) (listing, error) {
 			l.masked = append(l.masked, name)
 		}
 	})
-	s.add(dir, l.inode, files)
+	if !s.ReadOnly {
+		s.add(dir, l.inode, files)
+	}
 	if err == nil {
 		s.mu.Lock()
 		s.seen[dir] = l
