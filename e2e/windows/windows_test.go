@@ -173,7 +173,7 @@ func files(p pc) {
 	testenv.Says(p, p.belay("do", "file_list", "."), "Notes.txt", "src/")
 	for path, why := range map[string]string{
 		`src\.env`: "secret_path", `SRC\.ENV`: "secret_path", `src\.env.`: "bad_path", `src\.env::$DATA`: "bad_path", "NUL": "bad_path",
-		`\\.\pipe\x`: "bad_path", `\\?\C:\Work\other\private.txt`: "bad_path", `\\localhost\share\a.txt`: "bad_path", "C:old.txt": "bad_path",
+		`\\.\pipe\x`: "bad_path", `\\?\C:\Work\private.txt`: "bad_path", `\\localhost\share\a.txt`: "bad_path", "C:old.txt": "bad_path",
 	} {
 		p.refuses(why, "do", "file_read", path)
 	}

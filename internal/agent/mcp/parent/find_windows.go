@@ -12,7 +12,7 @@ func find(pid int) process {
 	if err != nil {
 		return process{}
 	}
-	defer windows.CloseHandle(h)
+	defer func() { _ = windows.CloseHandle(h) }()
 	var info windows.PROCESS_BASIC_INFORMATION
 	var started, unused windows.Filetime
 	name := make([]uint16, windows.MAX_LONG_PATH)
