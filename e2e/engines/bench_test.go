@@ -3,6 +3,7 @@
 package engines
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -19,8 +20,7 @@ import (
 	"github.com/belay-host/belay/internal/testing/testenv"
 )
 
-// roundTrip is what the far engine's link adds.
-const roundTrip = 20 * time.Millisecond
+var roundTrip = flag.Duration("round-trip", 20*time.Millisecond, "what the far engine's link adds")
 
 // delayed returns a port that leads to address, with half a round trip added each way.
 func delayed(b *testing.B, address string) string {
@@ -43,7 +43,7 @@ func delayed(b *testing.B, address string) string {
 		}()
 		buffer := make([]byte, 256<<10)
 		for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-			line <- piece{slices.Clone(buffer[:n]), time.Now().Add(roundTrip / 2)}
+			line <- piece{slices.Clone(buffer[:n]), time.Now().Add(*roundTrip / 2)}
 		}
 	}
 	go func() {

@@ -104,7 +104,7 @@ func TestAnEngineThatDoesNotWorkSaysWhyAndLosesNothing(t *testing.T) {
 	testenv.Must(t, err)
 	for name, c := range map[string]struct{ command, says, doctor []string }{
 		"version":    {append(sshd.SSH(), "echo belay-engine 0.0.1; cat"), []string{"wrong_version", "is Belay 0.0.1"}, []string{"Install Belay " + testenv.Version(t)}},
-		"belay":      {append(sshd.SSH(), "belai engine serve"), []string{"belai: not found"}, []string{"must print a line"}},
+		"program":    {append(sshd.SSH(), "belai engine serve"), []string{"belai: not found"}, []string{"must print a line"}},
 		"dead":       {sshd.Command("-p", port), []string{"cannot be reached", "Connection refused"}, []string{"Connection refused"}},
 		"terminal":   {sshd.Command("-tt"), []string{"not on a terminal"}, nil},
 		"containerd": {without(containerd), []string{"containerd is not installed", "belay doctor --engine containerd"}, nil},

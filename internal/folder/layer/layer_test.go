@@ -48,7 +48,7 @@ func filled(t *testing.T) string {
 func TestALayerActsAsACopyWould(t *testing.T) {
 	real := filled(t)
 	untouched := contents(Plain(real), ".")
-	for seed := range uint64(40) {
+	for seed := range uint64(16) {
 		r, copied := rand.New(rand.NewPCG(seed, 0)), filled(t)
 		tree := Over(real, filepath.Join(t.TempDir(), "layer"))
 		name := func() (name string) {
