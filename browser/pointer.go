@@ -71,6 +71,11 @@ type mouseEvent = input.DispatchMouseEventParams
 // send sends input events in a row and waits until the page has handled the
 // last. If they open a dialog or leave the page, they have arrived all the same.
 func send[P any](ctx context.Context, doc *document, command cdp.Command[P, cdp.Empty], events ...P) error {
+	return sendWith(ctx, doc, func() {}, command, events...)
+}
+
+// sendWith is send, and calls meanwhile before it waits.
+func sendWith[P any](ctx context.Context, doc *document, meanwhile func(), command cdp.Command[P, cdp.Empty], events ...P) error {
 	var last *devtools.Reply[cdp.Empty]
 	for _, e := range events {
 		last = devtools.Start(doc.frame.tab.session, command, e)
@@ -78,6 +83,7 @@ func send[P any](ctx context.Context, doc *document, command cdp.Command[P, cdp.
 	if last == nil {
 		return nil
 	}
+	meanwhile()
 	if _, err := reply(ctx, doc, last); !errors.Is(err, errInterrupted) {
 		return err
 	}
@@ -107,28 +113,51 @@ func (h *hands) click(ctx context.Context, a screen.Action, it item) (screen.Del
 			release.Type, release.Buttons = "mouseReleased", 0
 			events = append(events, press, release)
 		}
-		if err := send(ctx, it.doc, input.DispatchMouseEvent, events...); err != nil || a.Node == nil || !h.missed(ctx, a, it.doc) {
+		var ahead *question[string]
+		err = sendWith(ctx, it.doc, func() { ahead = h.askAhead(a, it.doc) }, input.DispatchMouseEvent, events...)
+		if ahead != nil {
+			pose[struct{}](it.doc, nil, "guard.finish")
+		}
+		if err != nil || a.Node == nil || !h.missed(ctx, a, it.doc, ahead) {
 			return screen.Delivery{Box: at.rectangle()}, err
 		}
 	}
 	return screen.Delivery{}, tool.Fail("covered", "something else came under the pointer each time, so %s was not clicked. Take a snapshot.", a.Node.Describe())
 }
 
+// askAhead saves a far browser's plain click a round trip: what would be asked
+// after it goes right behind it, and the page holds that until the click is over.
+// It returns the question for the verdict, or nil.
+func (h *hands) askAhead(a screen.Action, doc *document) *question[string] {
+	_, framed := doc.holder()
+	h.tabs.Lock()
+	defer h.tabs.Unlock()
+	act := h.tabs.act
+	if !h.box.Remote() || a.Verb != "click" || a.Node == nil || a.Count > 1 || framed || doc.blocked() || act == nil || act.tab == nil {
+		return nil
+	}
+	verdict := pose[string](doc, nil, "afterClick", "verdict")
+	act.early = act.newRound(true)
+	return verdict
+}
+
 // missed reports whether a guard kept the click from the page, in the target's
 // document or one around it. Only then may it be sent again. If the click is the
 // whole action, the wait for its effects starts meanwhile.
-func (h *hands) missed(ctx context.Context, a screen.Action, doc *document) (missed bool) {
+func (h *hands) missed(ctx context.Context, a screen.Action, doc *document, ahead *question[string]) (missed bool) {
 	whole := a.Verb == "click"
-	var asked []*question[string]
-	for at, framed := (item{doc: doc}), true; framed; at, framed = at.doc.holder() {
-		if !locked(h.tabs, at.doc.blocked) {
-			asked = append(asked, pose[string](at.doc, nil, "verdict"))
+	asked := []*question[string]{ahead}
+	if ahead == nil {
+		asked = nil
+		for at, framed := (item{doc: doc}), true; framed; at, framed = at.doc.holder() {
+			if !locked(h.tabs, at.doc.blocked) {
+				asked = append(asked, pose[string](at.doc, nil, "verdict"))
+			}
 		}
 	}
 	h.tabs.update(func() {
-		if act := h.tabs.act; whole && act != nil && act.tab != nil {
-			act.early = nil
-			act.early = act.nextRound()
+		if act := h.tabs.act; whole && act != nil && act.tab != nil && (ahead == nil || act.early.moves != act.tab.traffic.moves) {
+			act.early = act.newRound(false)
 		}
 	})
 	for _, q := range asked {

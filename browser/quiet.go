@@ -45,10 +45,16 @@ type round struct {
 // nextRound starts a round, unless one was started early and nothing has moved
 // since. The caller holds the monitor.
 func (act *action) nextRound() *round {
-	r, early := &round{moves: act.tab.traffic.moves}, act.early
-	if act.early = nil; early != nil && early.moves == r.moves && len(early.asked) > 0 {
+	early := act.early
+	if act.early = nil; early != nil && early.moves == act.tab.traffic.moves && len(early.asked) > 0 {
 		return early
 	}
+	return act.newRound(false)
+}
+
+// newRound starts a round, which with afterClick waits for the click that is on its way.
+func (act *action) newRound(afterClick bool) *round {
+	r := &round{moves: act.tab.traffic.moves}
 	for _, f := range act.tab.frames {
 		doc := f.doc
 		if doc == nil || doc != act.doc && f != act.tab.main || doc.blocked() {
@@ -60,12 +66,16 @@ func (act *action) nextRound() *round {
 		} else if act.verb == "type" || act.doc != doc {
 			occasion = "type"
 		}
+		method, args := "quiet", []any{occasion, 4000, act.frames}
+		if afterClick {
+			method, args = "afterClick", append([]any{method}, args...)
+		}
 		r.asked = append(r.asked, pose(doc, func(said *report) {
 			doc.tree.Apply(&said.Delta)
 			if act.tabs.act == act {
 				doc.ending, doc.quieted = said.Ending, time.Now()
 			}
-		}, "quiet", occasion, 4000, act.frames))
+		}, method, args...))
 	}
 	act.frames = 0
 	return r

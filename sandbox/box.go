@@ -50,6 +50,9 @@ func newBox(name string, conn net.Conn, stop func()) (*Box, error) {
 	return b, nil
 }
 
+// Remote reports whether each exchange with the box crosses a link.
+func (b *Box) Remote() bool { return b.runtime.Remote() }
+
 // Done is closed when the box has been closed or has died.
 func (b *Box) Done() <-chan struct{} { return b.session.Done() }
 

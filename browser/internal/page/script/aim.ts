@@ -206,7 +206,8 @@ export type Verdict = "landed" | "missed" | "slipped";
 
 /** Checks a click as it arrives, and keeps it from the page if the page has changed under it. */
 export class Guard {
-  private armed: { el: Element; until: number; verdict?: Verdict; pressed?: DOMRect } | null = null;
+  private armed: { el: Element; until: number; verdict?: Verdict; pressed?: DOMRect; over?: boolean } | null = null;
+  private readonly waiting: (() => void)[] = [];
 
   constructor() {
     this.listen();
@@ -220,6 +221,16 @@ export class Guard {
 
   arm(el: Element): void {
     this.armed = { el, until: performance.now() + 5000 };
+  }
+
+  /** Resolves once the page has handled the click, or the host says that none is coming. */
+  async over(): Promise<void> {
+    if (this.armed && !this.armed.over) await new Promise<void>((resolve) => this.waiting.push(resolve));
+  }
+
+  finish(): void {
+    if (this.armed) this.armed.over = true;
+    for (const resolve of this.waiting.splice(0)) resolve();
   }
 
   disarm(): Verdict {
@@ -236,6 +247,11 @@ export class Guard {
   private readonly check = (event: Event): void => {
     const { armed } = this;
     if (!armed || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > armed.until) return;
+    if (event.type === "click") {
+      setTimeout(() => {
+        if (this.armed === armed) this.finish();
+      });
+    }
     const hits = (): boolean => reaches(armed.el, elementAt(event.clientX, event.clientY));
     if (!armed.verdict) {
       // A click that is meant for a frame should not arrive here at all.

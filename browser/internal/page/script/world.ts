@@ -261,6 +261,12 @@ class Page {
     return this.guard.disarm();
   }
 
+  /** Answers a call that was sent along with a click, once that is over. */
+  async afterClick(method: "verdict" | "quiet", ...args: Parameters<Page["quiet"]>): Promise<unknown> {
+    await this.guard.over();
+    return method === "verdict" ? this.verdict() : this.quiet(...args);
+  }
+
   /** Returns the item at a point, and for a frame the point inside it. */
   at(x: number, y: number): { id: number; x: number; y: number } {
     const hit = elementAt(x, y);
