@@ -10,6 +10,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -32,11 +33,12 @@ type Box struct {
 	runtime *Runtime
 	engine  engine.Engine
 	task    engine.Task
+	running atomic.Int64 // processes
 
 	mu        sync.Mutex // guards the rest
 	listeners map[string]*listener
 	mounts    []Mount
-	plain     map[Mount]*share.Source // of those that are served with no view
+	served    map[Mount]*share.Source // those that cross a link, and the home
 }
 
 func newBox(name string, conn net.Conn, stop func()) (*Box, error) {
@@ -44,7 +46,7 @@ func newBox(name string, conn net.Conn, stop func()) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{name: name, session: session, stop: sync.OnceFunc(stop), listeners: map[string]*listener{}, plain: map[Mount]*share.Source{}}
+	b := &Box{name: name, session: session, stop: sync.OnceFunc(stop), listeners: map[string]*listener{}, served: map[Mount]*share.Source{}}
 	b.egress, _ = b.register(ProxyAddr)
 	go b.receive()
 	return b, nil

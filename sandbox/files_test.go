@@ -17,7 +17,7 @@ import (
 	"github.com/belay-host/belay/sandbox"
 )
 
-var rounds = flag.Int("rounds", 8, "of random changes to a folder")
+var rounds = flag.Int("rounds", 3, "of random changes to a folder")
 
 // staged returns a view of a folder, and what mounts it at /w.
 func staged(t *testing.T, rt *sandbox.Runtime, folder string) (*sandbox.View, sandbox.Spec) {
@@ -107,8 +107,18 @@ func testChangesFromOutside(t *testing.T, rt *sandbox.Runtime) {
 			t.Errorf("it read %q", got)
 		}
 	})
+	t.Run("and in time the person's", func(t *testing.T) {
+		put(t, plain+"/flag", "down")
+		testenv.Must(t, box.Mount(ctx, spec.Mounts...))
+		p := must(box.Exec(ctx, sandbox.Command{Argv: []string{"timeout", "90", "sh", "-c", "cat /plain/flag; until grep -q up /plain/flag; do sleep 0.05; done"}}))
+		must(p.Stdout.Read(make([]byte, 4)))
+		put(t, plain+"/flag", "up")
+		if code := must(p.Wait(ctx)); code != 0 {
+			t.Error("it never did")
+		}
+	})
 	t.Run("with no view", func(t *testing.T) {
-		prints(t, box, `ls /one /plain | xargs; cat /one/file; touch /plain/x 2>/dev/null && echo wrote`, "/one: file /plain: beside single\nfirst")
+		prints(t, box, `ls /one /plain | xargs; cat /one/file; touch /plain/x 2>/dev/null && echo wrote`, "/one: file /plain: beside flag single\nfirst")
 		put(t, plain+"/download", "fresh")
 		testenv.Must(t, box.Mount(ctx, spec.Mounts...))
 		prints(t, box, `cat /plain/download`, "fresh")

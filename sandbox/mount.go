@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/belay-host/belay/sandbox/internal/engine"
+	"github.com/belay-host/belay/sandbox/internal/share"
 	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
@@ -29,7 +30,7 @@ func (b *Box) Mount(ctx context.Context, mounts ...Mount) error {
 	for _, m := range slices.SortedStableFunc(slices.Values(mounts), func(a, b Mount) int { return len(a.target()) - len(b.target()) }) {
 		covered := slices.ContainsFunc(added, func(above Mount) bool { return below(m.target(), above.target()) })
 		if slices.Contains(b.mounts, m) && !covered {
-			if source := b.plain[m]; source != nil {
+			if source := b.served[m]; source != nil && m.View == nil {
 				_ = source.Refresh(ctx) // it fails only with ctx
 			}
 			continue
@@ -56,12 +57,16 @@ func (b *Box) attach(ctx context.Context, m Mount) (err error) {
 	case m.View != nil && m.View.runtime != b.runtime:
 		err = errors.New("its view is another engine's")
 	case m.View != nil:
+		if view, ok := m.View.shown.(*served); ok {
+			b.served[m] = view.source
+		}
 		err = m.View.locate(ctx, m.Source, &r)
 	case m.Installed || !b.runtime.Remote():
 		r.Source = m.Source
 	default:
-		if b.plain[m], err = b.runtime.plain.locate(b, m.Source, &r); err == nil {
-			err = b.plain[m].Refresh(ctx)
+		var source *share.Source
+		if source, err = b.runtime.plain.locate(b, m.Source, &r); err == nil {
+			b.served[m], err = source, source.Refresh(ctx)
 		}
 	}
 	if err != nil && (tool.Reason(err) != "" || ctx.Err() != nil) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-host/belay/sandbox/internal/share"
 	"github.com/belay-host/belay/sandbox/internal/wire"
 	"github.com/belay-host/belay/tool"
 )
@@ -53,6 +54,7 @@ func (b *Box) Exec(ctx context.Context, c Command) (*Process, error) {
 	if size := len(strings.Join(c.Argv, " ")) + len(strings.Join(c.Env, " ")); size > wire.MaxRequest/8 {
 		return nil, tool.Fail("too_large", "The command line has %d bytes and the limit is %d. Put the data in a file.", size, wire.MaxRequest/8)
 	}
+	b.refresh(ctx, func(m Mount, source *share.Source) bool { return m.Target == Home && source.Shared() })
 	control, reply, err := b.ask(ctx, wire.Request{
 		Op: wire.Exec, Argv: c.Argv, Env: c.Env, Path: c.Dir, Pipe: c.Pipe, TTY: c.TTY, Quiet: c.Quiet,
 		Width: cmp.Or(c.Cols, 80), Height: cmp.Or(c.Rows, 24),
@@ -83,6 +85,7 @@ func (b *Box) Exec(ctx context.Context, c Command) (*Process, error) {
 	if stream := streams[wire.Pipe]; stream != nil {
 		p.Pipe = stream
 	}
+	b.running.Add(1)
 	go p.watch(streams)
 	return p, nil
 }
@@ -100,6 +103,7 @@ func (p *Process) watch(streams map[wire.Channel]*wire.Stream) {
 	for _, stream := range streams {
 		_ = stream.CloseWrite() // output that has not been read stays readable
 	}
+	p.box.running.Add(-1)
 	close(p.gone)
 }
 

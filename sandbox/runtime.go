@@ -204,6 +204,9 @@ func (rt *Runtime) create(ctx context.Context, e engine.Engine, spec Spec) (*Box
 	if err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
+	if rt.Remote() {
+		go box.keepUp()
+	}
 	return box, nil
 }
 

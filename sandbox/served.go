@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/belay-host/belay/internal/folder/layer"
 	"github.com/belay-host/belay/sandbox/internal/engine"
@@ -57,6 +58,38 @@ func (s *served) close() error {
 
 func notGranted(folder string) error {
 	return tool.Deny("not_granted", "%s is no longer granted.", folder)
+}
+
+// keepUp shows the programs that run in a box what others change in its folders.
+// It rests a hundred times as long as it looks.
+func (b *Box) keepUp() {
+	for rest := time.Second; ; {
+		select {
+		case <-b.Done():
+			return
+		case <-time.After(rest):
+		}
+		began := time.Now()
+		if b.running.Load() > 0 {
+			b.refresh(b.runtime.life, func(Mount, *share.Source) bool { return true })
+		}
+		rest = min(max(time.Second, 100*time.Since(began)), time.Minute)
+	}
+}
+
+// refresh brings some of the box's served folders up to date, unless ctx ends.
+func (b *Box) refresh(ctx context.Context, wanted func(Mount, *share.Source) bool) {
+	sources := map[*share.Source]bool{}
+	b.mu.Lock()
+	for m, source := range b.served {
+		if wanted(m, source) {
+			sources[source] = true
+		}
+	}
+	b.mu.Unlock()
+	for source := range sources {
+		_ = source.Refresh(ctx)
+	}
 }
 
 // plainFolders is what is served as it is. The boxes that have one folder get one

@@ -31,7 +31,6 @@ func init() { sftp.MaxFilelist = 1000 }
 type session struct {
 	part
 	files, notices net.Conn
-	done           chan struct{}
 	open, kept     atomic.Int64
 
 	telling sync.Mutex // one refresh at a time

@@ -6,7 +6,7 @@
 //
 // The engine keeps all that it has read, names and attributes too, until it is
 // told otherwise. So the host notes what it has shown, compares that with the
-// disk before each command and now and then in between, and sends a notice of
+// disk before each command and now and then during one, and sends a notice of
 // what differs over a second connection.
 package share
 

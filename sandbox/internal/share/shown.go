@@ -224,12 +224,10 @@ func (s *session) listed(names []string) (paths []string) {
 	return paths
 }
 
-// refresh tells the engine what has changed, and returns how long it took to find
-// that. An engine that does not answer loses the session.
-func (s *session) refresh(names []string) (took time.Duration) {
+// refresh tells the engine what has changed. One that does not answer loses the session.
+func (s *session) refresh(names []string) {
 	s.telling.Lock()
 	defer s.telling.Unlock()
-	began := time.Now()
 	var lookers errgroup.Group
 	lookers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, p := range s.listed(names) {
@@ -239,7 +237,6 @@ func (s *session) refresh(names []string) (took time.Duration) {
 		})
 	}
 	_ = lookers.Wait() // a folder that cannot be listed counts as empty
-	took = time.Since(began)
 	s.mu.Lock()
 	unsent := s.unsent
 	s.unsent = nil
@@ -249,19 +246,6 @@ func (s *session) refresh(names []string) (took time.Duration) {
 		if wire.Send(s.notices, part) != nil || wire.Receive(s.notices, wire.MaxReply, &wire.Reply{}) != nil {
 			_ = s.files.Close()
 			break
-		}
-	}
-	return took
-}
-
-// keepUp shows the programs that stay running what others change. It rests a
-// hundred times as long as it looks.
-func (s *session) keepUp() {
-	for rest := time.Second; ; rest = max(time.Second, 100*s.refresh(nil)) {
-		select {
-		case <-s.done:
-			return
-		case <-time.After(rest):
 		}
 	}
 }

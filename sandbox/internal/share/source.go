@@ -40,6 +40,13 @@ func (s *Source) Part(name string, writable bool) (_ Folder, file string, _ erro
 	return nil, "", errors.New("it is neither a file nor a folder")
 }
 
+// Shared reports whether it is mounted more than once, so that one mount can fall behind another.
+func (s *Source) Shared() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.sessions) > 1
+}
+
 // Refresh returns once every engine has forgotten what has changed since it
 // looked. Given names, it looks only on the way to those.
 func (s *Source) Refresh(ctx context.Context, names ...string) error {
@@ -72,12 +79,11 @@ type part struct {
 
 func (p part) Open() (files, notices net.Conn, err error) {
 	ours, theirs := net.Pipe()
-	s := &session{part: p, files: ours, root: &shown{}, done: make(chan struct{})}
+	s, done := &session{part: p, files: ours, root: &shown{}}, make(chan struct{})
 	s.notices, notices = net.Pipe()
 	p.source.mu.Lock()
 	p.source.sessions[s] = true
 	p.source.mu.Unlock()
-	go s.keepUp()
 	go func() {
 		handlers := sftp.Handlers{FileGet: s, FilePut: s, FileCmd: s, FileList: s}
 		_ = sftp.NewRequestServer(ours, handlers, sftp.WithRSMaxTxPacket(packet)).Serve() // it ends when either side hangs up
@@ -85,9 +91,9 @@ func (p part) Open() (files, notices net.Conn, err error) {
 		p.source.mu.Lock()
 		delete(p.source.sessions, s)
 		p.source.mu.Unlock()
-		close(s.done)
+		close(done)
 	}()
-	return awaited{theirs, s.done}, notices, nil
+	return awaited{theirs, done}, notices, nil
 }
 
 // awaited is a connection whose Close returns once nothing more can be written.
