@@ -44,7 +44,7 @@ func TestKillingTheLinkLosesNothingAndSendsNothingTwice(t *testing.T) {
 	for round := range *kills {
 		before := len(site.Writes())
 		reply := a.Begin("shell", "command", fmt.Sprintf("/usr/bin/python3 writer.py %d %s", round, site.URL))
-		testenv.Until(t, "it writes", func() bool { return len(site.Writes()) > before })
+		testenv.Until(t, "it writes", func() bool { return len(site.Writes()) > before+2 })
 		time.Sleep(time.Duration(r.IntN(100)) * time.Millisecond)
 		if round%2 == 0 {
 			sandboxtest.Kill(t, h.PID(), "ssh -F")
