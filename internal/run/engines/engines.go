@@ -9,9 +9,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,7 +32,10 @@ type List struct {
 	path string
 }
 
-var aName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+func isName(name string) bool {
+	odd := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("._-", r) }
+	return name != "" && name[0] != '-' && utf8.RuneCountInString(name) <= 64 && !strings.ContainsFunc(name, odd)
+}
 
 // Read returns the list as it is now.
 func Read(dirs home.Dirs) (*List, error) {
@@ -52,7 +56,7 @@ func check(name string, command []string) error {
 	switch {
 	case name == Local:
 		return tool.Fail("bad_engine", "%s is the engine on this machine. Choose another name.", Local)
-	case !aName.MatchString(name):
+	case !isName(name):
 		return tool.Fail("bad_engine", "%.80q is no engine name. Use up to 64 letters, digits, dots, dashes and underscores.", name)
 	case len(command) == 0 || command[0] == "":
 		return tool.Fail("bad_engine", "The engine %s has no command. Give one such as: ssh box belay engine serve", name)
