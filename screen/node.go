@@ -85,6 +85,9 @@ func (n *Node) label() string {
 	return n.Hint
 }
 
+// IsTerminal reports whether n is a terminal, whose name may follow the program that runs in it.
+func (n *Node) IsTerminal() bool { return n.Role == "textbox" && n.Hint == "terminal" }
+
 // All yields n and everything below it, in document order.
 func (n *Node) All() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { n.each(yield) }

@@ -134,7 +134,7 @@ func (v *View) byRef(s *Screen, ref string) (*Node, error) {
 	if seen {
 		now := meaningOf(path)
 		switch {
-		case was.role != now.role || was.name != now.name && (n.Name != "" || was.name != "" && now.name != ""):
+		case was.role != now.role || was.name != now.name && !n.IsTerminal() && (n.Name != "" || was.name != "" && now.name != ""):
 			return nil, tool.Fail("stale_ref", "%s was %s and is now %s. Take a snapshot.", ref, was, now)
 		case was.url != now.url && n.Role == "link":
 			return nil, tool.Fail("stale_ref", "%s, %s, now leads to %s. Take a snapshot.", ref, now, address(now.url))

@@ -57,11 +57,11 @@ box.oninput = () => model[model.length - 1] = box.lastChild.textContent</script>
 tinymce.init({target: box, license_key: 'gpl', promotion: false}).then(([e]) => held = () => [...e.getBody().children].map(p => p.innerText.trim()).join('\n'))</script>`, []string{"tinymce@8.11.1"}},
 }
 
-// The shell behind it echoes a moment later, and answers a line with its length.
+// The shell behind it echoes a moment later, answers a line with its length, and keeps changing its name.
 const xterm = `<link rel=stylesheet href=/lib/@xterm/xterm/css/xterm.css><script src=/lib/@xterm/xterm/lib/xterm.js></script>
 <script src=/lib/@xterm/addon-webgl/lib/addon-webgl.js></script><script>const e = new Terminal({cols: 40, rows: 8}); e.open(box); %s
 let line = '', deaf = false; e.write('Welcome\r\n$ '); held = () => line
-e.onData(data => setTimeout(() => { if (data != '\r') return line += data, deaf || e.write(data)
+e.onData(data => setTimeout(() => { e.textarea.ariaLabel = 'Terminal, job ' + Math.random() + ', input'; if (data != '\r') return line += data, deaf || e.write(data)
 deaf = line == 'mute'; e.write('\r\nlength ' + line.length + '\r\n$ '); line = '' }, 30))</script>`
 
 func TestEditors(t *testing.T) {
@@ -122,7 +122,7 @@ func TestEditors(t *testing.T) {
 			a.Do("type", "target", box, "text", command).Among(tool.Verified).Has(command)
 			holds(command)
 			a.Do("press", "key", "Enter", "expect", map[string]any{"text": "length 60"}).Among(tool.Verified).Has(`+ text "length 60"`).Lacks("Welcome")
-			a.Do("type", "target", box, "text", "mute", "submit", true).Worked()
+			a.Do("type", "target", box, "text", "mute", "submit", true).Worked().Has("length 4")
 			a.Do("type", "target", box, "text", "unheard").Among(tool.Unverified)
 		})
 	}

@@ -65,7 +65,7 @@ func (s submit) inPlace() bool {
 	case n == nil: // a page may put a richer field in its place
 		return s.holdsText(now.Root)
 	default: // a name may gain or lose a complaint, or a count
-		return strings.HasPrefix(n.Name, field.Name) || strings.HasPrefix(field.Name, n.Name)
+		return field.IsTerminal() || strings.HasPrefix(n.Name, field.Name) || strings.HasPrefix(field.Name, n.Name)
 	}
 }
 
