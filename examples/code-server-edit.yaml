@@ -33,6 +33,7 @@ steps:
   - type: textbox "Terminal 1"
     text: echo $(wc -l < ${file}) lines on disk
     submit: true
+    unchecked: true # a shell that is still starting prints late, and the next step waits for it
   - wait: 4 lines on disk
     timeout: 40
 expect:

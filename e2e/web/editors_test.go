@@ -62,7 +62,7 @@ const xterm = `<link rel=stylesheet href=/lib/@xterm/xterm/css/xterm.css><script
 <script src=/lib/@xterm/addon-webgl/lib/addon-webgl.js></script><script>const e = new Terminal({cols: 40, rows: 8}); e.open(box); %s
 let line = '', deaf = false; e.write('Welcome\r\n$ '); held = () => line
 e.onData(data => setTimeout(() => { e.textarea.ariaLabel = 'Terminal, job ' + Math.random() + ', input'; if (data != '\r') return line += data, deaf || e.write(data)
-deaf = line == 'mute'; e.write('\r\nlength ' + line.length + '\r\n$ '); line = '' }, 30))</script>`
+deaf = line == 'mute'; e.write('\r\nlength ' + line.length + '\r\n$ '); line = '' }, line == 'mute' ? 1000 : 30))</script>`
 
 func TestEditors(t *testing.T) {
 	var current http.Handler

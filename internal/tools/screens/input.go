@@ -165,7 +165,27 @@ func (in *input) Verify(ctx context.Context) (tool.Reply, error) {
 	case in.move.Verb == "scroll" && in.effect != "":
 		return in.verify(ctx, in.whole)
 	}
+	if err := in.awaitOutput(ctx); err != nil {
+		return in.refuse(err)
+	}
 	return in.verify(ctx, in.diff)
+}
+
+var errNoOutput = errors.New("the terminal has printed nothing")
+
+// awaitOutput gives a command that was entered in a terminal a moment to print, or to end.
+func (in *input) awaitOutput(ctx context.Context) error {
+	terminal := cmp.Or(in.move.Node, in.move.aim.Node)
+	if !in.sending || terminal == nil || !terminal.IsTerminal() || !in.expect.IsZero() {
+		return nil
+	}
+	_, _, err := in.await(ctx, expectPatience, func(now *screen.Screen) error {
+		if now.Find(terminal.Ref) == in.before.Find(terminal.Ref) { // captures share what has not changed
+			return errNoOutput
+		}
+		return nil
+	})
+	return err
 }
 
 // wrongValue is what a field held after it was set to something else.
