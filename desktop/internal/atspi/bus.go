@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/godbus/dbus/v5"
+	"golang.org/x/mod/semver"
 
 	"github.com/belay-host/belay/internal/state/awake"
 )
@@ -138,12 +139,13 @@ type App struct {
 	// These use the bridge of GTK 3, and count as it but for a few habits.
 	Java, GTK2 bool
 
-	bus     *Bus
-	name    string
-	conn    *dbus.Conn // the app's own socket if it has one, or else the bus
-	socket  string
-	greeted bool
-	last    map[Path]*Object // from the last Read
+	bus      *Bus
+	name     string
+	conn     *dbus.Conn // the app's own socket if it has one, or else the bus
+	socket   string
+	greeted  bool
+	contains bool             // it knows which points a widget contains, as GTK 4.8 does and 4.18 does not
+	last     map[Path]*Object // from the last Read
 }
 
 func (a *App) batch() *batch { return &batch{conn: a.conn, name: a.name, working: a.working} }
@@ -172,7 +174,7 @@ func (a *App) greet(ctx context.Context) error {
 	case toolkit == "qt":
 		a.Toolkit = Qt
 	case toolkit == "gtk" && version >= "4":
-		a.Toolkit = GTK4
+		a.Toolkit, a.contains = GTK4, semver.Compare("v"+version, "v4.10") < 0
 	default:
 		b.ask(rootPath, "Application.GetApplicationBusAddress", func(r reply) {
 			if rest, ok := strings.CutPrefix(as[string](r, 0), "unix:path="); ok {

@@ -207,6 +207,10 @@ func (r *reading) explore(o *Object, depth int) {
 // that is not on top. It claims to be visible and in its old place, but
 // contains no point.
 func (r *reading) ifMapped(o *Object, box image.Rectangle, then func()) {
+	if !r.app.contains {
+		then()
+		return
+	}
 	middle := box.Min.Add(box.Size().Div(2))
 	r.ask(o.Path, "Component.Contains", func(body reply) {
 		if as[bool](body, 0) {
