@@ -112,6 +112,7 @@ bench:
 	scripts/deps bench
 	$(MAKE) build
 	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 2h -run '^$$' -bench Peers -benchtime 1x -v ./bench
+	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 1h -run '^$$' -bench Growth -benchtime 1x ./e2e/scale
 	CGO_ENABLED=0 BELAY=$(CURDIR)/bin/belay go test -trimpath -timeout 1h -run '^$$' -bench InstallAndBuild -benchtime 5x ./e2e/files
 
 # Installs the .deb in a virtual machine with systemd and cgroup v2, as an ordinary user, and runs the demo and the limits' tests.

@@ -232,7 +232,7 @@ func (w *world) connector() {
 	if w.wants(connectorRows.time) {
 		defer w.connected.Belay("quit")
 		b := belay{mcpClient: startMCP(w.connected.Command(w.b.Context(), "mcp", "--wait", "0s", "--site", w.forge.Host, "--secret", "gitea",
-			"--allow", "POST "+w.forge.Host+"/*", "--allow", "PATCH "+w.forge.Host+"/*"))}
+			"--allow", "issue.create "+w.forge.Repo, "--allow", "issue.close "+w.forge.Repo))}
 		defer b.close()
 		time.Sleep(settle)
 		w.task(connectorRows, belayName, b.used, func() func() { return fileIssueByConnector(b, w.forge) })

@@ -79,9 +79,9 @@ func (r *results) median(row, tool string) float64 { return r.quantile(cell{row,
 
 // best returns the least median among the peers that never failed at work.
 func (r *results) best(row, work string) float64 {
-	best := math.Inf(1)
+	best := math.NaN()
 	for _, peer := range peers {
-		if m := r.median(row, peer); r.failed[cell{work, peer}] == 0 && m < best {
+		if m := r.median(row, peer); r.failed[cell{work, peer}] == 0 && (m < best || math.IsNaN(best)) {
 			best = m
 		}
 	}

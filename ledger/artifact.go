@@ -42,22 +42,46 @@ func (l *Ledger) Put(ctx context.Context, mediaType string, content []byte) (id 
 
 	l.storing.Lock()
 	defer l.storing.Unlock()
-	// The row goes first: a file without one would never expire.
-	err = l.exec(ctx, "INSERT INTO artifacts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = excluded.time",
-		id, mediaType, len(content), now.UnixMicro())
-	if err != nil {
+	if err := l.store(ctx, id, mediaType, content, now); err != nil {
 		return "", fmt.Errorf("store an artifact: %w", err)
-	}
-	if info, err := os.Stat(l.artifactPath(id)); err != nil || info.Size() != int64(len(content)) {
-		if err := replaceFile(l.artifactPath(id), content, false); err != nil {
-			return "", fmt.Errorf("store an artifact: %w", err)
-		}
-		l.stored += int64(len(content))
 	}
 	if l.stored > l.retention.Bytes || now.Sub(l.pruned) > time.Hour {
 		err = l.prune(context.WithoutCancel(ctx), now)
 	}
 	return id, err
+}
+
+// store keeps an artifact, or keeps one that is there for longer. The caller holds storing.
+func (l *Ledger) store(ctx context.Context, id, mediaType string, content []byte, now time.Time) error {
+	_, key, unread := l.load(id)
+	if unread != nil && mediaType == "image/jpeg" {
+		content, key = l.shrink(id, content)
+	}
+	// The row goes first: a file without one would never expire.
+	err := l.exec(ctx, "INSERT INTO artifacts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = excluded.time", id, mediaType, len(content), now.UnixMicro())
+	if err == nil && key != "" { // it expires after those that need it
+		err = l.exec(ctx, "UPDATE artifacts SET time = ? WHERE id = ?", now.UnixMicro()+1, key)
+	}
+	if err != nil || unread == nil {
+		return err
+	}
+	if err = replaceFile(l.artifactPath(id), content, false); err == nil {
+		l.stored += int64(len(content))
+	}
+	return err
+}
+
+// load reads an artifact and checks it. key is the picture that it needs, if any.
+func (l *Ledger) load(id string) (content []byte, key string, err error) {
+	if content, err = os.ReadFile(l.artifactPath(id)); err != nil || artifactID(content) == id {
+		return content, "", err
+	}
+	if content, key, err = l.expand(content, true); errors.Is(err, fs.ErrNotExist) {
+		return nil, "", err
+	} else if err != nil || artifactID(content) != id {
+		return nil, "", fmt.Errorf("artifact %s was altered", id)
+	}
+	return content, key, nil
 }
 
 // Artifact returns what [Ledger.Put] stored, having checked it against its id.
@@ -66,15 +90,13 @@ func (l *Ledger) Artifact(ctx context.Context, id string) (mediaType string, con
 		return "", nil, ErrNoArtifact
 	}
 	if err = l.db.QueryRowContext(ctx, "SELECT media_type FROM artifacts WHERE id = ?", id).Scan(&mediaType); err == nil {
-		content, err = os.ReadFile(l.artifactPath(id))
+		content, _, err = l.load(id)
 	}
 	switch {
 	case errors.Is(err, sql.ErrNoRows), errors.Is(err, fs.ErrNotExist):
 		return "", nil, ErrNoArtifact
 	case err != nil:
 		return "", nil, err
-	case artifactID(content) != id:
-		return "", nil, fmt.Errorf("artifact %s was altered", id)
 	}
 	return mediaType, content, nil
 }

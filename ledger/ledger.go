@@ -40,10 +40,11 @@ type Ledger struct {
 	sealed  int64      // the newest checkpoint
 	packed  position   // the last entry that is in a pack or an archive
 
-	storing   sync.Mutex // guards the artifact files and the next three fields
-	retention Retention
-	stored    int64 // bytes of artifacts
-	pruned    time.Time
+	storing     sync.Mutex   // guards the artifact files and the next four fields
+	keyPictures []keyPicture // the last used first
+	retention   Retention
+	stored      int64 // bytes of artifacts
+	pruned      time.Time
 
 	mu          sync.Mutex // guards the rest
 	head        position

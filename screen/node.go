@@ -127,6 +127,9 @@ func (n *Node) is(other *Node) bool {
 	return n == other || n.Key != 0 && n.Key == other.Key || n.Ref != "" && n.Ref == other.Ref
 }
 
+// PathTo returns the nodes from n down to an element, which may be of another capture, or nil.
+func (n *Node) PathTo(other *Node) []*Node { return n.pathTo(other.is) }
+
 // pathTo returns the nodes from n down to the first that matches, or nil.
 func (n *Node) pathTo(match func(*Node) bool) []*Node {
 	path := n.pathUp(match)

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-host/belay/client"
 	"github.com/belay-host/belay/internal/state/store"
 	"github.com/belay-host/belay/internal/testing/testapp"
 	"github.com/belay-host/belay/internal/testing/testenv"
@@ -106,7 +105,7 @@ func BenchmarkGrowthDownload(b *testing.B) {
 }
 
 // BenchmarkGrowthLedger reports the bytes that a step adds to the ledger, on Gitea's pages.
-// One round of real steps is recorded for a picture's size; the entries come from many.
+// In the first round each step is left time for its picture, as a model's thinking would.
 func BenchmarkGrowthLedger(b *testing.B) {
 	h, forge := testenv.NewHost(b), testapp.Gitea(b)
 	forge.API(http.MethodPost, "/repos/"+forge.Repo+"/issues", map[string]any{"title": "Worn sheath", "body": "At 12 m."}, nil)
@@ -116,13 +115,13 @@ func BenchmarkGrowthLedger(b *testing.B) {
 			a.Do("open", "target", forge.URL+path).Worked()
 			time.Sleep(think)
 		}
-		for i := range 10 {
+		for i := range 4 {
 			a.Do("type", "target", `textbox "Username"`, "text", fmt.Sprint("climber", n*10+i)).Worked()
 			time.Sleep(think)
 			a.Do("click", "target", `checkbox "Remember"`).Worked()
 			time.Sleep(think)
 		}
-		steps += 25
+		steps += 13
 	}
 	// With the host gone, SQLite's log is folded in.
 	stored := func() float64 {
@@ -134,26 +133,19 @@ func BenchmarkGrowthLedger(b *testing.B) {
 		return float64(info.Size())
 	}
 	round(0, 400*time.Millisecond)
-	var pictures []client.Entry
-	h.JSON(&pictures, "ledger", "show", a.Run, "--kind", "evidence")
-	sizes := map[string]float64{}
-	for _, e := range pictures {
-		for _, id := range e.Artifacts {
-			info, err := os.Stat(filepath.Join(h.Home, "ledger", "artifacts", id))
-			testenv.Must(b, err)
-			sizes[string(e.Data)[:40]] = float64(info.Size())
-		}
-	}
+	pictures, _ := os.ReadDir(filepath.Join(h.Home, "ledger", "artifacts"))
 	total := 0.0
-	for _, size := range sizes {
-		total += size
+	for _, picture := range pictures {
+		info, err := picture.Info()
+		testenv.Must(b, err)
+		total += float64(info.Size())
 	}
-	b.ReportMetric(total/float64(len(sizes))/1000, "KB/picture")
-	for steps < 300 {
+	b.ReportMetric(total/float64(steps)/1000, "picture-KB/step")
+	for steps < 200 {
 		round(steps, 0)
 	}
 	first, from := stored(), steps
-	for steps < 1000 {
+	for steps < 650 {
 		round(steps, 0)
 	}
 	b.ReportMetric((stored()-first)/float64(steps-from), "B/step")

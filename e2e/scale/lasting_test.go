@@ -146,3 +146,11 @@ func TestARunGoesOnAfterTheHostWasSuspended(t *testing.T) {
 	click().Among(tool.Verified)
 	command().Worked().Has("rested")
 }
+
+func TestALongTableIsWholeToItsEnd(t *testing.T) {
+	a, _ := testenv.NewHost(t).Page(`<style>.sale td { cursor: pointer } .gone td + td { visibility: hidden }</style>` +
+		strings.TrimSuffix(testenv.Table(600), "</table>") + `<tr class=sale><td>Last lot<td>Axe<tr class=gone><td>Sold lot<td>Helmet</table>`)
+	a.Do("snapshot", "find", "Lot 600").Has(`"Rope, 30 m" | "Town 18" | "200.50" | "sent"`)
+	a.Do("snapshot", "find", "Last lot").Has("clickable")
+	a.Do("snapshot", "find", "Sold lot").Lacks("Helmet")
+}

@@ -148,8 +148,8 @@ func (a Act) within(roles ...string) (found *screen.Node) {
 	if a.Before == nil {
 		return nil
 	}
-	for n := range a.Before.Root.All() {
-		if slices.Contains(roles, n.Role) && n.Contains(a.node()) {
+	for _, n := range a.Before.Root.PathTo(a.node()) {
+		if slices.Contains(roles, n.Role) {
 			found = n
 		}
 	}

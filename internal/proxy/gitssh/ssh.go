@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-host/belay/policy"
@@ -28,9 +29,13 @@ const (
 type remote struct{ user, host, port, path string }
 
 var (
-	destination = regexp.MustCompile(`^(\w[\w.+-]{0,99}@)?(\w[\w.-]{0,252}|[0-9a-fA-F]*:[0-9a-fA-F:.]+)$`)
-	gitCommand  = regexp.MustCompile(`^(git-upload-pack|git-receive-pack) '([\pL\pN_/~.][\pL\pM\pN_/~.@+=,%: -]{0,999})'$`)
-	portNumber  = regexp.MustCompile(`^[1-9]\d{0,4}$`)
+	destination = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\w[\w.+-]{0,99}@)?(\w[\w.-]{0,252}|[0-9a-fA-F]*:[0-9a-fA-F:.]+)$`)
+	})
+	gitCommand = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(git-upload-pack|git-receive-pack) '([\pL\pN_/~.][\pL\pM\pN_/~.@+=,%: -]{0,999})'$`)
+	})
+	portNumber = regexp.MustCompile(`^[1-9]\d{0,4}$`)
 )
 
 // parse reads the arguments that git gives OpenSSH.
@@ -49,7 +54,7 @@ func parse(args []string) (r remote, command string, err error) {
 	if len(args) != 2 {
 		return r, "", refusal
 	}
-	to, run := destination.FindStringSubmatch(args[0]), gitCommand.FindStringSubmatch(args[1])
+	to, run := destination().FindStringSubmatch(args[0]), gitCommand().FindStringSubmatch(args[1])
 	if to == nil || run == nil || slices.Contains(strings.Split(run[2], "/"), "..") {
 		return r, "", refusal
 	}

@@ -73,11 +73,11 @@ func New(c Config) *Service {
 	return s
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]{0,47}$`)
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]{0,47}$`) })
 
 // find returns a person's home as it is stored, or a new one.
 func (s *Service) find(ctx context.Context, name, person string) (h Home, exists bool, err error) {
-	if !validName.MatchString(name) {
+	if !validName().MatchString(name) {
 		return h, false, tool.Fail("bad_home", "%.80q is no name for a saved home. Belay keeps the folder itself: give up to 48 letters, digits, spaces, dots, dashes and underscores.", name)
 	}
 	if h, exists, err = s.rows.Get(ctx, name); !exists {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-host/belay/internal/run"
@@ -25,6 +26,7 @@ type attempt struct {
 	expect tool.Expect
 	before *screen.Screen
 	target *screen.Node // as it was before; may be nil
+	early  earlyCheck
 	rung   tool.Rung
 	// sending is set once Enter has been pressed, which may send what was typed.
 	sending bool
@@ -182,7 +184,26 @@ func (a *attempt) check(s *screen.Screen) error {
 	if s != a.before && screen.Check(&screen.Screen{Root: &screen.Node{Children: a.passed}}, tool.Expect{Text: expect.Text}, nil) == nil {
 		expect.Text = ""
 	}
+	if s == a.before && s == a.early.of && a.target == a.early.target {
+		return a.early.unmet()
+	}
 	return screen.Check(s, expect, a.target)
+}
+
+// earlyCheck is the expectation's check against the screen before the action.
+type earlyCheck struct {
+	of     *screen.Screen
+	target *screen.Node
+	unmet  func() error
+}
+
+// checkEarly starts that check, which reads a whole page, while the page takes the action.
+func (a *attempt) checkEarly() {
+	if a.expectsWords() {
+		before, expect, target := a.before, a.expect, a.target
+		a.early = earlyCheck{before, target, sync.OnceValue(func() error { return screen.Check(before, expect, target) })}
+		go a.early.unmet() //nolint:errcheck // it is asked again
+	}
 }
 
 // verify reads back the result of an action that has settled.

@@ -115,6 +115,7 @@ func (in *input) Routes(context.Context) (routes []ladder.Route, idempotent bool
 // deliver tries one rung, and waits for what it causes.
 func (in *input) deliver(ctx context.Context, rung tool.Rung) error {
 	in.sending = in.move.PressesEnter()
+	in.checkEarly()
 	delivered := in.begin(in.pane.name, in.move)
 	in.step.WillShow()
 	delivery, err := in.pane.Deliver(ctx, rung, in.move.Action)

@@ -11,6 +11,8 @@ import { Listens } from "./signal";
 
 const maxDepth = 300;
 const maxItems = 400_000;
+const longPage = 3000; // items
+const shown = { visibilityProperty: true, opacityProperty: true };
 const unread = new Set("script style head template noscript link meta title defs datalist desc symbol".split(" "));
 const childless = new Set("input textarea iframe frame img video audio progress meter".split(" "));
 
@@ -277,6 +279,7 @@ export class Builder {
         return;
       }
       const style = getComputedStyle(el);
+      if (tag === "td" && !mute && this.plainCell(el, style, into)) return;
       if (this.conceals(el, style)) {
         into.item.concealed.push(el);
         if (showsThrough(el, style)) this.gather(el, into, mute, deep, depth, true);
@@ -291,6 +294,30 @@ export class Builder {
     }
     this.endProse(into, into.item.style);
     into.children.push(item);
+  }
+
+  /** Far down a long table, takes a cell that is only text with few looks at its style, which are what costs. */
+  private plainCell(el: Element, style: CSSStyleDeclaration, into: Gathering): boolean {
+    const text = el.firstChild;
+    if (
+      this.mirror.live.size < longPage ||
+      text?.nodeType !== Node.TEXT_NODE ||
+      text.nextSibling ||
+      into.start ||
+      el.hasAttributes() ||
+      listeners.has(el) ||
+      this.mirror.known(el) ||
+      roleOf(el) !== "cell" ||
+      !el.checkVisibility(shown) ||
+      style.cursor !== "auto"
+    )
+      return false;
+    const item = this.mirror.itemOf(el);
+    const next = look("cell", prose((text as Text).data, style));
+    item.style = style;
+    this.mirror.commit(item, next, [], this.byItself);
+    into.children.push(item);
+    return true;
   }
 
   private endProse(into: Gathering, style: CSSStyleDeclaration | null): void {
