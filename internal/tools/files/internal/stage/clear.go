@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
@@ -67,8 +68,33 @@ func (s *Stage) settle(applied, leftOut []Change) error {
 		refused := stays.keep
 		stays.keep = func(path string, e Entry) bool { return e.Type != Absent || refused(path, e) }
 		s.state.Applied = true
+	} else if len(leftOut) == 0 && len(applied) > many {
+		s.setAside(applied)
 	}
 	return s.clear(stays)
+}
+
+// spent starts the names of folders that have left the layers, and only wait to be deleted.
+const spent = "spent-"
+
+// setAside takes new folders out of the layers whole, since deleting their files
+// takes longer than all the rest of an apply. What it cannot move is cleared as usual.
+func (s *Stage) setAside(applied []Change) {
+	s.unwatch()
+	aside, err := os.MkdirTemp(s.dir, spent)
+	if err != nil {
+		return
+	}
+	for i, c := range applied {
+		if c.After.Type != Folder || s.inUse(c.Path) {
+			continue
+		}
+		top, rel := c.stagedPlace()
+		if dir, err := parent(top, rel); err == nil { // so no link leads there, and nothing is running
+			_, _ = dir.Close(), os.Rename(filepath.Join(top, rel), filepath.Join(aside, strconv.Itoa(i)))
+		}
+	}
+	go removeAll(aside) //nolint:errcheck // or Expire does, at the next start
 }
 
 // dropApplied finishes settle's work, once nothing runs.

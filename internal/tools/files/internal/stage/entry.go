@@ -172,11 +172,7 @@ func openFile(top, rel string) (*os.File, error) {
 
 // sum fills in a file's checksum, reading it only if it has changed since last time.
 func (s *Stage) sum(dir *os.Root, name string, e *Entry) error {
-	if e.Type != File {
-		return nil
-	}
-	if known, ok := s.sums.Load(e.Stamp); ok {
-		e.Sum, _ = known.(string)
+	if e.Type != File || s.recall(e) {
 		return nil
 	}
 	f, _, err := nolink.File(dir, name)
@@ -189,6 +185,15 @@ func (s *Stage) sum(dir *os.Root, name string, e *Entry) error {
 		s.sums.Store(e.Stamp, e.Sum)
 	}
 	return err
+}
+
+// recall fills in a file's checksum if that is known.
+func (s *Stage) recall(e *Entry) bool {
+	known, ok := s.sums.Load(e.Stamp)
+	if ok {
+		e.Sum, _ = known.(string)
+	}
+	return ok
 }
 
 func copySum(to io.Writer, from io.Reader) (string, error) {

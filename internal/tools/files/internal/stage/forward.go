@@ -35,8 +35,11 @@ func (j *journal) nameScratches() {
 	}
 }
 
+// many is how many changes are worth handling together.
+const many = 100
+
 // inBulk reports whether one flush of the whole disk is quicker than one for each file.
-func (j *journal) inBulk() bool { return flushesDisks && len(j.steps) > 100 }
+func (j *journal) inBulk() bool { return flushesDisks && len(j.steps) > many }
 
 // forward makes the changes. It looks at each path once more just before writing it.
 func (j *journal) forward() error {

@@ -71,7 +71,8 @@ func (s *Stage) weigh(changes []Change) (err error) {
 		if c.Refusal != nil {
 			continue
 		}
-		if top, rel := c.stagedPlace(); c.content == nil {
+		// The survey has just described it, so only a file that has not been read needs a look.
+		if top, rel := c.stagedPlace(); c.content == nil && c.After.Type == File && !s.recall(&c.After) {
 			if c.After, err = s.look(&inLayer, top, rel, true); err != nil {
 				return err
 			}

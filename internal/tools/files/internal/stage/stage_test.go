@@ -217,10 +217,14 @@ func TestAGlanceSeesWhatASurveyDoes(t *testing.T) {
 func TestManyFilesApplyAndUndo(t *testing.T) {
 	b := newBench(t, sandboxtest.Runtime(t), "mkdir old gone; for i in $(seq 60); do echo $i | tee old/$i > gone/$i; done")
 	before := b.real()
-	b.run("rm -r gone; for i in $(seq 150); do mkdir -p new/$i; echo new $i | tee old/$i > new/$i/f; done")
+	b.run("rm -r gone; mkdir -m 750 shut; for i in $(seq 150); do mkdir -p new/$i; echo new $i | tee old/$i > new/$i/f; done")
 	want := b.staged()
 	check(t, b.apply())
 	same(t, "the folder", want, b.real())
+	same(t, "the view", want, b.staged())
+	if left := must(b.Glance()); len(left) > 0 {
+		t.Fatalf("%d changes are still staged", len(left))
+	}
 	check(t, b.undo())
 	same(t, "the folder after undoing", before, b.real())
 	same(t, "the view after undoing", want, b.staged())
