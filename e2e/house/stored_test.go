@@ -13,7 +13,7 @@ import (
 )
 
 // storedVersion goes up when a release changes what is stored. See docs/formats.md.
-const storedVersion = 1
+const storedVersion = 2
 
 const passphrase = "it guards nothing"
 
