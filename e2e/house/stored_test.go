@@ -68,7 +68,7 @@ func fill(t *testing.T, h *testenv.Host) {
 
 // keep copies a state folder, less what belongs to one start of the host.
 func keep(t *testing.T, home, to string) {
-	for _, name := range []string{"host.lock", "host.log", "sandbox", "spool"} {
+	for _, name := range []string{"host.lock", "host.log", "sandbox", "spool", "reserve"} {
 		if err := os.RemoveAll(filepath.Join(home, name)); err != nil {
 			t.Fatal(err)
 		}

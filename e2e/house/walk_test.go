@@ -74,7 +74,11 @@ func TestFollowBrowser(t *testing.T) {
 		t.Errorf("the site got %+v", writes)
 	}
 	r.Belay("secret", "store", "file", "--identity", "key.txt")
-	has(t, r.follow("profile keep", "example.com", site.Host), "Saved work for 127.0.0.1 (cookies: 1", "Deleted work.")
+	r.page = readPage(t, "docs/logins.md")
+	for _, way := range []string{"profile keep", "cookies.txt"} {
+		has(t, r.follow(way, "example.com", site.Host), "Saved work for 127.0.0.1 (cookies: 1")
+		has(t, r.follow("profile delete"), "Deleted work.")
+	}
 }
 
 func TestFollowFiles(t *testing.T) {

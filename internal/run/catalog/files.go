@@ -39,7 +39,7 @@ func fileTools() []Tool {
 			object(props{"path": text(""), "text": text(""), "from": text("")}, "path"), "path", "text"),
 		define(editing, "file_edit", `Replace old, which must occur once unless all, with new, in text or an Office file. Or set cells: {"Sheet1!B2":9}.`,
 			object(props{"path": text(""), "old": text(""), "new": text(""), "all": boolean(""), "cells": object(nil), "encoding": text("")}, "path"), "path", "old", "new"),
-		define(shell, "shell", "Run argv (preferred) or a bash command in the first granted folder. timeout in s. background makes a job; job (an id, or all) shows it, with stop ends it.",
+		define(shell, "shell", "Run argv or a bash command in the first granted folder. timeout in s. background makes a job; job (an id, or all) shows it, with stop ends it.",
 			object(props{
 				"argv": listOf(text("")), "command": text(""), "timeout": integer(""),
 				"background": boolean(""), "job": text(""), "stop": boolean(""),

@@ -68,7 +68,7 @@ func screenTools() []Tool {
 			object(props{"target": target, "page": integer("")}), "target"),
 		define(looking(), "screenshot", "Picture the window, target or region x,y,w,h.",
 			object(props{"target": target, "region": text("")}), "target"),
-		define(acting(), "click", `Click. Any target is a ref (e12), a role and name (button "Save") or a screenshot point (@412,230). expect: see finish.`, expecting(props{
+		define(acting(), "click", `Click. Any target is a ref from a snapshot (e12), a role and name (button "Save") or a screenshot point (@412,230). expect: see finish.`, expecting(props{
 			"target": target, "button": oneOf("left", "right", "middle"), "count": integer(""), "modifiers": listOf(text("")),
 		}, "target"), "target"),
 		define(typing, "type", "Replace a field's (ref) value with text, or a stored secret by name. submit presses Enter. old (apps): only that phrase.",
