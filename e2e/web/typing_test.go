@@ -16,6 +16,11 @@ var typing = map[string]func(*page){
 		p.On("Plain", "type", "text", "").Among(tool.Verified)
 		p.saw()
 	},
+	"text comes at once where the page listens for no key": func(p *page) {
+		p.open(`<input aria-label=Name oninput='saw(this.value)'>`)
+		p.On("Name", "type", "text", "Иван").Among(tool.Verified)
+		p.saw("Иван")
+	},
 	"suggestions that follow key events": func(p *page) {
 		p.site.Set("/suggest", slowly("Quito, Ecuador"))
 		p.open(`<input id=i aria-label=City><p id=out></p><script>let timer; i.addEventListener('keyup', () => {

@@ -1,7 +1,6 @@
 package testapp
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -62,12 +61,4 @@ func (e *Editor) Flows() []map[string]any {
 	var nodes []map[string]any
 	must(e.t, json.Unmarshal(content, &nodes))
 	return nodes
-}
-
-// Get returns what a path answers, such as one that a deployed flow serves.
-func (e *Editor) Get(path string) (status int, body string) {
-	e.t.Helper()
-	status, reply, err := send(context.Background(), "GET", e.URL+path, "", nil)
-	must(e.t, err)
-	return status, string(reply)
 }

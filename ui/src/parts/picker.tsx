@@ -45,7 +45,8 @@ export function Picker(props: { tasks?: boolean; onPick: (path: string, mode: Mo
     list("").then(setListing, setError);
   }, []);
   const path = typed ?? listing?.path ?? "";
-  const within = (name: string) => `${listing?.path.replace(/[/\\]$/, "")}${listing?.path.startsWith("/") ? "/" : "\\"}${name}`;
+  const within = (name: string) =>
+    `${listing?.path.replace(/[/\\]$/, "")}${listing?.path.startsWith("/") ? "/" : "\\"}${name}`;
   const pickTask = (file: string) => Promise.resolve(props.onPick(file, mode)).then(props.onClose, setError);
   const enter = (e: KeyboardEvent) => {
     if (e.key !== "Enter") return;

@@ -3,7 +3,7 @@
 // whether a timer belongs to the agent's action or was ticking anyway.
 
 import { answerForEditors, catchTerminal } from "./models";
-import { Cause, Listens, on, Signal, send } from "./signal";
+import { Cause, Listens, on, Signal, send, type unseen } from "./signal";
 import { type Callable, wrap } from "./wrap";
 
 const carrier = document.createComment("");
@@ -162,6 +162,7 @@ function install(): void {
 
   wrap(EventTarget.prototype, "addEventListener", (call, self, args) => {
     const kind = kinds.get(args[0]);
+    if ((args[2] as Partial<typeof unseen> | undefined)?.belay) return call();
     if (kind) report(self, kind);
     else if (args[0] === "focus") catchTerminal(self, carrier);
     else trackPushes(self, args[0], listen);

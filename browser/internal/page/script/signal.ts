@@ -38,3 +38,6 @@ export function send(to: EventTarget, type: string, detail = 0, relatedTarget: E
 export function on(at: EventTarget, type: string, handle: (event: FocusEvent) => void): void {
   at.addEventListener(type, handle as EventListener, true);
 }
+
+/** The options of a listener of Belay's own in the page's world, which is not to be taken for the page's. */
+export const unseen = { capture: true, passive: true, belay: true };

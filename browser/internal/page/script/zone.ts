@@ -3,6 +3,7 @@
 // the answer is doubt, never the page itself, once there has been any input.
 
 import { type Cause, inputs, Word } from "./causes";
+import { unseen } from "./signal";
 
 /** What the frames of one origin share, since they call each other. */
 interface Zone {
@@ -76,7 +77,7 @@ function onZone(event: Event): void {
 export function setHand(hand: number, certain: boolean): void {
   if (hand > zone.hand) zone.hand = hand;
   zone.touched ||= certain;
-  for (const type of [...inputs, "input", "change"]) addEventListener(type, onInput, { capture: true, passive: true });
+  for (const type of [...inputs, "input", "change"]) addEventListener(type, onInput, unseen);
   addEventListener(Word.zone, onZone);
 }
 
