@@ -15,8 +15,8 @@ class Belay < Formula
   depends_on macos: :ventura
 
   def install
-    libexec.install "belay", "belay-model", "linux"
-    bin.install_symlink libexec/"belay"
+    libexec.install "belay", "belay-model", "belay-kubernetes", "linux"
+    bin.install_symlink libexec/"belay", libexec/"belay-kubernetes"
     doc.install Dir["docs/*"]
     generate_completions_from_executable(bin/"belay", "completion")
   end
