@@ -142,6 +142,7 @@ function About({ run, entries, signedInAt }: { run: Run; entries: Entry[]; signe
           ["Agent", run.agent],
           ["Project", run.project],
           ["Policy", run.policy],
+          ["Engine", run.access.engine !== "local" && run.access.engine],
           ["Id", <code key="id">{inert(run.id)}</code>],
         ]}
       />
