@@ -16,6 +16,13 @@ var clicking = map[string]func(*page){
 		p.open(`<input aria-label=City><div style='position:fixed;inset:0'></div><div style='position:fixed;inset:40%'>Join our list</div>`)
 		p.On("City", "type", "text", "Rome").Among(tool.Error).Has("covered", "Join our list")
 	},
+	"a toast over the target is waited out": func(p *page) {
+		p.open(`<button onclick='toast.hidden = false; setTimeout(() => toast.remove(), 2500)'>Save</button><button onclick='saw("next");this.remove()'>Next</button>
+			<div id=toast class=toast hidden onclick='saw("toast")' style='position:fixed;inset:0 0 80%;background:#eee'>Saved</div>`)
+		p.On("Save", "click").Worked()
+		p.On("Next", "click").Worked()
+		p.saw("next")
+	},
 	"a cover over a frame": func(p *page) {
 		p.other.Set("/f", `<button onclick='saw("under")'>Book</button>`)
 		p.open(`<iframe src={other}/f></iframe><div onclick='saw("cover")' style='position:fixed;inset:0'>Survey</div>`)

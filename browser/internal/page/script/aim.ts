@@ -1,6 +1,6 @@
 // Finds the point at which input reaches an element, and stops input that would miss it.
 
-import { closest, contains, delay, elementAt, nextFrame, parentOf, squeeze } from "./dom";
+import { closest, contains, controls, delay, elementAt, messages, nextFrame, parentOf, squeeze } from "./dom";
 import { hintOf } from "./hints";
 import type { Item } from "./mirror";
 import { labelsOf } from "./names";
@@ -163,15 +163,20 @@ export async function locate(item: Item, watcher: Watcher): Promise<Spot> {
       found = probe(item);
     }
     if (found.spot) return { ...found.spot, scrolled };
-    const passing =
-      found.cover &&
-      (motions(found.cover).length > 0 ||
-        /spinner|loading|busy/i.test(
-          `${found.cover.id} ${found.cover.getAttribute("class")} ${found.cover.textContent.slice(0, 40)}`,
-        ));
-    if (performance.now() - start > (passing ? 3000 : 400)) throw unreachable(item.element, found.cover);
+    if (performance.now() - start > patienceWith(found.cover, item.element))
+      throw unreachable(item.element, found.cover);
     await nextFrame();
   }
+}
+
+/** Returns for how many milliseconds a cover may be expected to go by itself. */
+function patienceWith(cover: Element | undefined, el: Element): number {
+  if (!cover) return 400;
+  // A message that offers a choice stays until it is answered.
+  const message = closest(cover, (outer) => outer.matches(messages) && !contains(outer, el));
+  if (message && message.querySelectorAll(controls).length < 2) return 7000;
+  const words = `${cover.id} ${cover.getAttribute("class")} ${cover.textContent.slice(0, 40)}`;
+  return motions(cover).length > 0 || /spinner|loading|busy/i.test(words) ? 3000 : 400;
 }
 
 export function unreachable(el: Element, cover: Element | null | undefined): Refusal {

@@ -9,6 +9,9 @@ export const listeners = new WeakMap<Node, number>();
 export const controls =
   "a[href],button,input,select,textarea,summary,iframe,[tabindex],[onclick],[contenteditable],[role=button],[role=link],[role=menuitem],[role=option]";
 
+export const messages =
+  "[role=alert],[role=status],[aria-live]:not([aria-live=off]),output,[class*=toast i],[class*=snackbar i],[class*=notif i],[class*=flash i]";
+
 export function shadowOf(el: Element): ShadowRoot | null {
   return el.shadowRoot ?? shadows.get(el) ?? null;
 }

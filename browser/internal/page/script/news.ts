@@ -1,12 +1,9 @@
 // What an action shows that a capture afterwards would miss: messages that go
 // again, and what only a style sheet draws.
 
-import { closest, controls, parentOf, squeeze } from "./dom";
+import { closest, controls, messages, parentOf, squeeze } from "./dom";
 import { generated } from "./names";
 import { waitingWords } from "./settle";
-
-const messages =
-  "[role=alert],[role=status],[aria-live]:not([aria-live=off]),output,[class*=toast i],[class*=snackbar i],[class*=notif i],[class*=flash i]";
 
 function wordsOf(el: Element): string {
   if (!(el instanceof HTMLElement) || !el.isConnected || !el.checkVisibility({ visibilityProperty: true })) return "";
