@@ -76,8 +76,8 @@ func (c *rawCDP) play(t task) {
 		case "open":
 			c.load(s.text)
 		case "fill":
-			on(s.css, "(el.focus(), el.select())", true)
-			c.call("Input.insertText", args{"text": s.text}, nil)
+			// In one task, since a page's timer may move the focus between two.
+			on(s.css, fmt.Sprintf(`(el.focus(), el.select(), void document.execCommand("insertText", false, %q))`, s.text), true)
 		case "click":
 			on(s.css, "{ el.scrollIntoViewIfNeeded(); const b = el.getBoundingClientRect(); return {x: b.x + b.width/2, y: b.y + b.height/2} }", true)
 			c.press(got.Result.Value.X, got.Result.Value.Y)

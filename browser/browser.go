@@ -89,7 +89,12 @@ func Start(ctx context.Context, box *sandbox.Box, o Options) (*Browser, error) {
 func (b *Browser) UseRefs(refs *screen.Refs) { b.tabs.update(func() { b.tabs.refs = refs }) }
 
 // Tracer returns what follows the browser's requests back to their causes.
-func (b *Browser) Tracer() screen.Tracer { return b.tabs.tracer }
+func (b *Browser) Tracer() screen.Tracer { return tracer{b.tabs.tracer, b.tabs} }
+
+// Resting reports whether no action is under way, and none has been for a while.
+func (b *Browser) Resting(while time.Duration) bool {
+	return locked(b.tabs, func() bool { return b.tabs.act == nil && time.Since(b.tabs.acted) >= while })
+}
 
 // Done is closed when the browser has ended.
 func (b *Browser) Done() <-chan struct{} { return b.tabs.conn.Done() }

@@ -142,6 +142,7 @@ func (b *Browser) Deliver(ctx context.Context, _ tool.Rung, a screen.Action) (sc
 	}
 	pixelsChanged := b.camera.watchPixels(ctx, a, it)
 	act := b.tabs.begin(a.Verb, it.doc)
+	act.expecting = a.Expecting
 	// Input overtakes calls, and what it changed before the page knew of the action
 	// would pass for the page's own doing. An element is asked for first anyway.
 	if act.begun != nil && (a.Node == nil || isDrawn(a.Node)) {

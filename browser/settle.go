@@ -35,6 +35,7 @@ type action struct {
 	early  *round              // posed before Settle was called
 	begun  *question[struct{}] // doc's answer to being told of it
 
+	expecting  bool      // its caller says when a new page is ready
 	effect     bool      // something has come of it, outside the tree
 	expected   time.Time // when a popup or download was announced that has not come
 	downloaded bool
@@ -123,7 +124,8 @@ func (act *action) calm(ctx context.Context) error {
 			continue
 		}
 		shown := state.Changed || act.verb == "type" || act.verb == "select" || act.verb == "scroll" || locked(act.tabs, func() bool { return act.effect })
-		if lingered || shown && !state.Busy {
+		awaited := act.expecting && locked(act.tabs, func() bool { return act.doc.frame.doc != act.doc })
+		if lingered || awaited || shown && !state.Busy {
 			break
 		}
 		lingered = true
@@ -296,7 +298,7 @@ func (act *action) end(ctx context.Context) error {
 			act.tabs.notify(screen.Notice{Kind: "info", Text: "The page threw " + act.thrown + "."})
 		}
 		act.leftovers()
-		act.tabs.act = nil
+		act.tabs.act, act.tabs.acted = nil, time.Now()
 	})
 	return nil
 }

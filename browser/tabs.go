@@ -42,6 +42,8 @@ type tabs struct {
 	dialogs   []*dialog
 	downloads downloads
 	act       *action         // nil between actions
+	acted     time.Time       // when the last one ended
+	parked    string          // a request that the proxy told of before Chromium did
 	origins   map[string]bool // that may hold storage
 	serial    uint32          // of the last document
 	actions   int             // begun, so far

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/cdp/jsonv2"
 
 	"github.com/belay-host/belay/browser/internal/devtools"
+	"github.com/belay-host/belay/browser/internal/trace"
 	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/screen"
 )
@@ -45,6 +46,8 @@ func (r *request) writes() bool {
 	return r.method != "GET" && r.method != "HEAD" && r.method != "OPTIONS"
 }
 
+func (r *request) key() string { return r.method + trace.Canonical(r.url) }
+
 // String leaves out the query, which may hold a token.
 func (r *request) String() string {
 	address, _, _ := strings.Cut(r.url, "?")
@@ -63,6 +66,28 @@ func (t *traffic) release(r *request) {
 		r.act = nil
 		t.moves++
 	}
+}
+
+// tracer is a browser's [screen.Tracer].
+type tracer struct {
+	*trace.Tracer
+	tabs *tabs
+}
+
+// Parked implements [screen.Tracer].
+func (t tracer) Parked(method, url string) {
+	t.tabs.update(func() {
+		parked := method + trace.Canonical(url)
+		t.tabs.parked = parked
+		for _, tab := range t.tabs.all {
+			for _, r := range tab.traffic.open {
+				if r.key() == parked {
+					t.tabs.parked = ""
+					tab.traffic.release(r)
+				}
+			}
+		}
+	})
 }
 
 // networkEvent has the few fields that are read of the Network events.
@@ -130,6 +155,10 @@ func (t *tab) requested(e *networkEvent) {
 	tr.open[e.ID] = r
 	// A worker's script has no loader, and its end is reported to the worker.
 	if r.loader == "" || !slices.Contains([]string{"Document", "XHR", "Fetch", "Script", "Stylesheet"}, r.kind) {
+		return
+	}
+	if t.tabs.parked != "" && t.tabs.parked == r.key() {
+		t.tabs.parked = ""
 		return
 	}
 	const pollAfter = 2

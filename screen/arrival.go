@@ -8,7 +8,7 @@ import (
 
 const (
 	arrivalBudget = 1400 // bytes
-	foundBudget   = 800  // when the page has what was expected
+	foundBudget   = 600  // when the page has what was expected
 	maxFound      = 3    // lines
 	smallPage     = 15   // lines, all of which are worth showing
 )

@@ -67,9 +67,13 @@ func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 		}
 	}
 	left := o.print(&b)
-	if repeated > 0 {
-		b.WriteString("\n(navigation as on the last page is not shown: target it by name, or take a snapshot)")
-		left -= repeated
+	whole := opt.Brief && !overview && page == len(pages) // but for its trimmings
+	if left -= repeated; repeated > 0 {
+		what := "navigation as on the last page is"
+		if whole && left > 0 {
+			what, left = "toolbars, footers and navigation as on the last page are", 0
+		}
+		b.WriteString("\n(" + what + " not shown: target by name, or take a snapshot)")
 	}
 	switch {
 	case overview && left > 0:
@@ -135,7 +139,7 @@ func (o *outline) skipTrimmings() {
 		it := &o.items[i]
 		for p := i; p >= 0 && !it.trimming; p = o.items[p].parent {
 			outer := o.items[p].node
-			it.trimming = outer.Role == "toolbar" && it.node.Role == "button" && countLines(outer, long) >= long ||
+			it.trimming = outer.Role == "toolbar" && (it.node.Role == "button" || p == i) && countLines(outer, long) >= long ||
 				outer.Role == "contentinfo" && (it.node.Role == "link" || !isControl(it.node.Role))
 		}
 		it.trimming = it.trimming && !o.matters(*it)

@@ -75,6 +75,7 @@ type Action struct {
 	Pages     float64 // how far to scroll
 	Files     []File
 	Accept    bool // the answer to a dialog
+	Expecting bool // the caller goes on to wait for words of its own
 }
 
 // PressesEnter reports whether the action's last key is Enter, which may send a form.

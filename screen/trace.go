@@ -11,6 +11,8 @@ type Tracer interface {
 	Trace(ctx context.Context, s Sent) Trace
 	// Announced reports whether more requests that go back to an input are on their way, with this method or with "" any.
 	Announced(hand int, method string) bool
+	// Parked says that a request of the page's own waits for the person, so that no action waits for it.
+	Parked(method, url string)
 	// Scripted reports whether a script of the agent's may still be running in an origin, or with "" in any.
 	Scripted(origin string) bool
 }

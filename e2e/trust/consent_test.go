@@ -98,6 +98,14 @@ func TestConsentByCause(t *testing.T) {
 		}
 	})
 
+	t.Run("no action waits for a request of the page's own that is held", func(t *testing.T) {
+		v := newVisit(t, h, `<a href=/news>News</a>`)
+		v.site.Set("/news", `<h1>Today</h1><script>fetch('/sync?_wpnonce=0a1b2c3d4e')</script>`)
+		v.a.On("News", "click").Worked().Has("Held for the person").Lacks("Still under way")
+		v.a.Do("open", "target", "/news").Worked().Lacks("Still under way")
+		v.card(event.ByPage)
+	})
+
 	t.Run("a card lists what a widget changed, and what a page of its own asks", func(t *testing.T) {
 		v := newVisit(t, h, `<form method=post action=/a><label>Due: <input name=due value=2027-01-04 readonly></label><input name=city value=Oslo>
 			<button type=button onclick="fetch('/item').then(() => city.value = 'Bergen')">Next order</button>

@@ -18,6 +18,8 @@ type Consent struct {
 	// reports whether others of the group are still on their way to the gate.
 	Group string
 	More  func() bool
+	// Shown, if set, is called once the request waits on a card that the person can see.
+	Shown func()
 	// Rides names a group whose card spoke of this request too, so that a yes to it is enough.
 	Rides string
 

@@ -44,7 +44,7 @@ func (c *cards) ask(ctx context.Context, r *Run, a Action, d policy.Decision) (w
 	if len(open)+len(r.consents.gathering) >= maxHolds {
 		return nil, tool.Deny("too_many_approvals", "%d approvals are pending in this run already. Wait for the person to answer them.", len(open))
 	}
-	h := &hold{id: NewID("apr"), run: r, members: []*member{m}, closed: make(chan struct{}), changed: make(chan struct{}, 1)}
+	h := &hold{id: NewID("apr"), run: r, members: []*member{m}, shown: make(chan struct{}), closed: make(chan struct{}), changed: make(chan struct{}, 1)}
 	if a.Group == "" || !a.Held {
 		return h.waiter(m), h.open(ctx)
 	}
@@ -94,6 +94,7 @@ func (h *hold) open(ctx context.Context) error {
 	c.pending = append(c.pending, h)
 	c.mu.Unlock()
 	c.j.notify(Notice{Run: r.id, Approval: &card})
+	close(h.shown)
 	go h.watch(context.WithoutCancel(ctx))
 	r.update(func() {
 		if r.info.Prompts++; r.preview != nil && r.info.Control != event.TakenOver {

@@ -18,6 +18,7 @@ type hold struct {
 	members  []*member // the riskiest first, once the card is open
 	card     event.Approval
 	withheld bool // its values are not stored
+	shown    chan struct{}
 	closed   chan struct{}
 	changed  chan struct{} // grants were added, so the answer may be known now
 
@@ -124,9 +125,23 @@ func (h *hold) watch(ctx context.Context) {
 	}
 }
 
+// tellShown calls the action's Shown when it is due.
+func (h *hold) tellShown(ctx context.Context, a Action) {
+	if a.Shown == nil {
+		return
+	}
+	select {
+	case <-h.shown:
+		a.Shown()
+	case <-h.closed:
+	case <-ctx.Done():
+	}
+}
+
 // waiter returns the wait of an action that is on the card.
 func (h *hold) waiter(m *member) waiter {
 	return func(ctx context.Context) (*event.Approval, error) {
+		h.tellShown(ctx, m.action)
 		select {
 		case <-h.closed:
 		case <-ctx.Done():
@@ -166,6 +181,7 @@ func errWithdrawn() error {
 // the requests that were shown; a no refuses them all.
 func (h *hold) follower(a Action) waiter {
 	return func(ctx context.Context) (*event.Approval, error) {
+		h.tellShown(ctx, a)
 		select {
 		case <-h.closed:
 		case <-ctx.Done():

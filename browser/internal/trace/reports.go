@@ -30,8 +30,8 @@ type report struct {
 	at    time.Time
 }
 
-// canonical returns an address as the proxy will see it.
-func canonical(address string) string {
+// Canonical returns an address as the proxy will see it.
+func Canonical(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {
 		return address
@@ -69,7 +69,7 @@ func (t *Tracer) hear(d *document, payload string) {
 			Origin: from, Document: d.context.UniqueID, Untouched: t.untouched(from), Controls: said.Controls, Stored: o.stored,
 		}
 		trace.Fresh, trace.Handled = trace.Untouched && !o.planted, trace.Hand > 0 && o.touched >= trace.Hand
-		sent := screen.Sent{Method: said.Method, URL: canonical(said.URL), Size: said.Size, Navigation: said.Navigation}
+		sent := screen.Sent{Method: said.Method, URL: Canonical(said.URL), Size: said.Size, Navigation: said.Navigation}
 		for len(t.reports) > 0 && (len(t.reports) >= maxReports || time.Since(t.reports[0].at) > reportLife) {
 			t.reports = t.reports[1:]
 		}
@@ -87,7 +87,7 @@ func (t *Tracer) hear(d *document, payload string) {
 func (t *Tracer) Itself(method, address string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.itself[method+canonical(address)]
+	return t.itself[method+Canonical(address)]
 }
 
 // untouched reports whether an origin has pages open, and no input has reached any.
@@ -138,7 +138,7 @@ func (t *Tracer) claim(s screen.Sent) (trace screen.Trace, found bool, more <-ch
 
 // Trace implements [screen.Tracer].
 func (t *Tracer) Trace(ctx context.Context, s screen.Sent) screen.Trace {
-	s.URL = canonical(s.URL)
+	s.URL = Canonical(s.URL)
 	trace, found, more := t.claim(s)
 	if found {
 		return trace

@@ -24,7 +24,7 @@ import (
 
 const binding = "belayReport"
 
-// Tracer follows one browser. It is a [screen.Tracer].
+// Tracer follows one browser. It is most of a [screen.Tracer].
 type Tracer struct {
 	world string // the name of the isolated world
 

@@ -51,6 +51,9 @@ func (c *Cause) Explain(a *gate.Action) {
 	defer r.mu.Unlock()
 	if tracer, hand := r.tracer, c.trace.Hand; tracer != nil {
 		a.More = func() bool { return tracer.Announced(hand, "") }
+		if c.Who == event.ByPage && !a.Navigation {
+			a.Shown = func() { tracer.Parked(c.req.Method, c.req.URL.String()) }
+		}
 	}
 	if c.raiser != nil && c.Who == event.ByAgent {
 		c.raiser.claimed = true

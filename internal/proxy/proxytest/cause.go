@@ -26,6 +26,7 @@ func (w *worker) Hand(n int, person bool) {
 }
 
 func (*worker) Announced(int, string) bool { return false }
+func (*worker) Parked(string, string)      {}
 func (*worker) Scripted(string) bool       { return false }
 
 func (w *worker) Trace(_ context.Context, s screen.Sent) screen.Trace {

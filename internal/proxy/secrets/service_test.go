@@ -102,15 +102,15 @@ func TestSignInIsJudgedByWhatFollows(t *testing.T) {
 		{screen.Node{Role: "text", Name: "3 builds failed"}, unproven},
 	} {
 		w.post(t, "/login", "pw=$")()
-		if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: &c.node}); failed != (c.want == failure) || !strings.Contains(note, c.want) {
+		if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: &c.node}, false); failed != (c.want == failure) || !strings.Contains(note, c.want) {
 			t.Errorf("%s: %v %s", c.node.Describe(), failed, note)
 		}
 	}
 	w.post(t, "/login", "u=stranger&pw=$")()
-	if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: code}); !failed {
+	if failed, note := w.Secrets.SignIn(w.Run, &screen.Screen{Root: code}, false); !failed {
 		t.Errorf("after HTTP 401: %s", note)
 	}
-	if failed, note := w.Secrets.SignIn(w.Run, nil); failed || note != "" {
+	if failed, note := w.Secrets.SignIn(w.Run, nil, false); failed || note != "" {
 		t.Errorf("with no sign-in: %s", note)
 	}
 }

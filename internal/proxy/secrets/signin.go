@@ -37,7 +37,8 @@ var (
 
 // SignIn reports on the sign-in since it was last asked, from the screen that
 // followed. With no sign-in, the note is empty.
-func (s *Service) SignIn(r *gate.Run, after *screen.Screen) (failed bool, note string) {
+// expected says that the screen is what the agent expected.
+func (s *Service) SignIn(r *gate.Run, after *screen.Screen, expected bool) (failed bool, note string) {
 	s.mu.Lock()
 	var a *attempt
 	h := s.holders[r]
@@ -72,6 +73,8 @@ func (s *Service) SignIn(r *gate.Run, after *screen.Screen) (failed bool, note s
 		return false, fmt.Sprintf("The secret %s was sent, and the page now asks for a one-time code.", a.secret.Name)
 	case seen.exit != "":
 		return false, fmt.Sprintf("Signed in with %s: the page no longer asks for it, and offers %.60q.", a.secret.Name, seen.exit)
+	case expected:
+		return false, fmt.Sprintf("The secret %s was sent.", a.secret.Name)
 	default:
 		return false, fmt.Sprintf("The secret %s was sent, and the page no longer asks for it. That is no proof of a sign-in: confirm it with expect.", a.secret.Name)
 	}

@@ -43,7 +43,7 @@ func TestSignInToAnAppIsMarkedAndJudged(t *testing.T) {
 		if step.types {
 			must(t, w.Secrets.Typed(t.Context(), w.Run, "wiki", secrets.Field{App: "safe"}))
 		}
-		if failed, note := w.Secrets.SignIn(w.Run, step.after); failed != step.failed || !strings.Contains(note, step.note) || step.note == "" && note != "" {
+		if failed, note := w.Secrets.SignIn(w.Run, step.after, false); failed != step.failed || !strings.Contains(note, step.note) || step.note == "" && note != "" {
 			t.Errorf("%+v: got %v, %q", step, failed, note)
 		}
 	}
@@ -64,7 +64,7 @@ func TestSignInOverAWebSocketIsJudged(t *testing.T) {
 	must(t, err)
 	must(t, conn.Write(t.Context(), websocket.MessageText, []byte(`{"password":"`+typedValue+`"}`)))
 	_, _, _ = conn.Read(t.Context())
-	if failed, note := w.Secrets.SignIn(w.Run, showing("password", "Invalid credentials")); !failed {
+	if failed, note := w.Secrets.SignIn(w.Run, showing("password", "Invalid credentials"), false); !failed {
 		t.Errorf("got %q", note)
 	}
 }

@@ -77,9 +77,20 @@ func (s *Service) poolOf(r *run.Run) (*pool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pools[rt] == nil {
-		s.pools[rt] = newPool(s.life, func(ctx context.Context) (instance, error) { return s.start(ctx, rt) })
+		s.pools[rt] = newPool(s.life, func(ctx context.Context) (instance, error) { return s.start(ctx, rt) }, s.busy)
 	}
 	return s.pools[rt], nil
+}
+
+func (s *Service) busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, in := range s.browsers {
+		if !in.Resting(pause) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Service) start(ctx context.Context, rt *sandbox.Runtime) (instance, error) {

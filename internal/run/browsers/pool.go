@@ -13,11 +13,13 @@ const (
 	// started at the moment when a run most wants that, or the host may be quitting.
 	afterTaking = 20 * time.Second
 	afterRun    = 300 * time.Millisecond
+	pause       = 2 * time.Second // in the runs' work, for which such a start then waits
 )
 
 // pool holds at most one browser that no run has used.
 type pool struct {
 	start  func(context.Context) (instance, error)
+	busy   func() bool   // a run is using its browser
 	idle   time.Duration // how long it is kept; zero keeps none
 	life   context.Context
 	cancel context.CancelFunc
@@ -33,8 +35,8 @@ type spare struct {
 	offer chan instance // closed if it will never be offered
 }
 
-func newPool(ctx context.Context, start func(context.Context) (instance, error)) *pool {
-	p := &pool{start: start, idle: defaultIdle}
+func newPool(ctx context.Context, start func(context.Context) (instance, error), busy func() bool) *pool {
+	p := &pool{start: start, busy: busy, idle: defaultIdle}
 	if idle, err := time.ParseDuration(os.Getenv("BELAY_WARM_BROWSER")); err == nil {
 		p.idle = idle
 	}
@@ -50,7 +52,13 @@ func (p *pool) refill(delay time.Duration) {
 		p.timer.Stop()
 	}
 	if delay > 0 {
-		p.timer = time.AfterFunc(delay, func() { p.refill(0) })
+		p.timer = time.AfterFunc(delay, func() {
+			if p.busy() && p.life.Err() == nil {
+				p.refill(pause)
+			} else {
+				p.refill(0)
+			}
+		})
 		return
 	}
 	if p.spare != nil || p.idle <= 0 || p.life.Err() != nil {

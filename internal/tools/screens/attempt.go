@@ -213,7 +213,7 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 		return a.refuse(err)
 	}
 	text, changed := body(after)
-	if failed, line := a.Secrets.SignIn(a.step.Run.Gate, after); failed {
+	if failed, line := a.Secrets.SignIn(a.step.Run.Gate, after, unmet == nil && !a.expect.IsZero()); failed {
 		a.failure = nil // this says more than the status of the request does
 		a.fail("sign_in_failed", line)
 	} else {

@@ -114,7 +114,7 @@ func (in *input) Routes(context.Context) (routes []ladder.Route, idempotent bool
 
 // deliver tries one rung, and waits for what it causes.
 func (in *input) deliver(ctx context.Context, rung tool.Rung) error {
-	in.sending = in.move.PressesEnter()
+	in.sending, in.move.Expecting = in.move.PressesEnter(), in.expectsWords()
 	in.checkEarly()
 	delivered := in.begin(in.pane.name, in.move)
 	in.step.WillShow()

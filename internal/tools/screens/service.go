@@ -57,7 +57,7 @@ type Secrets interface {
 	// Conceal masks a literal password wherever the host would show it.
 	Conceal(r *run.Run, text string)
 	// SignIn judges a sign-in that was sent since it was last asked.
-	SignIn(r *gate.Run, after *screen.Screen) (failed bool, note string)
+	SignIn(r *gate.Run, after *screen.Screen, expected bool) (failed bool, note string)
 }
 
 // Network is what the proxy knows that a surface does not.

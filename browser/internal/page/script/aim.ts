@@ -258,9 +258,11 @@ export class Guard {
       });
     }
     const hits = (): boolean => reaches(armed.el, elementAt(event.clientX, event.clientY));
+    // The event's own path saves a hit test, which is slow on a huge page.
+    const lands = (): boolean => event.composedPath().includes(armed.el) || hits();
     if (!armed.verdict) {
       // A click that is meant for a frame should not arrive here at all.
-      armed.verdict = roleOf(armed.el) !== "iframe" && hits() ? "landed" : "missed";
+      armed.verdict = roleOf(armed.el) !== "iframe" && lands() ? "landed" : "missed";
       if (armed.verdict === "landed") armed.pressed = armed.el.getBoundingClientRect();
     } else if (event.type === "pointerup" && armed.pressed) {
       if (shifted(armed.pressed, armed.el.getBoundingClientRect()) && !hits()) armed.verdict = "slipped";

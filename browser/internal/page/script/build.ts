@@ -57,6 +57,10 @@ export class Builder {
     }
   }
 
+  isDirty(): boolean {
+    return this.dirty.size > 0;
+  }
+
   /** Brings the mirror up to date with what has been marked. */
   flush(): void {
     const top = document.documentElement as Element | null;

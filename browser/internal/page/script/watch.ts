@@ -8,6 +8,8 @@ import { Cause, on, Signal, send } from "./signal";
 
 /** Up to this many items, each capture checks them all for what no mutation tells of. */
 const smallPage = 1500;
+/** For this many milliseconds, a check is as good as another if no input has come since. */
+const sweepLife = 12;
 /** Up to this many elements, all below one whose attribute changed are read again. */
 const smallSubtree = 400;
 
@@ -33,6 +35,7 @@ export class Watcher {
   private clicking = false;
   private started = false;
   private sweepAll = false;
+  private sweptAt = -Infinity;
   private readonly observed = new WeakSet<Node>();
   private readonly observer = new MutationObserver((records) => this.note(records));
   private readonly ticks = new WeakMap<Node, { count: number; at: number }>();
@@ -74,6 +77,7 @@ export class Watcher {
     const el = event.composedPath()[0];
     if (el instanceof HTMLInputElement && event.type === "input" && isWorthMasking(el)) this.entered.set(el, el.value);
     if (!event.isTrusted || !this.started) return;
+    this.sweptAt = -Infinity;
     this.runs(Cause.action);
     this.clicking = event.type === "click";
     void nextTask().then(() => {
@@ -139,7 +143,9 @@ export class Watcher {
     this.note(this.observer.takeRecords());
     this.acting = acting;
     if (this.carrier) send(this.carrier, Signal.action, acting ? 1 : 0);
-    if (acting) this.clickChanges.clear();
+    if (!acting) return;
+    this.clickChanges.clear();
+    this.sweptAt = -Infinity;
   }
 
   /** Returns how soon the action's next timer is due, of those no longer than limit. */
@@ -205,13 +211,14 @@ export class Watcher {
     this.builder.mark(el, small || name === "disabled" || name === "open", byItself);
   }
 
-  /** Brings the mirror up to date. Styles, values and the like change with no mutation, so they are checked. */
-  refresh(inView: Iterable<Item>): void {
+  /** Brings the mirror up to date. Styles, values and the like change with no mutation, so they are checked, unless a check of a moment ago will do. */
+  refresh(inView: Iterable<Item>, reuse: boolean): void {
     const { builder } = this;
     const { live } = builder.mirror;
     this.observe(document);
     this.note(this.observer.takeRecords());
-    if (this.started) {
+    const swept = reuse && !this.sweepAll && !builder.isDirty() && performance.now() - this.sweptAt < sweepLife;
+    if (this.started && !swept) {
       for (const item of this.sweepAll || live.size <= smallPage ? live.values() : inView) {
         const el = item.node as Element;
         if (item.style && item.parent && builder.conceals(el, item.style)) builder.mark(el, true, !this.acting);
@@ -228,6 +235,7 @@ export class Watcher {
     this.started = true;
     this.sweepAll = false;
     builder.flush();
+    if (!swept) this.sweptAt = performance.now();
   }
 }
 

@@ -52,8 +52,8 @@ class Page {
   private submitter: Element | null = null;
   private unsynced = false;
 
-  private refresh(): void {
-    this.watcher.refresh(this.viewport.items);
+  private refresh(reuse = false): void {
+    this.watcher.refresh(this.viewport.items, reuse);
   }
 
   private item(id: number): Item {
@@ -77,7 +77,7 @@ class Page {
 
   /** Returns what has changed since the last call. */
   sync(): object {
-    this.refresh();
+    this.refresh(true);
     return this.delta();
   }
 
@@ -122,7 +122,7 @@ class Page {
 
   /** Starts an action: from here on, changes may be its effect. */
   begin(): void {
-    this.refresh();
+    this.refresh(true);
     this.guard.listen();
     this.watcher.listen();
     for (const type of ["click", "keydown"]) addEventListener(type, this.onSubmitter, true);
@@ -175,7 +175,7 @@ class Page {
 
   /** Ends an action. */
   end(): Ending {
-    this.refresh();
+    this.refresh(true);
     this.watcher.setActing(false);
     const ending = this.ending();
     this.complaints.clear();
