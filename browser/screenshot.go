@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	evidenceQuality = 35
+	evidenceQuality = 22
 	maxZoom         = 4
 	maxSide         = 4096 // pixels
 )
