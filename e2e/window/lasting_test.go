@@ -46,11 +46,12 @@ func TestAWindowOutlastsItsHost(t *testing.T) {
 
 	t.Log("an invitation does not sign the owner out, and still works for its person")
 	invitation := invite("ana")
-	p.tab(invitation).shows("That invitation is unused", "Ledger")
+	second := p.tab(invitation).shows("That invitation is unused", "Ledger")
 	ana := signIn(t, http.DefaultClient, invitation)
 
 	t.Log("whoever takes the port meanwhile is shown no credential")
 	h.Belay("quit")
+	second.shows("Belay is not running")
 	p.front().shows("Belay is not running")
 	listener, err := net.Listen("tcp", at.Host)
 	must(t, err)

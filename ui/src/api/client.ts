@@ -1,6 +1,5 @@
 // Requests to the host, with the person's credential.
-
-const stored = "belay.credential";
+import { credential, keepCredential } from "./credential";
 
 /** A refusal from the host: a reason for programs, and a message for the person. */
 export class Refusal extends Error {
@@ -13,8 +12,6 @@ export class Refusal extends Error {
   }
 }
 
-export const credential = () => localStorage.getItem(stored) ?? "";
-
 /** Redeems the one-time code in the address, if there is one, and takes it out of the address. */
 export async function signIn(): Promise<void> {
   const link = new URLSearchParams(location.hash.slice(1));
@@ -25,7 +22,7 @@ export async function signIn(): Promise<void> {
   if (invite && (await request("GET", "/api/session").catch(() => undefined)))
     throw new Error("That invitation is unused: you are signed in here already. Send it to the person whom it is for.");
   const session = await call<{ credential: string }>("POST", "/session", { code, invite });
-  localStorage.setItem(stored, session.credential);
+  keepCredential(session.credential);
 }
 
 /** The screen that does what a command does. */
@@ -56,12 +53,14 @@ export const forWindow = (message: string) =>
     .replace(/(?<=\. )the /g, "The ");
 
 export async function request(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(path, {
-    method,
-    signal,
-    headers: { Authorization: `Bearer ${credential()}`, "Content-Type": "application/json" },
-    body: body === undefined ? undefined : JSON.stringify(body),
-  }).catch(() => {
+  const send = async () =>
+    fetch(path, {
+      method,
+      signal,
+      headers: { Authorization: `Bearer ${await credential()}`, "Content-Type": "application/json" },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    });
+  const response = await send().catch(() => {
     throw new Refusal(0, "host_gone", "Belay is not answering.");
   });
   if (response.ok) return response;

@@ -1,7 +1,8 @@
 // Keeps what is on screen current. The host's event stream says only that something
 // changed; each query then asks again, so there is no second copy of the host's logic.
 import { useEffect, useState } from "preact/hooks";
-import { call, credential, Refusal, request } from "./client";
+import { call, Refusal, request } from "./client";
+import { provenCredential, relyOn } from "./credential";
 
 /** A value that components can follow. */
 export class Cell<T> {
@@ -36,27 +37,22 @@ export const refresh = () => changes.set(changes.value + 1);
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Resolves when the stream of changes closes. */
-function follow(): Promise<unknown> {
+async function follow(): Promise<unknown> {
   const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/events`, [
     "changes",
-    `bearer.${credential()}`,
+    `bearer.${await provenCredential()}`,
   ]);
+  relyOn(socket);
   socket.onopen = () => connection.set("live");
   socket.onmessage = refresh;
   return new Promise((resolve) => socket.addEventListener("close", resolve));
 }
 
-const prove = (challenge: string) => fetch(`/proof?${challenge}`).then((response) => response.text());
-
 /** Follows the host's changes for the life of the page, and finds the host again after a restart. */
 export async function listen(): Promise<void> {
   addEventListener("focus", refresh);
-  for (let known: { challenge: string; proof: string } | undefined; ; await pause(1000)) {
+  for (; ; await pause(1000)) {
     try {
-      // Whoever has the port now is shown the credential only if it is the same host.
-      if (known && (await prove(known.challenge)) !== known.proof) continue;
-      const challenge = crypto.randomUUID();
-      known = { challenge, proof: await prove(challenge) };
       await request("GET", "/api/session");
       await follow();
     } catch (error) {

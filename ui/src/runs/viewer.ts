@@ -1,7 +1,7 @@
 // The connection to a sandbox's display. Being view-only here is a courtesy: it is
 // the host's bridge that drops input until the person has taken over.
 import type RFB from "@novnc/novnc";
-import { credential } from "../api/client";
+import { provenCredential } from "../api/credential";
 
 const keysyms = { control: 0xffe3, v: 0x76, held: [0xffe1, 0xffe2, 0xffe4, 0xffe9, 0xffeb, 0xfe03] };
 const maxPaste = 100_000;
@@ -25,9 +25,11 @@ export class Viewer {
 
   private async connect(): Promise<void> {
     const { default: Connection } = await import("@novnc/novnc");
+    const credential = await provenCredential().catch(() => undefined);
     if (this.closed.signal.aborted) return;
+    if (credential === undefined) return void setTimeout(() => this.connect(), 1000);
     const address = location.origin.replace("http", "ws") + this.path;
-    const rfb = new Connection(this.host, address, { wsProtocols: ["binary", `bearer.${credential()}`] });
+    const rfb = new Connection(this.host, address, { wsProtocols: ["binary", `bearer.${credential}`] });
     Object.assign(rfb, { scaleViewport: true, background: "transparent", qualityLevel: 9 });
     let connected = false;
     rfb.addEventListener("connect", () => {
