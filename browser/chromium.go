@@ -76,7 +76,7 @@ func arguments(o Options) []string {
 		"AutofillServerCommunication", "BackForwardCache", "CertificateTransparencyComponentUpdater", "DialMediaRouteProvider",
 		"GlobalMediaControls", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "InitialWebUI", "LensOverlay", "MediaRouter",
 		"NetworkTimeServiceQuerying", "OptimizationHints", "OptimizationGuideModelDownloading", "PaintHolding", "PreloadTopChromeWebUI",
-		"RenderDocument", "Translate", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup", "WebUIReloadButton",
+		"Translate", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup", "WebUIReloadButton",
 	}
 	args := []string{
 		o.Program, "--remote-debugging-pipe", "--user-data-dir=" + profileDir, "--site-per-process",
