@@ -3,7 +3,6 @@ package browser
 import (
 	"bytes"
 	"context"
-	"errors"
 	"image"
 	"image/png"
 	"slices"
@@ -98,10 +97,6 @@ func (c *camera) phrases(ctx context.Context, it item) ([]ocr.Piece, error) {
 		return nil, err
 	}
 	picture, err := c.take(ctx, framing{box, 1}, false)
-	if errors.Is(err, errInterrupted) { // Chromium refuses a picture of a page that it has yet to draw
-		_, _ = c.tabs.until(ctx, drawPatience, func() bool { return false }) // the picture tells if the browser has gone
-		picture, err = c.take(ctx, framing{box, 1}, false)
-	}
 	if err != nil {
 		return nil, err
 	}

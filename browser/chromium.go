@@ -76,13 +76,13 @@ func arguments(o Options) []string {
 		"AutofillServerCommunication", "BackForwardCache", "CertificateTransparencyComponentUpdater", "DialMediaRouteProvider",
 		"GlobalMediaControls", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "InitialWebUI", "LensOverlay", "MediaRouter",
 		"NetworkTimeServiceQuerying", "OptimizationHints", "OptimizationGuideModelDownloading", "PaintHolding", "PreloadTopChromeWebUI",
-		"Translate", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup", "WebUIReloadButton",
+		"RenderDocument", "Translate", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup", "WebUIReloadButton",
 	}
 	args := []string{
 		o.Program, "--remote-debugging-pipe", "--user-data-dir=" + profileDir, "--site-per-process",
 		"--proxy-server=http://" + sandbox.ProxyAddr, "--proxy-bypass-list=<-loopback>", "--disable-quic",
 		"--kiosk", "--kiosk-printing", "--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", width, height), "--force-device-scale-factor=1",
-		"--ozone-platform=x11", "--disable-gpu", "--enable-unsafe-swiftshader", "--disable-smooth-scrolling", "--mute-audio",
+		"--ozone-platform=x11", "--ui-toolkit=fallback", "--disable-gpu", "--enable-unsafe-swiftshader", "--disable-smooth-scrolling", "--mute-audio",
 		"--no-first-run", "--no-default-browser-check", "--password-store=basic", "--deny-permission-prompts",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-default-apps",
 		"--disable-extensions", "--disable-component-extensions-with-background-pages", "--disable-field-trial-config",

@@ -9,7 +9,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
@@ -19,9 +18,6 @@ import (
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
-
-// drawPatience is how long a page that has just arrived is given to be drawn.
-const drawPatience = 150 * time.Millisecond
 
 // spot is a point at which an element can be hit, and the element's box.
 type spot struct {
@@ -105,11 +101,7 @@ func (h *hands) click(ctx context.Context, a screen.Action, it item) (screen.Del
 	if !known || a.Count < 0 || a.Count > maxCount {
 		return screen.Delivery{}, tool.Fail("bad_arguments", "button is left, right or middle, and count is 1 to %d.", maxCount)
 	}
-	for attempt := range time.Duration(attempts) {
-		// Input is routed among frames by what was last drawn, which lags behind a frame that is new.
-		if _, err := h.tabs.until(ctx, attempt*attempt*drawPatience, func() bool { return attempt == 0 }); err != nil {
-			return screen.Delivery{}, err
-		}
+	for range attempts {
 		at, err := h.target(ctx, a, it, forClick)
 		if err != nil {
 			return screen.Delivery{}, err
