@@ -98,6 +98,7 @@ func TestBrowser(t *testing.T) {
 		{"Chromium's own sandbox and site isolation are on", isSandboxed},
 		{"a recording covers a password that was shown since the last capture", coversWhatItWasNotTold},
 		{"a region is drawn in more detail, and its points lead back", zooms},
+		{"a zoom and a recording do not spoil each other", zoomsBesideARecording},
 		{"a crash is reported and survived", survivesACrash},
 		{"a hang is reported and survived", survivesAHang},
 	} {

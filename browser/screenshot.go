@@ -141,8 +141,10 @@ func (c *camera) photograph(ctx context.Context, view framing, small bool) (tool
 			Width: float64(view.area.Dx()), Height: float64(view.area.Dy()), Scale: view.zoom,
 		}
 	}
-	r := devtools.Start(t.session, cdppage.CaptureScreenshot, params)
-	err = c.tabs.race(ctx, r.Done, answerPatience, func() bool { return c.tabs.unusable() != nil })
+	r, err := t.shoot(ctx, params)
+	if err == nil {
+		err = c.tabs.race(ctx, r.Done, answerPatience, func() bool { return c.tabs.unusable() != nil })
+	}
 	if errors.Is(err, errOverdue) {
 		err = tool.Fail("page_unresponsive", "the page draws nothing. Wait, or call open to load it afresh.")
 	}
@@ -150,6 +152,30 @@ func (c *camera) photograph(ctx context.Context, view framing, small bool) (tool
 		return tool.Image{}, err
 	}
 	return tool.Image{MediaType: "image/" + string(params.Format), Data: r.Result.Data}, asInterruption(r.Err)
+}
+
+// shoot starts a picture once the tab's last is over. For a clip, Chromium changes the
+// whole view and then puts it back. A picture that overlaps with that shows the wrong
+// view, and puts that one back for good.
+func (t *tab) shoot(ctx context.Context, params cdppage.CaptureScreenshotParams) (*devtools.Reply[cdppage.CaptureScreenshotResult], error) {
+	var doc *document
+	mine := false
+	err := t.tabs.race(ctx, nil, answerPatience, func() bool {
+		if t.tabs.unusable() != nil {
+			return true
+		}
+		mine, t.shooting, doc = !t.shooting, true, t.main.doc
+		return mine
+	})
+	if !mine {
+		return nil, err
+	}
+	r := devtools.Start(t.session, cdppage.CaptureScreenshot, params)
+	go func() { // the caller may give up sooner, and the picture of a page that has gone may never come
+		_ = t.tabs.race(context.WithoutCancel(ctx), r.Done, answerPatience, func() bool { return params.Clip == nil && t.main.doc != doc })
+		t.tabs.update(func() { t.shooting = false })
+	}()
+	return r, nil
 }
 
 // exposed returns where the page shows a password. If one is shown and the

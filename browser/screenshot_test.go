@@ -3,6 +3,7 @@ package browser
 import (
 	"bytes"
 	"image"
+	"sync"
 
 	"github.com/chromedp/cdproto/runtime"
 
@@ -53,4 +54,23 @@ func zooms(r rig) {
 		r.Errorf("the middle of the picture is at %q, want 50", title)
 	}
 	r.picture(screen.Shot{})
+}
+
+// zoomsBesideARecording takes pictures for the agent and for the ledger at once.
+func zoomsBesideARecording(r rig) {
+	r.open(`<body style="margin:0"><div style="margin:500px 900px;width:100px;height:100px;background:#000"></div>`)
+	var zooming sync.WaitGroup
+	defer zooming.Wait()
+	zooming.Go(func() {
+		for range 5 {
+			if _, err := r.camera.take(r.Context(), framing{image.Rect(0, 0, 100, 100), maxZoom}, false); err != nil {
+				r.Error(err)
+			}
+		}
+	})
+	for n := range 10 {
+		if picture := r.picture(screen.Shot{Evidence: true}); picture.Bounds() != wholeWindow.area || !isDark(picture, 950, 550) {
+			r.Fatalf("picture %d is %v, and not of the window", n, picture.Bounds())
+		}
+	}
 }

@@ -28,6 +28,7 @@ type tab struct {
 
 	unannounced bool // a popup that the agent has not been told of
 	opening     int  // navigations that the host has asked for, and that have not committed
+	shooting    bool // a picture is being taken
 	crashed     bool
 	closed      bool
 	chooser     *chooser // the file chooser that the page last asked for
