@@ -90,6 +90,7 @@ func arguments(o Options) []string {
 		"--disable-hang-monitor", "--disable-prompt-on-repost", "--disable-ipc-flooding-protection",
 		"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
 		"--allow-pre-commit-input", "--disable-features=" + strings.Join(unused, ","),
+		"--enable-features=NetworkServiceInProcess2", // on Linux its own process has no sandbox either, and takes time to start
 	}
 	if o.KeyHash != "" {
 		args = append(args, "--ignore-certificate-errors-spki-list="+o.KeyHash)
