@@ -17,16 +17,16 @@ const (
 // the fields and buttons in view, since their refs are new.
 func (v *View) arrival(before, after *Screen, sought string) string {
 	o := outlineOf(after, nil, false)
-	type look struct{ role, name, url string }
+	type look struct{ role, name, url, value string }
 	old := map[look]bool{}
 	if before != nil {
 		for n := range before.Root.All() {
-			old[look{n.Role, n.label(), n.URL}] = true
+			old[look{n.Role, n.label(), n.URL, n.Value}] = true
 		}
 	}
 	fresh := map[*Node]bool{}
 	for _, it := range o.items {
-		fresh[it.node] = it.row || !old[look{it.node.Role, it.node.label(), it.node.URL}]
+		fresh[it.node] = it.row || !old[look{it.node.Role, it.node.label(), it.node.URL, it.node.Value}]
 	}
 	// A sentence keeps its links, though the last page had them too.
 	for i := 1; i < len(o.items); i++ {
@@ -34,10 +34,12 @@ func (v *View) arrival(before, after *Screen, sought string) string {
 			fresh[it.node] = true
 		}
 	}
+	again := before != nil && after.URL != "" && before.Window == after.Window && heading(before) == heading(after)
 	budget, found := arrivalBudget, 0
 	useful := func(it item) bool {
-		// A reader who got what they expected can name a button that the last page had too.
-		known := it.node.Role == "link" || found > 0 && it.node.Role == "button"
+		// A reader who got what they expected can name a button that the last page had too,
+		// and any control if this is that page again.
+		known := it.node.Role == "link" || found > 0 && (it.node.Role == "button" || again)
 		return !o.isAside(it) && (fresh[it.node] || !it.away && isControl(it.node.Role) && !known)
 	}
 	for i := 0; sought != "" && i < len(o.items) && found < maxFound; i++ {
@@ -55,7 +57,11 @@ func (v *View) arrival(before, after *Screen, sought string) string {
 		return len(o.items) <= smallPage || fresh[it.node] && !o.under(it, func(role string) bool { return role == "contentinfo" || role == "toolbar" })
 	})
 	var b strings.Builder
-	b.WriteString("now " + heading(after))
+	if again && after.Modal == nil {
+		b.WriteString("The page loaded again.")
+	} else {
+		b.WriteString("now " + heading(after))
+	}
 	if left := o.print(&b); left > 0 {
 		fmt.Fprintf(&b, "\n(%s more, some as before: take a snapshot)", plural(left, "line"))
 	}

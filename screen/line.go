@@ -63,8 +63,12 @@ func (st style) write(b *strings.Builder, n *Node) {
 	if n.Level > 0 {
 		fmt.Fprintf(b, " [level=%d]", n.Level)
 	}
+	states := n.States
+	if states.Has(Expanded | Collapsed) {
+		states &^= Clickable // which that implies
+	}
 	for _, s := range stateWords {
-		if n.States.Has(s.state) {
+		if states.Has(s.state) {
 			b.WriteString(" [" + s.word + "]")
 		}
 	}

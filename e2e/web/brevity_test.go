@@ -58,4 +58,5 @@ func TestWhatTheAgentKnowsIsLeftOut(t *testing.T) {
 	a.Do("batch", "steps", []any{click("Maps", "All maps"), click("Huts", "All huts")}).Has("/maps", "Nine").Lacks("Two are new")
 	// With nothing expected, the agent has yet to learn what came of a step.
 	a.Do("batch", "steps", []any{click("Maps", ""), click("Huts", "All huts")}).Has("Two are new", "Nine")
+	a.Do("click", "target", `link "Huts"`, "expect", "Nine").Has("The page loaded again", "Nine").Lacks("/huts")
 }

@@ -33,6 +33,7 @@ type Part func() (name string, reply tool.Reply)
 // Sequence does parts in order until one does not work, and answers for them all.
 func (s *Step) Sequence(parts []Part) (last tool.Reply) {
 	var done, brief []string
+	var rung tool.Rung
 	for i, part := range parts {
 		s.Progress(report(done))
 		image := last.Image
@@ -43,8 +44,12 @@ func (s *Step) Sequence(parts []Part) (last tool.Reply) {
 		if last.Scene.Arrived && last.Outcome.Worked() {
 			copy(done, brief)
 		}
-		done = append(done, fmt.Sprintf("%d. %s: %s", i+1, name, last))
-		brief = append(brief, fmt.Sprintf("%d. %s: %s", i+1, name, leftBehind(last)))
+		if rung == reply.Rung {
+			reply.Rung = "" // as in the step before
+		}
+		rung = last.Rung
+		done = append(done, fmt.Sprintf("%d. %s: %s", i+1, name, reply))
+		brief = append(brief, fmt.Sprintf("%d. %s: %s", i+1, name, leftBehind(reply)))
 		if last.Scene = (tool.Scene{}); !last.Outcome.Worked() {
 			last.Summary = fmt.Sprintf("step %d of %d did not work, and none after it ran.", i+1, len(parts))
 			last.Body = report(done)
