@@ -29,7 +29,13 @@ const (
 
 // Capture returns the current tab's tree, frames included. While a dialog or a
 // held navigation stops the page, that is the tree as it last was.
-func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) {
+func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) { return b.capture(ctx, true) }
+
+// Glance is Capture for a first look at a new page. It may leave the ends of
+// long lists unread, so nothing can be judged by it.
+func (b *Browser) Glance(ctx context.Context) (*screen.Screen, error) { return b.capture(ctx, false) }
+
+func (b *Browser) capture(ctx context.Context, whole bool) (*screen.Screen, error) {
 	const attempts = 4
 	for range attempts {
 		var doc *document
@@ -47,7 +53,7 @@ func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) {
 		if doc == nil || locked(b.tabs, doc.blocked) && !ready {
 			break
 		}
-		if err := doc.sync(ctx); err == nil {
+		if err := doc.sync(ctx, whole); err == nil {
 			break
 		} else if !errors.Is(err, errInterrupted) {
 			return nil, err
@@ -63,13 +69,13 @@ func (b *Browser) Capture(ctx context.Context) (*screen.Screen, error) {
 }
 
 // sync brings the trees of a document and its visible frames up to date.
-func (doc *document) sync(ctx context.Context) error {
+func (doc *document) sync(ctx context.Context, whole bool) error {
 	if locked(doc.tabs, doc.blocked) {
 		return errInterrupted
 	}
 	current := locked(doc.tabs, func() bool {
 		defer func() { doc.quieted = time.Time{} }()
-		return doc.justQuieted()
+		return doc.justQuieted() && (!whole || !doc.abridged)
 	})
 	if !current {
 		if _, err := doc.poseSync().wait(ctx); err != nil {
@@ -101,7 +107,7 @@ func (doc *document) poseSync() *question[page.Delta] {
 	return pose(doc, func(d *page.Delta) {
 		doc.tree.Apply(d)
 		doc.tree.Root(doc.tabs.refs) // a picture may be taken between a capture and the aim that relies on its nodes
-		doc.late = false
+		doc.late, doc.abridged = false, false
 	}, "sync")
 }
 

@@ -58,7 +58,7 @@ type offer struct {
 // set clicks what it takes to leave exactly the values chosen.
 func (l *list) set(ctx context.Context, values, modifiers []string) error {
 	click := func(id int, name string) error {
-		err := l.doc.sync(ctx)
+		err := l.doc.sync(ctx, true)
 		if err == nil {
 			_, err = l.hands.click(ctx, screen.Action{Verb: "select", Node: &screen.Node{Role: "option", Name: name}, Modifiers: modifiers}, item{l.doc, id})
 		}

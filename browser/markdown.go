@@ -18,7 +18,7 @@ func (b *Browser) Markdown(ctx context.Context, n *screen.Node) (string, error) 
 	it, err := b.tabs.itemOf(n)
 	var source string
 	if err == nil {
-		err = it.doc.sync(ctx) // it finds the frames, and the passwords to mask
+		err = it.doc.sync(ctx, true) // it finds the frames, and the passwords to mask
 	}
 	if err == nil {
 		source, err = it.html(ctx)

@@ -72,6 +72,7 @@ func (act *action) newRound(afterClick bool) *round {
 		}
 		r.asked = append(r.asked, pose(doc, func(said *report) {
 			doc.tree.Apply(&said.Delta)
+			doc.abridged = doc.abridged || said.Delta.Abridged()
 			if act.tabs.act == act {
 				doc.ending, doc.quieted = said.Ending, time.Now()
 			}

@@ -183,7 +183,7 @@ func (t *tab) shoot(ctx context.Context, params cdppage.CaptureScreenshotParams)
 func (ts *tabs) exposed(ctx context.Context) ([]image.Rectangle, error) {
 	// A page that cannot answer now shows what it last said.
 	if main, err := ts.itemOf(nil); err == nil {
-		if err := main.doc.sync(ctx); err != nil && !errors.Is(err, errInterrupted) {
+		if err := main.doc.sync(ctx, true); err != nil && !errors.Is(err, errInterrupted) {
 			return nil, err
 		}
 	}

@@ -71,8 +71,9 @@ type document struct {
 	acting  bool
 	late    bool // its last capture came too late to wait for
 
-	quieted time.Time // when it last reported, unless a capture or an action has come since
-	ending  ending    // as of then
+	abridged bool      // its tree lacks the end of a long list
+	quieted  time.Time // when it last reported, unless a capture or an action has come since
+	ending   ending    // as of then
 
 	sighted  bool // its canvases, and those of its frames, are to be read
 	unread   bool // the agent has been told that they cannot be

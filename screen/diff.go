@@ -149,6 +149,11 @@ func (d *differ) children(a, b *Node) {
 		return
 	}
 	old, now := a.Children, b.Children
+	if a.Unread > 0 && len(old) > 0 { // the rows that it left out are not new
+		if end := slices.IndexFunc(now, old[len(old)-1].is); end >= 0 {
+			now = now[:end+1]
+		}
+	}
 	for len(old) > 0 && len(now) > 0 && old[0] == now[0] {
 		old, now = old[1:], now[1:]
 	}

@@ -23,6 +23,7 @@ type Node struct {
 	URL    string          // of a link or frame
 	Hint   string          // what an unnamed control seems to be, or why a field is invalid
 	Box    image.Rectangle // where the surface knows it without asking
+	Unread int             // rows at its end that a first look left out
 
 	// Words, of a phrase that was read from pixels, says where each word of its Name is.
 	Words []Span

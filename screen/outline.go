@@ -21,10 +21,11 @@ type item struct {
 // An outline is a tree as lines, without the nodes that only group others.
 // A part of it is chosen, within a budget of bytes, and then printed.
 type outline struct {
-	items []item
-	spent int
-	style style
-	whole bool // it has the Unlisted nodes too
+	items  []item
+	spent  int
+	unread int // rows that the capture left out
+	style  style
+	whole  bool // it has the Unlisted nodes too
 }
 
 // add appends the lines of n, and of what is below it but for skip.
@@ -32,7 +33,7 @@ func (o *outline) add(n *Node, parent int, mark string, away bool, skip *Node) {
 	if n == nil || n == skip || n.States.Has(Unlisted) && !o.whole {
 		return
 	}
-	away = away || n.States.Has(Offscreen)
+	away, o.unread = away || n.States.Has(Offscreen), o.unread+n.Unread
 	if !isWrapper(n) {
 		row := isCompactRow(n)
 		o.items = append(o.items, item{node: n, parent: parent, mark: mark, away: away, row: row, repeat: o.repeats(n, parent)})
@@ -174,6 +175,13 @@ func (o *outline) under(it item, match func(role string) bool) bool {
 
 // matters reports whether a line is shown even when it is out of view.
 func (o *outline) matters(it item) bool {
+	if it.row {
+		for n := range it.node.All() {
+			if n.States.Has(Invalid|Focused) || n.Role == "alert" {
+				return true
+			}
+		}
+	}
 	return it.node.States.Has(Invalid|Focused) || o.under(it, isUrgent)
 }
 

@@ -76,6 +76,8 @@ func (v *View) Snapshot(s *Screen, opt Options) (string, error) {
 		b.WriteString("\n(" + what + " not shown: target by name, or take a snapshot)")
 	}
 	switch {
+	case o.unread > 0:
+		fmt.Fprintf(&b, "\n(about %s not shown: use find, target, or page)", plural(left+o.unread, "line"))
 	case overview && left > 0:
 		fmt.Fprintf(&b, "\n(%s not shown: use find, target, or page 1 to %d)", plural(left, "line"), len(pages))
 	case !overview && page < len(pages):

@@ -154,3 +154,22 @@ func TestALongTableIsWholeToItsEnd(t *testing.T) {
 	a.Do("snapshot", "find", "Last lot").Has("clickable")
 	a.Do("snapshot", "find", "Sold lot").Lacks("Helmet")
 }
+
+func TestAFirstLookAtALongTableDecidesNothing(t *testing.T) {
+	site := testenv.NewSite(t, testenv.Pages{
+		"/":     `<p>Orders`,
+		"/all":  `<button onclick="this.textContent = 'Pinned'">Pin</button>` + testenv.Table(1500) + `<p role=alert>Stock is low`,
+		"/late": strings.Replace(testenv.Table(1500), "Lot 1400</a>", "Lot 1400</a> <b role=alert>is late</b>", 1),
+	})
+	a := testenv.NewHost(t).Visit(site)
+	open := func(args ...any) testenv.Reply { return a.Do("open", append([]any{"target", "/all"}, args...)...) }
+	open().Has(`"Lot 50"`, "Stock is low", "(about 14")
+	a.Do("wait", "timeout", 1).Among(tool.Unverified).Has("nothing changed")
+	open()
+	a.Do("click", "target", `"Pin"`).Among(tool.Changed).Has("Pinned").Lacks("Lot")
+	open()
+	a.Do("snapshot", "find", "Lot 1500").Has(`link "Lot 1500"`)
+	open("expect", tool.Expect{Text: "Lot 1500"}).Among(tool.Verified)
+	open("expect", tool.Expect{Gone: "Lot 1500"}).Among(tool.Unverified)
+	a.Do("open", "target", "/late").Has("is late")
+}

@@ -25,6 +25,7 @@ type Record struct {
 	URL    string       `json:"u"`
 	Hint   string       `json:"h"`
 	Target bool         `json:"t"` // it should have a ref
+	Unread int          `json:"m"`
 	// Children is how many are kept at the start, how many at the end, and then
 	// the ids of those between.
 	Children []int `json:"c"`
@@ -39,6 +40,11 @@ type Delta struct {
 	Title   string         `json:"title"`
 	Modal   []int          `json:"modal"`   // the dialog, and then its menus
 	Secrets map[int]string `json:"secrets"` // passwords entered, by field
+}
+
+// Abridged reports whether it leaves the end of a list unread, until the next sync.
+func (d *Delta) Abridged() bool {
+	return slices.ContainsFunc(d.Items, func(r Record) bool { return r.Unread > 0 })
 }
 
 // Tree is the host's copy of one document.
@@ -113,7 +119,7 @@ func (t *Tree) update(e *entry, r *Record) {
 	mask := t.secrets.Mask
 	e.own = screen.Node{
 		Key: t.Key(r.ID), Role: role(r.Role), Name: mask(r.Name), Value: mask(r.Value),
-		States: r.States, Level: r.Level, URL: mask(r.URL), Hint: mask(r.Hint),
+		States: r.States, Level: r.Level, URL: mask(r.URL), Hint: mask(r.Hint), Unread: r.Unread,
 	}
 	if r.States.Has(screen.Secret|screen.Payment) && r.Value != "" {
 		e.own.Value = Bullets

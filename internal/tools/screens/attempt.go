@@ -30,6 +30,8 @@ type attempt struct {
 	rung   tool.Rung
 	// sending is set once Enter has been pressed, which may send what was typed.
 	sending bool
+	// glancing is set if the step only shows a page, and judges nothing by it.
+	glancing bool
 
 	effect  string         // one that the tree cannot show
 	implied string         // set when the implied expectation was read back
@@ -100,11 +102,20 @@ func (a *attempt) fail(reason, message string) {
 	}
 }
 
+// glancer is a surface that can give the start of a long screen sooner than all of it.
+type glancer interface {
+	Glance(context.Context) (*screen.Screen, error)
+}
+
 // capture is Capture after an action, when a navigation may be held at any moment.
 func (a *attempt) capture(ctx context.Context) (now *screen.Screen, err error) {
+	take := a.pane.Capture
+	if page, ok := a.pane.Surface.(glancer); ok && a.glancing {
+		take = page.Glance
+	}
 	for {
 		_, err = a.unheld(ctx, func(ctx context.Context) (err error) {
-			now, err = a.pane.Capture(ctx)
+			now, err = take(ctx)
 			return err
 		})
 		if !errors.Is(err, errWasHeld) {

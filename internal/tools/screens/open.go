@@ -186,6 +186,7 @@ func (a *attempt) reuse(ctx context.Context, name tool.Surface, target, file str
 
 // opened answers with a snapshot of what was opened.
 func (a *attempt) opened(ctx context.Context) (tool.Reply, error) {
+	a.glancing = a.expect.IsZero()
 	now, unmet, err := a.await(ctx, expectPatience, a.check)
 	if err != nil {
 		return a.refuse(err)

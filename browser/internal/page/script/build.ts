@@ -39,6 +39,8 @@ export class Builder {
   private readonly stale = new Set<Node>();
   private readonly dependents = new WeakMap<Element, Set<Item>>();
   private byItself = false;
+  /** Long lists whose ends have been left for later. Null once the host has asked for the whole tree. */
+  private abridged: Set<Element> | null = new Set();
 
   /** Notes that a node has changed, or if deep that anything below it may have. */
   mark(node: Node, deep: boolean, byItself: boolean): void {
@@ -55,6 +57,12 @@ export class Builder {
       owned ||= item !== undefined;
       this.dependents.get(el)?.forEach(note);
     }
+  }
+
+  /** Has the next flush read the ends of long lists, and every later one too. */
+  readAll(): void {
+    for (const list of this.abridged ?? []) this.mark(list, false, false);
+    this.abridged = null;
   }
 
   isDirty(): boolean {
@@ -156,7 +164,12 @@ export class Builder {
     else if (isEditingHost(el)) this.depend(item, el);
     else if (!childless.has(el.localName) && role !== "iframe") {
       const spoken = contentRoles.has(role) && !el.hasAttribute("aria-label") && !el.hasAttribute("aria-labelledby");
-      this.gather(el, into, mute || spoken || source !== el || namesControl(el), deep, depth);
+      const rows = this.abridged && firstRows(el);
+      if (rows) {
+        this.abridged?.add(el);
+        next.unread = el.childElementCount - rows.length;
+        for (const row of rows) this.gatherElement(row, into, mute, deep || this.stale.has(row), depth + 1);
+      } else this.gather(el, into, mute || spoken || source !== el || namesControl(el), deep, depth);
       if (into.children.length > 0 || !takesText(role, next)) this.endProse(into, style);
       else if (into.text) next.name = prose(into.text, style);
     }
@@ -346,6 +359,17 @@ export class Builder {
         return item;
       });
   }
+}
+
+/** Returns the rows of a long list as far as a first snapshot could reach, unless the rest may hold what it must show or mask. */
+function firstRows(list: Element): Element[] | null {
+  const step = 400;
+  if (!/^(tbody|ul|ol)$/.test(list.localName) || list.childElementCount < 2 * step) return null;
+  if (list.querySelector("[type=password],[role=alert],[aria-invalid=true],dialog[open],:focus")) return null;
+  const rows = [...list.children];
+  for (let end = step; end + step <= rows.length; end += step)
+    if ((rows[end - step / 2] as Element).getBoundingClientRect().top > innerHeight) return rows.slice(0, end);
+  return null;
 }
 
 function prose(text: string, style: CSSStyleDeclaration): string {

@@ -15,6 +15,8 @@ export interface Look {
   hint: string;
   /** It should have a ref. */
   target: boolean;
+  /** How many of a long list's last rows have yet to be read. */
+  unread: number;
 }
 
 /** An item on the wire. The keys are those of page.Record. */
@@ -29,12 +31,13 @@ interface Sent {
   h?: string;
   t?: true;
   d?: true;
+  m?: number;
   /** Children: how many are kept at the start, how many at the end, and the ids between. */
   c?: number[];
 }
 
 export function look(role: string, name = ""): Look {
-  return { role, name, value: "", states: 0, level: 0, url: "", hint: "", target: false };
+  return { role, name, value: "", states: 0, level: 0, url: "", hint: "", target: false, unread: 0 };
 }
 
 export class Item {
@@ -110,6 +113,7 @@ export class Mirror {
       was.states !== next.states ||
       was.hint !== next.hint ||
       was.url !== next.url ||
+      was.unread !== next.unread ||
       was.level !== next.level;
     if (moved) {
       for (const child of item.children) {
@@ -184,7 +188,7 @@ export class Mirror {
 const maxText = 100_000;
 
 function encode(item: Item, focused: boolean): Sent {
-  const { role, name, value, level, url, hint, target } = item.look;
+  const { role, name, value, level, url, hint, target, unread } = item.look;
   const states =
     item.look.states |
     (item.inView ? 0 : State.offscreen) |
@@ -198,6 +202,7 @@ function encode(item: Item, focused: boolean): Sent {
   if (url) sent.u = url.slice(0, 2000).toWellFormed();
   if (hint) sent.h = hint.toWellFormed();
   if (target) sent.t = true;
+  if (unread) sent.m = unread;
   if (states & (State.secret | State.payment) && (item.node as HTMLInputElement).type === "password") sent.d = true;
 
   const [old, now] = [item.sentChildren, item.children];

@@ -77,6 +77,7 @@ class Page {
 
   /** Returns what has changed since the last call. */
   sync(): object {
+    this.builder.readAll();
     this.refresh(true);
     return this.delta();
   }
