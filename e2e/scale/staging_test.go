@@ -16,14 +16,13 @@ func install(files int) string {
 	return fmt.Sprintf(`perl -e 'mkdir "node_modules"; for (1..%d) { $d = "node_modules/p" . int($_/10); mkdir $d; open F, ">$d/f$_.js"; print F "$_;" x 800 }'`, files)
 }
 
-// BenchmarkGrowthStaging times commands over what is staged, and its apply against a copy and a sync.
+// BenchmarkGrowthStaging times commands over what is staged.
 func BenchmarkGrowthStaging(b *testing.B) {
 	h := testenv.NewHost(b)
-	sizes := []int{200, 2_000, 20_000}
-	agents, dirs := map[int]*testenv.Agent{}, map[int]string{}
+	sizes := []int{200, 20_000}
+	agents := map[int]*testenv.Agent{}
 	for _, files := range sizes {
-		dirs[files] = h.Folder(fmt.Sprint("project", files), map[string]string{"a.txt": "a"})
-		agents[files] = h.Agent("--write", dirs[files], "--shell")
+		agents[files] = h.Agent("--write", h.Folder(fmt.Sprint("project", files), map[string]string{"a.txt": "a"}), "--shell")
 		agents[files].Do("shell", "command", install(files)).Worked()
 	}
 	times := timings{}
@@ -35,17 +34,28 @@ func BenchmarkGrowthStaging(b *testing.B) {
 			})
 		}
 	}
+	times.report(b)
+}
+
+// BenchmarkGrowthApply times the apply of an installation, and a plain copy of it.
+func BenchmarkGrowthApply(b *testing.B) {
+	h, times := testenv.NewHost(b), timings{}
 	sh := func(script string) {
 		if out, err := exec.Command("sh", "-ec", script).CombinedOutput(); err != nil {
 			b.Fatalf("%v\n%s", err, out)
 		}
 	}
-	for _, files := range sizes {
-		sh("sync")
-		time.Sleep(100 * time.Millisecond)
-		times.take(fmt.Sprint("apply-", files), func() { h.Belay("apply", agents[files].Run, "--yes") })
-		sh("sync")
-		times.take(fmt.Sprint("cp-", files), func() { sh(fmt.Sprintf("cp -a %s %[1]s.copy; sync", dirs[files])) })
+	for round := range 5 {
+		for _, files := range []int{2_000, 20_000} {
+			dir := h.Folder(fmt.Sprint("project", files, "-", round), map[string]string{"a.txt": "a"})
+			a := h.Agent("--write", dir, "--shell")
+			a.Do("shell", "command", install(files)).Worked()
+			sh("sync")
+			times.take(fmt.Sprint("apply-", files), func() { h.Belay("apply", a.Run, "--yes") })
+			time.Sleep(time.Second) // the host deletes its own copies meanwhile
+			sh("sync")
+			times.take(fmt.Sprint("cp-", files), func() { sh(fmt.Sprintf("cp -a %s %[1]s.copy; sync", dir)) })
+		}
 	}
 	times.report(b)
 }

@@ -103,6 +103,7 @@ func (s *Service) alter(ctx context.Context, id string, do func(context.Context,
 		w.mu.Unlock()
 		_ = w.refresh(ctx) // the run's next call tries again
 	}
+	go st.Sweep()
 	return Done{summary}, err
 }
 

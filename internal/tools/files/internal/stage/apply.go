@@ -239,13 +239,9 @@ func Unfinished(dir string) bool {
 // Expire removes the applies in dir that were made before a time, which can then
 // no longer be undone. It reports whether there were any.
 func Expire(dir string, before time.Time) (found bool) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), spent) {
-			_ = removeAll(filepath.Join(dir, entry.Name())) // it is only litter
-		}
-	}
-	for _, apply := range (&Stage{dir: dir}).journals() {
+	s := &Stage{dir: dir}
+	s.Sweep()
+	for _, apply := range s.journals() {
 		if info, err := os.Stat(filepath.Join(apply, finished)); err == nil && info.ModTime().Before(before) {
 			found = os.Remove(filepath.Join(apply, finished)) == nil && removeAll(apply) == nil || found
 		}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/belay-host/belay/internal/folder/nolink"
 	"github.com/belay-host/belay/internal/tools/files/internal/scope"
@@ -94,7 +95,17 @@ func (s *Stage) setAside(applied []Change) {
 			_, _ = dir.Close(), os.Rename(filepath.Join(top, rel), filepath.Join(aside, strconv.Itoa(i)))
 		}
 	}
-	go removeAll(aside) //nolint:errcheck // or Expire does, at the next start
+}
+
+// Sweep deletes what applies have set aside. Call it after the views are refreshed:
+// until then they hold those files, and the refresh would have to free each one.
+func (s *Stage) Sweep() {
+	entries, _ := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), spent) {
+			_ = removeAll(filepath.Join(s.dir, entry.Name())) // it is only litter
+		}
+	}
 }
 
 // dropApplied finishes settle's work, once nothing runs.
