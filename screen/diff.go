@@ -126,19 +126,23 @@ type identity struct {
 	nth        int
 }
 
+func identityOf(n *Node) identity {
+	switch {
+	case n.Key != 0:
+		return identity{key: n.Key}
+	case n.Ref != "":
+		return identity{ref: n.Ref}
+	}
+	return identity{words: n.Role + " " + n.Name}
+}
+
 func identities(nodes []*Node) []identity {
 	ids := make([]identity, len(nodes))
 	count := map[string]int{}
 	for i, n := range nodes {
-		switch {
-		case n.Key != 0:
-			ids[i].key = n.Key
-		case n.Ref != "":
-			ids[i].ref = n.Ref
-		default:
-			words := n.Role + " " + n.Name
-			ids[i] = identity{words: words, nth: count[words]}
-			count[words]++
+		if ids[i] = identityOf(n); ids[i].words != "" {
+			ids[i].nth = count[ids[i].words]
+			count[ids[i].words]++
 		}
 	}
 	return ids

@@ -59,6 +59,22 @@ var judging = map[string]func(*page){
 		p.On("Chain", "click").Worked().Has("Fare 318")
 		p.On("Busy", "click").Worked().Has("Saved")
 	},
+	"a wait tells what came late, and a clock does not end it": func(p *page) {
+		for _, expect := range []tool.Expect{{}, {Text: "Finished"}, {Text: "Printed"}} {
+			script, fire := p.trigger(`state.textContent = 'Finished'; out.innerHTML = '<a href=/r>Get the report</a>'`)
+			p.open(`<p id=state>Queued</p><p id=clock></p><div id=out></div><button onclick='this.remove()'>Pin</button>
+				<script>setInterval(() => document.title = clock.textContent = Date.now(), 200)</script>` + script)
+			p.click(`"Pin"`).Worked()
+			if expect.IsZero() {
+				p.Do("wait", "timeout", 3).Among(tool.Unverified).Has("nothing changed")
+			}
+			fire()
+			r := p.Do("wait", "timeout", map[bool]int{true: 10, false: 1}[expect.IsZero()], "expect", expect).Has("Finished", `link "Get the report"`)
+			if r.Outcome.Worked() == (expect.Text == "Printed") {
+				p.t.Errorf("waiting for %q: %s", expect.Text, r.Text)
+			}
+		}
+	},
 	"a long poll is not waited for": func(p *page) {
 		p.site.Set("/poll", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		p.open(`<img src=/poll><button onclick='this.textContent = "Pinned"'>Pin</button><script>fetch('/poll?2')</script>`)

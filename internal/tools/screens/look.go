@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-host/belay/internal/gate"
 	"github.com/belay-host/belay/internal/run"
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/policy"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
@@ -133,10 +134,10 @@ func (s *Service) wait(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	}
 	a.before = cmp.Or(a.desk.lastTold(a.pane), a.before)
 	st.Attend(a.pane.name)
-	check := a.check
+	check, still := a.check, stillness{}
 	if args.Expect.IsZero() {
 		check = func(now *screen.Screen) error {
-			if _, changed := a.diff(now); changed || a.effect != "" || len(a.notes) > 0 {
+			if _, changed := a.diff(still.of(now)); changed || a.effect != "" || len(a.notes) > 0 {
 				return nil
 			}
 			return fmt.Errorf("nothing changed in %v", patience)
@@ -146,9 +147,31 @@ func (s *Service) wait(ctx context.Context, st *run.Step) (tool.Reply, error) {
 	if err != nil {
 		return a.refuse(err)
 	}
-	text, _ := a.diff(now)
+	text, moving := a.diff(now.Rested(now)) // the agent waited for what the screen does by itself
+	if unmet != nil && moving && args.Expect.IsZero() {
+		unmet = fmt.Errorf("%w, but for this, which has not come to rest", unmet)
+	}
 	a.desk.told(a.pane, now)
 	return a.reply(a.judge(unmet, true), text), nil
+}
+
+// stillness tells what has changed once from what goes on changing, such as a clock.
+type stillness struct {
+	earlier *screen.Screen
+	since   time.Time
+}
+
+// of returns a capture in which what has come to rest is a change like any other.
+func (s *stillness) of(now *screen.Screen) *screen.Screen {
+	const rest = 1200 * time.Millisecond // longer than a clock's second
+	if s.earlier != nil && awake.Since(s.since) < rest {
+		return now
+	}
+	earlier := s.earlier
+	if s.earlier, s.since = now, awake.Now(); earlier == nil {
+		return now
+	}
+	return now.Rested(earlier)
 }
 
 // dimensions says which space the points of a picture are in.
