@@ -223,9 +223,13 @@ func (d *differ) printGone(b *strings.Builder) {
 	for _, n := range d.gone {
 		went.add(n, -1, "", false, nil)
 	}
+	moved := map[uint64]bool{}
+	for _, it := range d.items {
+		moved[it.node.Key] = it.node.Key != 0
+	}
 	var names []string
 	for _, it := range went.items {
-		if it.parent >= 0 {
+		if it.parent >= 0 || moved[it.node.Key] {
 			continue
 		}
 		if len(names) == maxGone {

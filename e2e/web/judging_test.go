@@ -140,6 +140,10 @@ var judging = map[string]func(*page){
 		p.On("Chat", "type", "text", "hello", "submit", true, "expect", map[string]any{"text": "hello"}).Among(tool.Unverified).Has("only in the field")
 		p.On("Chat", "press", "key", "Return", "expect", map[string]any{"text": "hello"}).Among(tool.Unverified).Has("only in the field")
 	},
+	"what has moved has not gone": func(p *page) {
+		p.open(`<div><a id=card href=/c>Buy rope</a><p id=hint>Nothing is done</div><div id=done></div><button onclick='done.append(card); hint.remove()'>Move</button>`)
+		p.On("Move", "click").Among(tool.Changed).Has(`+ link "Buy rope"`, `gone: text "Nothing is done"`).Lacks(`gone: link`)
+	},
 	"a change of style only": func(p *page) {
 		p.open(`<button onclick='this.classList.toggle("starred")'>Star</button>`)
 		p.On("Star", "click").Among(tool.Changed).Has("starred")
