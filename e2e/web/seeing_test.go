@@ -122,6 +122,11 @@ verified rung=dom
 		p.click(ref).Among(tool.Error).Has("stale_ref")
 		p.On("Toggle", "click").Has(`link "Help" [ref=` + ref + "]")
 	},
+	"what only draws a check box, or turns the text, has no line": func(p *page) {
+		p.open(`<style>i { display: inline-block; width: 20px; height: 20px; cursor: pointer }</style>
+			<p><input type=checkbox aria-label=Rope style='position:absolute;opacity:0'><i class=tick></i>&lrm;
+			<p><input type=checkbox aria-label=Axe><i class=help></i>`).Has(`checkbox "Rope"`, `hint="help"`).Lacks("tick", "200e")
+	},
 	"a late app is waited for": func(p *page) {
 		p.site.Set("/data", slowly("Ready now"))
 		p.open(`<div id=root></div><script>setTimeout(async () => { root.textContent = 'Loading…'; root.textContent = await (await fetch('/data')).text() }, 300)</script>`).Has("Ready now")

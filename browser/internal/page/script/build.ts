@@ -341,7 +341,7 @@ export class Builder {
     if (into.start && style) {
       const item = this.mirror.itemOf(into.start);
       const next = look("text", prose(into.text, style));
-      if (/[^\s|·•,.:;()[\]/]/.test(next.name)) {
+      if (/[^\s\p{Cf}|·•,.:;()[\]/]/u.test(next.name)) {
         this.mirror.commit(item, next, [], this.byItself);
         into.children.push(item);
       }
@@ -420,7 +420,15 @@ function isClickable(el: Element, style: CSSStyleDeclaration, byCursor: boolean)
     el.matches("[onclick],[ondblclick],[onmousedown],[onmouseup],[onpointerdown],[oncontextmenu]")
   )
     return true;
-  return byCursor && style.cursor === "pointer" && setsCursor(el, style) && !namesControl(el);
+  return byCursor && style.cursor === "pointer" && setsCursor(el, style) && !namesControl(el) && !drawsBox(el);
+}
+
+/** Reports whether an element is only the picture of the transparent check box or radio button that lies over it. */
+function drawsBox(el: Element): boolean {
+  const box = el.previousElementSibling;
+  if (!box?.matches("input:is([type=checkbox],[type=radio])") || el.textContent.trim() || isHidden(box)) return false;
+  const [over, under] = [box.getBoundingClientRect(), el.getBoundingClientRect()];
+  return over.left < under.right && under.left < over.right && over.top < under.bottom && under.top < over.bottom;
 }
 
 /** Reports whether an element's listener is for itself, and not for the many things in it. */
