@@ -14,6 +14,9 @@ import (
 
 const maxCandidates = 8
 
+// labelled are the roles whose name stands beside them.
+var labelled = []string{"textbox", "searchbox", "combobox", "listbox", "spinbutton", "slider", "checkbox", "radio", "switch"}
+
 // Resolve returns the element that a target names. A name matches exactly,
 // failing that in any letter case, and failing that as whole words of a longer
 // name. Its refusals are stale_ref, ambiguous_target and no_such_target.
@@ -85,12 +88,31 @@ func (s *Screen) match(t Target) []*Node {
 		found = prefer(found, s.Modal.Node.Contains)
 	}
 	found = prefer(found, func(n *Node) bool { return isControl(n.Role) || n.States.Has(Clickable) })
+	if slices.ContainsFunc(found, func(n *Node) bool { return slices.Contains(labelled, n.Role) }) {
+		found = prefer(found, func(n *Node) bool { return n.Role != "generic" }) // that is its label
+	}
 	if len(found) > 1 && !slices.ContainsFunc(found, func(n *Node) bool {
 		return n.Role != "link" || n.URL == "" || n.URL != found[0].URL || strings.HasSuffix(n.URL, "#") || n.URL == s.URL
 	}) && t.Nth == 0 {
 		return found[:1] // links of one name to one address are one choice
 	}
+	if len(found) == 2 && t.Nth == 0 {
+		return oneField(found[0], found[1])
+	}
 	return found
+}
+
+// oneField returns one of two nodes if they are the same field: a combobox and
+// not its text, or the real radio button and not the styled one around it.
+func oneField(outer, inner *Node) []*Node {
+	switch {
+	case !outer.Contains(inner):
+	case outer.Role == "combobox" && inner.Role == "textbox":
+		return []*Node{outer}
+	case outer.Role == inner.Role && outer.Name == inner.Name && slices.Contains(labelled, outer.Role):
+		return []*Node{inner}
+	}
+	return []*Node{outer, inner}
 }
 
 // prefer keeps the nodes that pass a test, if any do.

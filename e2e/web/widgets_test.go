@@ -35,6 +35,24 @@ var widgets = map[string]func(*page){
 <ul id=list role=listbox hidden onclick='box.textContent = "New York"; list.hidden = true'>` + options("York", "New York") + `</ul>`)
 		p.On("City", "select", "values", []string{"York"}).Among(tool.Unverified).Has("New York")
 	},
+	"a closed list that is kept for screen readers does not show": func(p *page) {
+		p.open(`<style>.shut { position: absolute; width: 1px; clip: rect(1px, 1px, 1px, 1px) }</style>
+<div role=combobox aria-label=Size tabindex=0 aria-controls=list onclick='list.className = ""'><span id=box role=textbox aria-label=Size>Choose</span></div>
+<ul id=list role=listbox class=shut style=padding:0 onclick='saw(box.textContent = event.target.innerText); list.className = "shut"'>` + options("Small", "Large") + `</ul>`).Lacks("Large")
+		p.Do("select", "target", "Size", "values", []string{"Large"}).Among(tool.Verified).Lacks("Small")
+		p.saw("Large")
+	},
+	"fill picks from a list that takes no typing, by its label": func(p *page) {
+		p.open(`<div id=name onclick='box.focus()'>Size</div><input id=box readonly role=combobox aria-labelledby=name aria-controls=sizes onclick='sizes.hidden = false'>
+<ul id=sizes role=listbox hidden onclick='saw(box.value = event.target.innerText); sizes.hidden = true'>` + options("Small", "Large") + `</ul>`)
+		p.Do("fill", "fields", []any{map[string]any{"target": "Size", "value": "Large"}}).Among(tool.Verified)
+		p.saw("Large")
+	},
+	"a radio button inside its own double is one target": func(p *page) {
+		p.open(`<label role=radio><input type=radio onchange='saw("dark")'> Dark</label>`)
+		p.click(`radio "Dark"`).Worked().Has("[checked]")
+		p.saw("dark")
+	},
 	"comboboxes that open on typing or on a key": func(p *page) {
 		p.open(`<input id=i role=combobox aria-label=Port aria-controls=l value=Oslo oninput='l.innerHTML = ["Genoa", "Porto"].filter(n => n == this.value).map(n => "<li role=option>" + n)'>
 <ul id=l role=listbox onclick='saw(event.target.innerText); l.innerHTML = ""'></ul>

@@ -78,7 +78,8 @@ func (s *Service) enter(ctx context.Context, st *run.Step, e entry) (string, too
 	case n.Role == "listbox" || n.Role == "radiogroup" || n.Role == "combobox" && len(n.Children) > 0 && n.Children[0].Role == "option":
 		name, reply = do("select", "values", []any{*e.Value})
 	default:
-		if name, reply = do("type", "text", *e.Value); reply.Reason == "not_editable" && (n.Role == "combobox" || n.States.Has(screen.Popup)) {
+		name, reply = do("type", "text", *e.Value)
+		if (reply.Reason == "not_editable" || reply.Reason == "read_only") && (n.Role == "combobox" || n.States.Has(screen.Popup)) {
 			name, reply = do("select", "values", []any{*e.Value}) // nothing was delivered
 		}
 	}

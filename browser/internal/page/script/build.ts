@@ -106,6 +106,9 @@ export class Builder {
     if (isHidden(el, style)) return true;
     if (!el.hasAttributes()) return false;
     if (el.getAttribute("hidden") === "until-found") return true;
+    // A list that has closed may be kept for screen readers, a pixel wide.
+    if (/^(listbox|menu)$/.test(el.getAttribute("role") ?? "") && `${style.clip} ${style.clipPath}` !== "auto none")
+      if (el.getBoundingClientRect().width <= 1) return true;
     if (el.getAttribute("aria-hidden") !== "true") return false;
     if (!el.matches(controls) && !el.querySelector(controls) && !((listeners.get(el) ?? 0) & Listens.click))
       return true;
