@@ -12,6 +12,7 @@ type quiet struct {
 	Changed bool `json:"changed"`
 	Busy    bool `json:"busy"`
 	Sparse  bool `json:"sparse"`
+	Thin    bool `json:"thin"`
 }
 
 // ending is what a page says of an action that its tree cannot.
@@ -88,7 +89,7 @@ func (r *round) wait(ctx context.Context) (all quiet, err error) {
 		if err != nil {
 			return all, err
 		}
-		all = quiet{all.Changed || said.Changed, all.Busy || said.Busy, all.Sparse || said.Sparse}
+		all = quiet{all.Changed || said.Changed, all.Busy || said.Busy, all.Sparse || said.Sparse, all.Thin || said.Thin}
 	}
 	return all, nil
 }

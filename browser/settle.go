@@ -19,6 +19,7 @@ const (
 	beginPatience    = 1500 * time.Millisecond // a navigation, popup or download that has been announced
 	resultPatience   = 10 * time.Second        // a request, while there is nothing else to show
 	extraPatience    = 2 * time.Second         // a request, once there is
+	pushPatience     = 4 * time.Second         // a new page's content, from a socket
 	downloadPatience = 15 * time.Second
 	lingerIdle       = 150 * time.Millisecond // any sign of life, after an action that showed none
 	lingerBusy       = time.Second            // the same, on a page that says it is loading
@@ -125,11 +126,13 @@ func (act *action) calm(ctx context.Context) error {
 		}
 		shown := state.Changed || act.verb == "type" || act.verb == "select" || act.verb == "scroll" || locked(act.tabs, func() bool { return act.effect })
 		awaited := act.expecting && locked(act.tabs, func() bool { return act.doc.frame.doc != act.doc })
-		if lingered || awaited || shown && !state.Busy {
+		// An app that is drawn by its server, over a socket, starts as a bare frame.
+		bare := state.Thin && awake.Since(start) < pushPatience && locked(act.tabs, func() bool { return act.tab.traffic.socket })
+		if awaited || !bare && (lingered || shown && !state.Busy) {
 			break
 		}
 		lingered = true
-		if woke, err := act.linger(ctx, state.Busy, moved); err != nil {
+		if woke, err := act.linger(ctx, state.Busy || bare, moved); err != nil {
 			return err
 		} else if !woke {
 			break

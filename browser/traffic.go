@@ -24,9 +24,10 @@ const refusalHeader = "Belay-Refusal"
 
 // traffic is a tab's requests.
 type traffic struct {
-	open  map[string]*request
-	polls map[string]int // how often each address has been asked for between actions
-	moves int            // counts the starts and ends of what actions wait for
+	open   map[string]*request
+	polls  map[string]int // how often each address has been asked for between actions
+	moves  int            // counts the starts and ends of what actions wait for
+	socket bool           // the page has opened a WebSocket
 }
 
 type request struct {
@@ -56,7 +57,7 @@ func (r *request) String() string {
 
 // newPage forgets the requests of the page that a tab has left.
 func (t *traffic) newPage(loader cdp.LoaderID) {
-	t.polls = nil
+	t.polls, t.socket = nil, false
 	maps.DeleteFunc(t.open, func(_ string, r *request) bool { return r.loader != loader })
 }
 
@@ -128,6 +129,8 @@ func (t *tab) onNetwork(method string, params jsonv2.Value) {
 	switch {
 	case method == "Network.requestWillBeSent":
 		t.requested(&e)
+	case method == "Network.webSocketCreated":
+		t.traffic.socket = true
 	case r == nil:
 	case method == "Network.responseReceived":
 		t.answered(r, &e)

@@ -8,6 +8,13 @@ import (
 	"github.com/belay-host/belay/tool"
 )
 
+func fields(pairs ...any) (all []map[string]any) {
+	for i := 0; i < len(pairs); i += 2 {
+		all = append(all, map[string]any{"target": pairs[i], "value": pairs[i+1]})
+	}
+	return all
+}
+
 func TestFillTakesAWholeForm(t *testing.T) {
 	h := testenv.NewHost(t)
 	site := testenv.NewSite(t, testenv.Pages{
@@ -20,12 +27,6 @@ func TestFillTakesAWholeForm(t *testing.T) {
 		"/book": `Booked`,
 	})
 	a := h.Visit(site, "--allow", "POST {host}/book")
-	fields := func(pairs ...any) (all []map[string]any) {
-		for i := 0; i < len(pairs); i += 2 {
-			all = append(all, map[string]any{"target": pairs[i], "value": pairs[i+1]})
-		}
-		return all
-	}
 	for _, wrong := range [][]any{{"Hut", "Middle"}, {"Rope", "perhaps"}, {"Colour", "red"}} {
 		a.Do("fill", "fields", fields(append([]any{"Name", "Ana"}, wrong...)...), "submit", "Book").Among(tool.Error).Has("step 2 of 3")
 	}
@@ -38,6 +39,21 @@ func TestFillTakesAWholeForm(t *testing.T) {
 	if strings.Contains(h.Belay("ledger", "show", a.Run, "--json"), "granite") {
 		t.Error("the ledger has the password")
 	}
+}
+
+func TestFillSendsNoValueThatDidNotStay(t *testing.T) {
+	site := testenv.NewSite(t, testenv.Pages{"/": `<input aria-label=Town id=town><input aria-label=Land oninput='town.value = ""'>
+		<input aria-label=Sum id=sum onblur='this.value += ".00"'><input aria-label=Tags onblur='this.after(this.value); this.value = ""'>
+		<input role=combobox aria-label=Street>
+		<input role=combobox aria-label=Hut id=hut value=Low aria-controls=huts onblur='this.value = chosen; huts.innerHTML = ""'
+			oninput='huts.innerHTML = ["Low", "Ridge"].filter(n => n == this.value).map(n => "<li role=option>" + n)'>
+		<ul id=huts role=listbox onmousedown='event.preventDefault()' onclick='chosen = event.target.innerText; this.innerHTML = ""'></ul>
+		<button onclick='this.textContent = "Sent " + hut.value + " " + sum.value'>Send</button><script>let chosen = "Low"</script>`})
+	a := testenv.NewHost(t).Visit(site)
+	fill := func(pairs ...any) testenv.Reply { return a.Do("fill", "fields", fields(pairs...), "submit", "Send") }
+	fill("Town", "Oslo", "Land", "Norway").Among(tool.Unverified).Has(`"Town" has not kept`).Lacks("Sent")
+	fill("Hut", "Atlantis").Among(tool.Unverified).Has(`"Hut" has not kept`).Lacks("Sent")
+	fill("Hut", "Ridge", "Sum", "12", "Tags", "rope", "Street", "Quay 4").Worked().Has("Sent Ridge 12.00")
 }
 
 func TestWhatTheAgentKnowsIsLeftOut(t *testing.T) {

@@ -75,6 +75,10 @@ var judging = map[string]func(*page){
 			}
 		}
 	},
+	"what was expected is in the reply, though it came after the action's end": func(p *page) {
+		p.open(`<div id=out></div><button onclick='this.remove(); setTimeout(() => out.innerHTML = "<p>Booked as no. 17", 900)'>Book</button>`)
+		p.On("Book", "click", "expect", expectText("Booked")).Among(tool.Verified).Has("no. 17")
+	},
 	"a long poll is not waited for": func(p *page) {
 		p.site.Set("/poll", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		p.open(`<img src=/poll><button onclick='this.textContent = "Pinned"'>Pin</button><script>fetch('/poll?2')</script>`)

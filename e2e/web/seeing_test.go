@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"image/png"
+	"net/http"
 	"strings"
+	"time"
+
+	"github.com/coder/websocket"
 
 	"github.com/belay-host/belay/internal/testing/testenv"
 	"github.com/belay-host/belay/tool"
@@ -130,6 +134,16 @@ verified rung=dom
 	"a late app is waited for": func(p *page) {
 		p.site.Set("/data", slowly("Ready now"))
 		p.open(`<div id=root></div><script>setTimeout(async () => { root.textContent = 'Loading…'; root.textContent = await (await fetch('/data')).text() }, 300)</script>`).Has("Ready now")
+	},
+	"so is one that its server draws over a socket": func(p *page) {
+		p.site.Set("/draw", func(w http.ResponseWriter, r *http.Request) {
+			if conn, err := websocket.Accept(w, r, nil); err == nil {
+				time.Sleep(300 * time.Millisecond)
+				_ = conn.Write(r.Context(), websocket.MessageText, []byte("Ready now"))
+				_ = conn.Close(websocket.StatusNormalClosure, "")
+			}
+		})
+		p.open(`<button>Menu</button><p id=out></p><script>new WebSocket('/draw').onmessage = e => out.textContent = e.data</script>`).Has("Ready now")
 	},
 	"the log has errors, and no cookies or bodies": func(p *page) {
 		p.site.Set("/broken", answer(500, "stack-trace-body", "Set-Cookie", "sid=biscuit"))

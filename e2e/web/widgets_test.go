@@ -45,8 +45,14 @@ var widgets = map[string]func(*page){
 	"fill picks from a list that takes no typing, by its label": func(p *page) {
 		p.open(`<div id=name onclick='box.focus()'>Size</div><input id=box readonly role=combobox aria-labelledby=name aria-controls=sizes onclick='sizes.hidden = false'>
 <ul id=sizes role=listbox hidden onclick='saw(box.value = event.target.innerText); sizes.hidden = true'>` + options("Small", "Large") + `</ul>`)
-		p.Do("fill", "fields", []any{map[string]any{"target": "Size", "value": "Large"}}).Among(tool.Verified)
+		p.Do("fill", "fields", fields("Size", "Large")).Among(tool.Verified)
 		p.saw("Large")
+	},
+	"a slider that is a pixel wide, inside its thumb": func(p *page) {
+		p.open(`<div style='width:20px;height:20px'><div style='position:absolute;width:1px;height:1px;overflow:hidden;clip-path:inset(50%)'>
+<input type=range aria-label=Level oninput='saw(this.value)'></div></div>`)
+		p.On("Level", "type", "text", "7").Among(tool.Verified)
+		p.saw("7")
 	},
 	"a radio button inside its own double is one target": func(p *page) {
 		p.open(`<label role=radio><input type=radio onchange='saw("dark")'> Dark</label>`)

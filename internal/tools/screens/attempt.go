@@ -32,6 +32,8 @@ type attempt struct {
 	sending bool
 	// glancing is set if the step only shows a page, and judges nothing by it.
 	glancing bool
+	// late is set once it has waited for more than the action's own work.
+	late bool
 
 	effect  string         // one that the tree cannot show
 	implied string         // set when the implied expectation was read back
@@ -148,6 +150,7 @@ func (a *attempt) await(ctx context.Context, patience time.Duration, check func(
 		if unmet = check(now); unmet == nil || a.failure != nil || blocked || awake.Now().After(deadline) {
 			return now, unmet, nil
 		}
+		a.late = true
 		timedOut, err := a.unheld(ctx, func(ctx context.Context) error {
 			ctx, cancel := awake.WithTimeout(ctx, awake.Until(deadline))
 			defer cancel()
@@ -223,7 +226,11 @@ func (a *attempt) verify(ctx context.Context, body func(after *screen.Screen) (t
 	if err != nil {
 		return a.refuse(err)
 	}
-	text, changed := body(after)
+	shown := after
+	if a.late && !a.expect.IsZero() { // then the result, or the complaint, came as if by itself
+		shown = after.Rested(after)
+	}
+	text, changed := body(shown)
 	if failed, line := a.Secrets.SignIn(a.step.Run.Gate, after, unmet == nil && !a.expect.IsZero()); failed {
 		a.failure = nil // this says more than the status of the request does
 		a.fail("sign_in_failed", line)

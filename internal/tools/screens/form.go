@@ -34,11 +34,12 @@ func (s *Service) fillForm(ctx context.Context, st *run.Step) (tool.Reply, error
 		return tool.Reply{}, tool.Fail("bad_arguments", "fill takes 1 to %d fields, each with a target and a value or secret, and got %d.", catalog.MaxBatch, len(args.Fields))
 	}
 	var steps []run.Part
+	f := &form{Service: s, step: st}
 	for i, e := range args.Fields {
 		if (e.Value == nil) == (e.Secret == "") && (e.Value == nil || *e.Value != "") {
 			return tool.Reply{}, tool.Fail("bad_arguments", "field %d takes a value or a secret. Nothing was filled in.", i+1)
 		}
-		steps = append(steps, func() (string, tool.Reply) { return s.enter(ctx, st, e) })
+		steps = append(steps, func() (string, tool.Reply) { return f.enter(ctx, e, i == len(args.Fields)-1) })
 	}
 	if last := (tool.Call{Tool: "wait", Args: map[string]any{"expect": st.Call.Args["expect"]}}); args.Submit != "" || !args.Expect.IsZero() {
 		if args.Submit != "" {
@@ -49,44 +50,130 @@ func (s *Service) fillForm(ctx context.Context, st *run.Step) (tool.Reply, error
 	return st.Sequence(steps), nil
 }
 
-// enter sets one field, and returns the tool that it used.
-func (s *Service) enter(ctx context.Context, st *run.Step, e entry) (string, tool.Reply) {
-	do := func(name, argument string, value any) (string, tool.Reply) {
-		return name, st.Do(ctx, tool.Call{Tool: name, Args: map[string]any{"target": e.Target, argument: value}})
+// form is one call of `fill`.
+type form struct {
+	*Service
+	step    *run.Step
+	now     *attempt // its last look
+	notes   []string // what has happened between its steps
+	changes []*change
+}
+
+// change is a field that has been set.
+type change struct {
+	before      *screen.Screen
+	was, became *screen.Node
+	exact       bool // the page may not so much as reformat it
+}
+
+// look captures the screen, and notes what the last field has become.
+func (f *form) look(ctx context.Context) (err error) {
+	if f.now, err = f.Service.look(ctx, f.step, tool.Expect{}); err != nil {
+		return err
 	}
-	if e.Secret != "" {
-		return do("type", "secret", e.Secret)
+	f.notes = append(f.notes, f.now.notes...)
+	if n := len(f.changes); n > 0 && f.changes[n-1].became == nil {
+		f.changes[n-1].became = f.now.before.Find(f.changes[n-1].was.Ref)
 	}
-	a, err := s.look(ctx, st, tool.Expect{})
-	if err != nil {
+	return nil
+}
+
+// lost reports whether a field no longer holds what it was given, as one may not
+// once the focus has left it or another has changed.
+func (c *change) lost(s *screen.Screen) bool {
+	alike := func(a, b *screen.Node) bool {
+		return a.Value == b.Value && a.States.Has(screen.Checked) == b.States.Has(screen.Checked)
+	}
+	now := s.Find(c.was.Ref)
+	if now == nil || c.became == nil || alike(now, c.became) {
+		return false
+	}
+	if words := (tool.Expect{Text: c.became.Value}); now.Value == "" && words.Text != "" {
+		return screen.Check(s, words, nil) != nil || screen.Check(c.before, words, nil) == nil // unless it has become a tag
+	}
+	return c.exact || alike(now, c.was)
+}
+
+// enter sets one field, and returns the tool that it used. After the last, it checks them all.
+func (f *form) enter(ctx context.Context, e entry, last bool) (name string, reply tool.Reply) {
+	if err := f.look(ctx); err != nil {
 		return "fill", tool.ReplyTo(err)
 	}
-	n, _ := a.desk.element(a.before, e.Target) // typing reports what is wrong with a target
-	name, reply := "", tool.Reply{}
-	switch n = cmp.Or(n, &screen.Node{}); {
-	case slices.Contains([]string{"checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio"}, n.Role):
-		on, known := map[string]bool{"true": true, "yes": true, "on": true, "checked": true, "1": true,
-			"false": false, "no": false, "off": false, "unchecked": false, "0": false}[strings.ToLower(strings.TrimSpace(*e.Value))]
-		switch name = "click"; {
-		case !known:
-			reply = tool.ReplyTo(tool.Fail("bad_arguments", "the value of %s is true or false.", n.Describe()))
-		case n.States.Has(screen.Checked) == on && !n.States.Has(screen.Mixed):
-			reply = tool.Reply{Outcome: tool.Verified, Rung: a.rung, Summary: "not needed: it is so already."}
-		default:
-			name, reply = do("click", "expect", map[string]any{"value": strconv.FormatBool(on)})
-		}
-	case n.Role == "listbox" || n.Role == "radiogroup" || n.Role == "combobox" && len(n.Children) > 0 && n.Children[0].Role == "option":
-		name, reply = do("select", "values", []any{*e.Value})
-	default:
-		name, reply = do("type", "text", *e.Value)
-		if (reply.Reason == "not_editable" || reply.Reason == "read_only") && (n.Role == "combobox" || n.States.Has(screen.Popup)) {
-			name, reply = do("select", "values", []any{*e.Value}) // nothing was delivered
+	n, _ := f.now.desk.element(f.now.before, e.Target) // typing reports what is wrong with a target
+	c := &change{before: f.now.before, was: cmp.Or(n, &screen.Node{})}
+	f.changes = append(slices.DeleteFunc(f.changes, func(old *change) bool { return old.was.Ref == c.was.Ref }), c)
+	if name, reply = f.set(ctx, e, c); last && reply.Outcome.Worked() {
+		if err := f.check(ctx); err != nil {
+			name, reply = "fill", tool.ReplyTo(err)
 		}
 	}
-	if len(a.notes) > 0 { // what happened since the last step
-		reply.Body, reply.Scene.From = strings.Join(append(a.notes, reply.Body), "\n"), reply.Scene.From+lines(a.notes)
+	if len(f.notes) > 0 {
+		reply.Body, reply.Scene.From = strings.Join(append(f.notes, reply.Body), "\n"), reply.Scene.From+lines(f.notes)
+		f.notes = nil
 	}
 	return name, reply
+}
+
+func (f *form) check(ctx context.Context) error {
+	if err := f.look(ctx); err != nil {
+		return err
+	}
+	for _, c := range f.changes {
+		if c.lost(f.now.before) {
+			return &tool.Refusal{Outcome: tool.Unverified, Reason: "value_differs", Message: c.was.Describe() + " has not kept its value. Take a snapshot."}
+		}
+	}
+	return nil
+}
+
+func (f *form) do(ctx context.Context, name, target, argument string, value any) (string, tool.Reply) {
+	return name, f.step.Do(ctx, tool.Call{Tool: name, Args: map[string]any{"target": target, argument: value}})
+}
+
+// set makes the call that a field's kind takes.
+func (f *form) set(ctx context.Context, e entry, c *change) (string, tool.Reply) {
+	switch n := c.was; {
+	case e.Secret != "":
+		return f.do(ctx, "type", e.Target, "secret", e.Secret)
+	case slices.Contains([]string{"checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio"}, n.Role):
+		return f.tick(ctx, e, n)
+	case n.Role == "listbox" || n.Role == "radiogroup" || n.Role == "combobox" && len(n.Children) > 0 && n.Children[0].Role == "option":
+		return f.do(ctx, "select", e.Target, "values", []any{*e.Value})
+	}
+	name, reply := f.do(ctx, "type", e.Target, "text", *e.Value)
+	switch {
+	case (reply.Reason == "not_editable" || reply.Reason == "read_only") && (c.was.Role == "combobox" || c.was.States.Has(screen.Popup)):
+		return f.do(ctx, "select", e.Target, "values", []any{*e.Value}) // nothing was delivered
+	case c.was.Role != "combobox" || *e.Value == "" || !reply.Outcome.Worked():
+		return name, reply
+	}
+	// What is typed in a combobox may only filter its list, and is then dropped as the focus leaves.
+	if err := f.look(ctx); err != nil {
+		return name, tool.ReplyTo(err)
+	}
+	for n := range f.now.before.Root.All() {
+		if n.Role == "option" && n.Ref != "" && strings.EqualFold(n.Name, strings.TrimSpace(*e.Value)) {
+			c.became = nil
+			return f.do(ctx, "select", c.was.Ref, "values", []any{n.Name})
+		}
+	}
+	c.exact = true
+	if name, left := f.do(ctx, "press", c.was.Ref, "key", "Tab"); !left.Outcome.Worked() && left.Reason != "no_effect" {
+		return name, left
+	}
+	return name, reply
+}
+
+func (f *form) tick(ctx context.Context, e entry, n *screen.Node) (string, tool.Reply) {
+	on, known := map[string]bool{"true": true, "yes": true, "on": true, "checked": true, "1": true,
+		"false": false, "no": false, "off": false, "unchecked": false, "0": false}[strings.ToLower(strings.TrimSpace(*e.Value))]
+	switch {
+	case !known:
+		return "click", tool.ReplyTo(tool.Fail("bad_arguments", "the value of %s is true or false.", n.Describe()))
+	case n.States.Has(screen.Checked) == on && !n.States.Has(screen.Mixed):
+		return "click", tool.Reply{Outcome: tool.Verified, Rung: f.now.rung, Summary: "not needed: it is so already."}
+	}
+	return f.do(ctx, "click", e.Target, "expect", map[string]any{"value": strconv.FormatBool(on)})
 }
 
 func lines(notes []string) (n int) {

@@ -25,12 +25,18 @@ export interface Spot {
   scrolled: boolean;
 }
 
+/** Returns an element, or for a slider that is kept a pixel wide the thumb that is drawn for it. */
+function drawnBy(el: Element): Element {
+  const box = el.matches("input[type=range]") ? parentOf(el) : null;
+  return (box && box.getBoundingClientRect().width <= 1 && parentOf(box)) || el;
+}
+
 /** Returns the boxes by which an item can be reached. */
 function boxesOf(item: Item): DOMRect[] {
-  const el = item.element;
+  const el = drawnBy(item.element);
   const usable = (boxes: Iterable<DOMRect>): DOMRect[] =>
     [...boxes].filter((box) => box.width > 1 && box.height > 1).slice(0, 4);
-  if (item.node !== el) {
+  if (item.node !== item.element) {
     const range = new Range();
     range.selectNode(item.node);
     return usable(range.getClientRects());
@@ -76,7 +82,7 @@ const fractions = [
 
 /** Looks for a point where the item is on top, and if it can for one that no control inside it would take. */
 function probe(item: Item): { spot?: Omit<Spot, "scrolled">; cover?: Element } {
-  const el = item.element;
+  const el = drawnBy(item.element);
   let [cover, fallback]: [Element?, Omit<Spot, "scrolled">?] = [];
   for (const box of boxesOf(item)) {
     const [left, top, right, bottom] = [

@@ -16,6 +16,8 @@ export interface Quiet {
   busy: boolean;
   /** It has loaded, and shows so little that more may be coming. */
   sparse?: boolean;
+  /** It has loaded, and has hardly any words, though it may have controls. */
+  thin?: boolean;
 }
 
 export const waitingWords =
@@ -77,14 +79,13 @@ export class Settler {
     if (occasion !== "load") return { changed, busy: touched.some(saysWait) };
     const small = live.size < 300;
     const shown = small ? [...live.values()] : touched;
-    const blank = small && !shown.some((item) => item.look.name || item.look.hint || item.look.target);
+    const blank =
+      small && !shown.some(({ look }) => look.name || (look.role !== "generic" && (look.hint || look.target)));
     const unfilled =
       small && document.querySelector(":is(#app,#root,#__next,#main,#content,main,app-root):empty") !== null;
-    const sparse =
-      small &&
-      !shown.some((item) => controlRoles.has(item.look.role)) &&
-      shown.reduce((sum, item) => sum + item.look.name.length, 0) < 100;
-    return { changed, sparse, busy: blank || unfilled || shown.some(saysWait) };
+    const thin = small && shown.reduce((sum, item) => sum + item.look.name.length, 0) < 100;
+    const sparse = thin && !shown.some((item) => controlRoles.has(item.look.role));
+    return { changed, sparse, thin, busy: blank || unfilled || shown.some(saysWait) };
   }
 
   /** Returns the action's animations that may end with something shown or hidden. */
