@@ -21,7 +21,8 @@ type entry struct {
 	Parts  []string `json:"parts"` // for each box, if the text is split over several
 	Empty  bool     `json:"empty"`
 	Secret bool     `json:"secret"`
-	Keys   int      `json:"keys"` // who listens for keys: nobody, an editor or something around it, or a one-line field
+	Keys   int      `json:"keys"`  // who listens for keys: nobody, an editor or something around it, or a one-line field
+	Nudge  string   `json:"nudge"` // the key that takes a slider its last step
 }
 
 // keyed returns how many characters at the end of a text are sent as keys. The
@@ -85,7 +86,10 @@ func (h *hands) pointOf(ctx context.Context, a screen.Action, it item) *image.Po
 func (doc *document) replace(ctx context.Context, field entry, text string) error {
 	switch field.Kind {
 	case "picker":
-		return nil
+		if field.Nudge == "" {
+			return nil
+		}
+		return doc.strike(ctx, field.Nudge, 1)
 	case "stepper":
 		return doc.step(ctx, text)
 	case "code": // it draws only part of its text, so only a key can select all

@@ -44,7 +44,8 @@ func TestFillTakesAWholeForm(t *testing.T) {
 func TestFillSendsNoValueThatDidNotStay(t *testing.T) {
 	site := testenv.NewSite(t, testenv.Pages{"/": `<input aria-label=Town id=town><input aria-label=Land oninput='town.value = ""'>
 		<input aria-label=Sum id=sum onblur='this.value += ".00"'><input aria-label=Tags onblur='this.after(this.value); this.value = ""'>
-		<input role=combobox aria-label=Street>
+		<input role=combobox aria-label=Street><select aria-label=Language onchange='location.reload()' autocomplete=off><option>en<option>de</select>
+		<input aria-label=Gear oninput='gear.hidden = false' onblur='this.value = ""'><p id=gear role=option hidden onclick='this.replaceWith("With an axe")'>Axe</p>
 		<input role=combobox aria-label=Hut id=hut value=Low aria-controls=huts onblur='this.value = chosen; huts.innerHTML = ""'
 			oninput='huts.innerHTML = ["Low", "Ridge"].filter(n => n == this.value).map(n => "<li role=option>" + n)'>
 		<ul id=huts role=listbox onmousedown='event.preventDefault()' onclick='chosen = event.target.innerText; this.innerHTML = ""'></ul>
@@ -53,7 +54,8 @@ func TestFillSendsNoValueThatDidNotStay(t *testing.T) {
 	fill := func(pairs ...any) testenv.Reply { return a.Do("fill", "fields", fields(pairs...), "submit", "Send") }
 	fill("Town", "Oslo", "Land", "Norway").Among(tool.Unverified).Has(`"Town" has not kept`).Lacks("Sent")
 	fill("Hut", "Atlantis").Among(tool.Unverified).Has(`"Hut" has not kept`).Lacks("Sent")
-	fill("Hut", "Ridge", "Sum", "12", "Tags", "rope", "Street", "Quay 4").Worked().Has("Sent Ridge 12.00")
+	fill("Language", "de", "Sum", "5").Among(tool.Unverified).Has(`"Language" has not kept`).Lacks("Sent")
+	fill("Hut", "Ridge", "Sum", "12", "Tags", "rope", "Gear", "Axe", "Street", "Quay 4").Worked().Has("With an axe", "Sent Ridge 12.00")
 }
 
 func TestWhatTheAgentKnowsIsLeftOut(t *testing.T) {

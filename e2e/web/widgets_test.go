@@ -54,6 +54,15 @@ var widgets = map[string]func(*page){
 		p.On("Level", "type", "text", "7").Among(tool.Verified)
 		p.saw("7")
 	},
+	"a slider whose page takes its value when a key comes up": func(p *page) {
+		p.open(`<input type=range aria-label=Level step=0.5 onkeyup='saw(this.value)'>
+<div role=slider aria-label=Pace aria-valuenow=1 style='height:20px' onkeydown='this.ariaValueNow++'><div tabindex=0></div></div>`)
+		for _, value := range []string{"7.5", "0", "100"} {
+			p.On("Level", "type", "text", value).Among(tool.Verified)
+		}
+		p.saw("7.5", "0", "100")
+		p.On("Pace", "type", "text", "3").Among(tool.Verified)
+	},
 	"a radio button inside its own double is one target": func(p *page) {
 		p.open(`<label role=radio><input type=radio onchange='saw("dark")'> Dark</label>`)
 		p.click(`radio "Dark"`).Worked().Has("[checked]")

@@ -61,6 +61,7 @@ type form struct {
 
 // change is a field that has been set.
 type change struct {
+	target      string
 	before      *screen.Screen
 	was, became *screen.Node
 	exact       bool // the page may not so much as reformat it
@@ -79,13 +80,22 @@ func (f *form) look(ctx context.Context) (err error) {
 }
 
 // lost reports whether a field no longer holds what it was given, as one may not
-// once the focus has left it or another has changed.
-func (c *change) lost(s *screen.Screen) bool {
+// once the focus has left it, another has changed, or the page has loaded again.
+func (f *form) lost(c *change) bool {
 	alike := func(a, b *screen.Node) bool {
 		return a.Value == b.Value && a.States.Has(screen.Checked) == b.States.Has(screen.Checked)
 	}
+	s := f.now.before
 	now := s.Find(c.was.Ref)
-	if now == nil || c.became == nil || alike(now, c.became) {
+	if now == nil {
+		now, _ = f.now.desk.element(s, c.target) // if it has gone, the page has moved on
+	}
+	switch {
+	case now == nil:
+		return false
+	case c.became == nil:
+		return alike(now, c.was)
+	case alike(now, c.became):
 		return false
 	}
 	if words := (tool.Expect{Text: c.became.Value}); now.Value == "" && words.Text != "" {
@@ -100,7 +110,7 @@ func (f *form) enter(ctx context.Context, e entry, last bool) (name string, repl
 		return "fill", tool.ReplyTo(err)
 	}
 	n, _ := f.now.desk.element(f.now.before, e.Target) // typing reports what is wrong with a target
-	c := &change{before: f.now.before, was: cmp.Or(n, &screen.Node{})}
+	c := &change{target: e.Target, before: f.now.before, was: cmp.Or(n, &screen.Node{})}
 	f.changes = append(slices.DeleteFunc(f.changes, func(old *change) bool { return old.was.Ref == c.was.Ref }), c)
 	if name, reply = f.set(ctx, e, c); last && reply.Outcome.Worked() {
 		if err := f.check(ctx); err != nil {
@@ -119,7 +129,7 @@ func (f *form) check(ctx context.Context) error {
 		return err
 	}
 	for _, c := range f.changes {
-		if c.lost(f.now.before) {
+		if f.lost(c) {
 			return &tool.Refusal{Outcome: tool.Unverified, Reason: "value_differs", Message: c.was.Describe() + " has not kept its value. Take a snapshot."}
 		}
 	}
@@ -144,20 +154,28 @@ func (f *form) set(ctx context.Context, e entry, c *change) (string, tool.Reply)
 	switch {
 	case (reply.Reason == "not_editable" || reply.Reason == "read_only") && (c.was.Role == "combobox" || c.was.States.Has(screen.Popup)):
 		return f.do(ctx, "select", e.Target, "values", []any{*e.Value}) // nothing was delivered
-	case c.was.Role != "combobox" || *e.Value == "" || !reply.Outcome.Worked():
+	case *e.Value == "" || !reply.Outcome.Worked():
 		return name, reply
 	}
-	// What is typed in a combobox may only filter its list, and is then dropped as the focus leaves.
+	// What is typed may only filter a list, and is then dropped as the focus leaves.
 	if err := f.look(ctx); err != nil {
 		return name, tool.ReplyTo(err)
 	}
 	for n := range f.now.before.Root.All() {
-		if n.Role == "option" && n.Ref != "" && strings.EqualFold(n.Name, strings.TrimSpace(*e.Value)) {
+		if n.Role != "option" || n.Ref == "" || !strings.EqualFold(n.Name, strings.TrimSpace(*e.Value)) {
+			continue
+		}
+		if c.was.Role == "combobox" {
 			c.became = nil
 			return f.do(ctx, "select", c.was.Ref, "values", []any{n.Name})
+		} else if c.before.Find(n.Ref) == nil {
+			c.became = nil
+			return f.do(ctx, "click", n.Ref, "expect", nil)
 		}
 	}
-	c.exact = true
+	if c.exact = c.was.Role == "combobox"; !c.exact {
+		return name, reply
+	}
 	if name, left := f.do(ctx, "press", c.was.Ref, "key", "Tab"); !left.Outcome.Worked() && left.Reason != "no_effect" {
 		return name, left
 	}

@@ -51,6 +51,8 @@ export function fieldOf(el: Element): Element | null {
 
 /** Returns the element that takes a field's keys. */
 export function keysOf(field: Element): HTMLElement {
+  if (isStepped(field) && !field.hasAttribute("tabindex"))
+    return field.querySelector("[tabindex]") ?? (field as HTMLElement);
   return (isEditor(field) && inputOf(field)) || (field as HTMLElement);
 }
 
@@ -64,6 +66,8 @@ export interface Entry {
   secret: boolean;
   /** Who listens for keys: 0 nobody, 1 an editor or something around the field, 2 a one-line field itself. */
   keys: number;
+  /** The key that takes a slider its last step. */
+  nudge?: string;
 }
 
 export interface Reading {
@@ -76,7 +80,8 @@ export function announce(el: Element): void {
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-function setPicker(el: HTMLInputElement, text: string): void {
+/** Sets a picker. A slider whose page listens for keys stops a step short, since the page may take its value only from a real key: this returns that key. */
+function setPicker(el: HTMLInputElement, text: string, keyed: boolean): string | undefined {
   const before = el.value;
   const wanted = el.type === "datetime-local" ? text.trim().replace(" ", "T") : text.trim();
   el.value = wanted;
@@ -90,7 +95,14 @@ function setPicker(el: HTMLInputElement, text: string): void {
     el.value = before;
     throw new Refusal("bad_value", `takes ${formatOf(el)}.`);
   }
+  const goal = el.valueAsNumber;
+  if (keyed && el.type === "range" && el.step !== "any" && el.value !== before) {
+    el.stepDown();
+    if (el.valueAsNumber === goal) el.stepUp();
+  }
+  const nudge = el.valueAsNumber < goal ? "ArrowUp" : el.valueAsNumber > goal ? "ArrowDown" : undefined;
   announce(el);
+  return nudge;
 }
 
 /** Shares a text out among boxes, if it fills a run of them exactly and would not fit in the first. */
@@ -144,10 +156,8 @@ export class Typist {
       };
     }
     if (isStepped(el)) return { ...entry, kind: "stepper" };
-    if (el instanceof HTMLInputElement && formatOf(el)) {
-      setPicker(el, text);
-      return { ...entry, kind: "picker" };
-    }
+    if (el instanceof HTMLInputElement && formatOf(el))
+      return { ...entry, kind: "picker", nudge: setPicker(el, text, keys > 0) };
     if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) {
       el.select();
       return { ...entry, empty: el.value === "" && el.validity.valid };
