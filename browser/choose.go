@@ -112,6 +112,9 @@ func (l *list) find(ctx context.Context, value string) (offer, error) {
 			option, err = ask[offer](ctx, l.doc, "chooser.offer", value, true)
 		}
 	}
+	if err == nil && option.ID == 0 && l.opened && !l.editable {
+		option, err = l.search(ctx, act, value)
+	}
 	if err != nil || option.ID != 0 {
 		return option, err
 	}
@@ -119,4 +122,27 @@ func (l *list) find(ctx context.Context, value string) (offer, error) {
 		_ = write(l.node.Value) // that there is no such option is what matters
 	}
 	return ask[offer](ctx, l.doc, "chooser.refuse", value)
+}
+
+// search looks for an option with the box that a long list has opened, if any.
+func (l *list) search(ctx context.Context, act *action, value string) (offer, error) {
+	searches, err := ask[bool](ctx, l.doc, "chooser.searches")
+	if !searches {
+		return offer{}, err
+	}
+	if _, err := l.hands.typeText(ctx, screen.Action{Verb: "select", Text: value}, item{doc: l.doc}); err != nil {
+		return offer{}, err
+	}
+	for range 2 { // it may show that it is busy only after a pause
+		if err := act.calm(ctx); err != nil {
+			return offer{}, err
+		}
+		if option, err := ask[offer](ctx, l.doc, "chooser.offer", value, true); err != nil || option.ID != 0 {
+			return option, err
+		}
+		if _, err := ask[bool](ctx, l.doc, "linger", lingerBusy.Milliseconds()); err != nil {
+			return offer{}, err
+		}
+	}
+	return offer{}, nil
 }

@@ -90,6 +90,13 @@ var judging = map[string]func(*page){
 		p.Do("snapshot").Has("[invalid]")
 		p.Do("type", "target", `"Name"`, "text", "Ana", "submit", true).Among(tool.Unverified).Has("include an '@'")
 	},
+	"a script that only asks whether a form is valid has not failed": func(p *page) {
+		p.open(`<form><input required aria-label=Name><button type=button onclick='form.checkValidity(); this.after("Row 2")'>Add</button>
+			<button type=button onclick='form.checkValidity()'>Check</button><button type=button onclick='form.reportValidity(); this.after("Oops")'>Send</button></form>`)
+		p.On("Add", "click").Among(tool.Changed).Has("Row 2")
+		p.On("Check", "click").Among(tool.Unverified).Has("not sent")
+		p.On("Send", "click").Among(tool.Unverified).Has("not sent")
+	},
 	"a write that fails is no success": func(p *page) {
 		p.site.Set("/fail", answer(500, "no"))
 		p.site.Set("/quiet", answer(200, "ok"))

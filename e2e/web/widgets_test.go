@@ -63,6 +63,13 @@ var widgets = map[string]func(*page){
 		p.saw("7.5", "0", "100")
 		p.On("Pace", "type", "text", "3").Among(tool.Verified)
 	},
+	"a long list is searched with the box that it opens": func(p *page) {
+		p.open(`<div id=box role=combobox aria-label=Hut tabindex=0 aria-controls=huts onclick='pop.hidden = false; q.focus()'>Choose</div><div id=pop hidden>
+<input id=q oninput='huts.innerHTML = ""; clearTimeout(q.t); q.t = setTimeout(() => huts.innerHTML = "<li role=option>" + q.value, 250)'>
+<ul id=huts role=listbox onclick='saw(box.textContent = event.target.innerText); pop.hidden = true'>` + options("Hut 1", "Hut 2") + `</ul></div>`)
+		p.On("Hut", "select", "values", []string{"Hut 77"}).Among(tool.Verified)
+		p.saw("Hut 77")
+	},
 	"a radio button inside its own double is one target": func(p *page) {
 		p.open(`<label role=radio><input type=radio onchange='saw("dark")'> Dark</label>`)
 		p.click(`radio "Dark"`).Worked().Has("[checked]")

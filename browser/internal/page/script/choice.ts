@@ -2,7 +2,7 @@
 
 import { Refusal } from "./aim";
 import type { Builder } from "./build";
-import { contains, referenced, squeeze } from "./dom";
+import { contains, focused, referenced, squeeze } from "./dom";
 import { isDisabled, State } from "./facts";
 import { announce, fieldOf, type Reading } from "./fields";
 import type { Item } from "./mirror";
@@ -164,6 +164,18 @@ export class Chooser {
       held: this.many && found !== undefined && isOn(found),
       listed: options.some((item) => /^(option|menuitem|radio|treeitem)/.test(item.look.role)),
     };
+  }
+
+  /** Reports whether opening the list has put the focus in a box that searches it. */
+  searches(): boolean {
+    const box = focused();
+    const item = box?.matches("input:read-write") ? this.builder.mirror.find(box) : undefined;
+    if (!box || !item || item.look.value) return false;
+    const lists = this.lists();
+    const controls = referenced(box, "aria-controls");
+    return (
+      lists.some((list) => contains(list, box) || controls.includes(list)) || this.builder.mirror.affected.has(item)
+    );
   }
 
   /** Says what there is instead. */

@@ -184,6 +184,12 @@ class Page {
     return ending;
   }
 
+  /** Reports whether the fields' complaints held the action back. A plain button's script may only have asked if they have any. */
+  private stopped(): boolean {
+    if (!this.submitter?.matches("[type=button]") || this.complaints.has(focused() ?? document.body)) return true;
+    return [...this.mirror.affected].every((item) => this.complaints.has(item.element));
+  }
+
   private ending(): Ending {
     let restyled = "";
     for (const [el, changes] of this.watcher.clickChanges) {
@@ -199,7 +205,7 @@ class Page {
     const focus = moved ? ((this.mirror.find(now) ?? this.itemAround(now))?.id ?? 0) : 0;
     return {
       changed: this.mirror.affected.size > 0,
-      complaints: [...this.complaints.values()].slice(0, 8),
+      complaints: this.stopped() ? [...this.complaints.values()].slice(0, 8) : [],
       restyled,
       passed: this.toasts.passed(),
       focus,
