@@ -115,6 +115,9 @@ func (l *list) find(ctx context.Context, value string) (offer, error) {
 	if err == nil && option.ID == 0 && l.opened && !l.editable {
 		option, err = l.search(ctx, act, value)
 	}
+	if err == nil && option.ID == 0 && !l.editable {
+		option, err = l.leaf(ctx, value)
+	}
 	if err != nil || option.ID != 0 {
 		return option, err
 	}
@@ -142,6 +145,39 @@ func (l *list) search(ctx context.Context, act *action, value string) (offer, er
 		}
 		if _, err := ask[bool](ctx, l.doc, "linger", lingerBusy.Milliseconds()); err != nil {
 			return offer{}, err
+		}
+	}
+	return offer{}, nil
+}
+
+// pane is the part of a list that shows.
+type pane struct {
+	spot
+	Seen int `json:"seen"` // options so far
+}
+
+// leaf turns the wheel over a list that draws only what is in view, for as long as that brings new options.
+func (l *list) leaf(ctx context.Context, value string) (offer, error) {
+	const most, idle = 200, 2 // turns
+	for turn, seen, grew := 0, 0, 0; turn < most; turn++ {
+		at, err := ask[*pane](ctx, l.doc, "chooser.pane")
+		if at == nil {
+			return offer{}, err
+		}
+		if at.Seen > seen {
+			seen, grew = at.Seen, turn
+		} else if turn-grew >= idle {
+			break
+		}
+		p, err := l.doc.outward(ctx, at.spot, asItIs)
+		if err == nil {
+			err = l.doc.wheel(ctx, p, 0, p.Box[3]-p.Box[1])
+		}
+		if err != nil {
+			return offer{}, err
+		}
+		if option, err := ask[offer](ctx, l.doc, "chooser.offerNext", value); err != nil || option.ID != 0 {
+			return option, err
 		}
 	}
 	return offer{}, nil

@@ -46,8 +46,16 @@ func (it item) locate(ctx context.Context, use string) (spot, error) {
 		method, outward = use, asItIs
 	}
 	at, err := ask[spot](ctx, it.doc, method, it.id, use)
-	for outer, framed := it.doc.holder(); framed && err == nil; outer, framed = outer.doc.holder() {
-		at, err = ask[spot](ctx, outer.doc, "through", outer.id, at, outward)
+	if err != nil {
+		return at, err
+	}
+	return it.doc.outward(ctx, at, outward)
+}
+
+// outward carries a spot from a document, through the frames around it, to the window.
+func (doc *document) outward(ctx context.Context, at spot, use string) (_ spot, err error) {
+	for outer, framed := doc.holder(); framed && err == nil; outer, framed = outer.doc.holder() {
+		at, err = ask[spot](ctx, outer.doc, "through", outer.id, at, use)
 	}
 	return at, err
 }
@@ -295,6 +303,11 @@ func (h *hands) scroll(ctx context.Context, a screen.Action, it item) (screen.De
 		}
 	}
 	pages = min(pages, 20)
-	return screen.Delivery{Box: at.rectangle()}, send(ctx, it.doc, input.DispatchMouseEvent,
-		mouseEvent{Type: "mouseWheel", X: at.X, Y: at.Y, DeltaX: float64(way.X) * pages * width / 2, DeltaY: float64(way.Y) * pages * height / 2})
+	return screen.Delivery{Box: at.rectangle()}, it.doc.wheel(ctx, at, float64(way.X)*pages*width/2, float64(way.Y)*pages*height/2)
+}
+
+// wheel turns the wheel by so many pixels. Chromium needs both, and mouseEvent would leave out a zero.
+func (doc *document) wheel(ctx context.Context, at spot, across, down float64) error {
+	turn := cdp.Command[map[string]any, cdp.Empty]{Method: input.CommandDispatchMouseEvent}
+	return send(ctx, doc, turn, map[string]any{"type": "mouseWheel", "x": at.X, "y": at.Y, "deltaX": across, "deltaY": down})
 }

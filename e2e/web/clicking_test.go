@@ -151,6 +151,10 @@ var clicking = map[string]func(*page){
 		p.Do("scroll", "direction", "down").Worked().Has("More items")
 		p.Do("scroll", "direction", "down").Among(tool.Unverified).Has("no further")
 	},
+	"where nothing scrolls, the wheel turns": func(p *page) {
+		p.open(`<div style='height:700px' onwheel='this.textContent = "Zoomed " + Math.sign(event.deltaY)'>Map</div>`)
+		p.Do("scroll", "direction", "up").Worked().Has("Zoomed -1")
+	},
 	"words on a canvas": func(p *page) {
 		const game = `<canvas id=c width=600 height=200 onclick='if (event.offsetY < 80) { saw("start"); draw("Level one") }'></canvas>
 			<button style='position:absolute;left:300px;top:150px;font-size:24px' onclick='saw("help");this.remove()'>Help</button><script>

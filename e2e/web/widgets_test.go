@@ -70,6 +70,19 @@ var widgets = map[string]func(*page){
 		p.On("Hut", "select", "values", []string{"Hut 77"}).Among(tool.Verified)
 		p.saw("Hut 77")
 	},
+	"a list that draws only what is in view is leafed through": func(p *page) {
+		p.open(`<div style='width:200px' onclick='huts.hidden = false; draw(0)'><input id=box role=combobox inputmode=none aria-label=Hut aria-controls=huts style='pointer-events:none'></div>
+<ul id=huts role=listbox hidden onwheel='draw(Math.min(from + 5, 50))' onclick='saw(box.value = event.target.innerText); huts.hidden = true'></ul>
+<script>let from; const draw = n => { from = n; huts.innerHTML = [0, 1, 2, 3, 4, 5].map(i => "<li role=option>Hut " + (n + i)).join("") }</script>`)
+		p.Do("fill", "fields", fields("Hut", "Hut 41")).Among(tool.Verified)
+		p.saw("Hut 41")
+		p.Do("fill", "fields", fields("Hut", "Hut 90")).Among(tool.Error).Has("no_such_option")
+	},
+	"fill closes the calendar that covers the next field": func(p *page) {
+		p.open(`<input aria-label=Day onfocus='month.hidden = false' onblur='month.hidden = true'><div id=month hidden style='position:fixed;inset:40px 0 0'>July</div>
+<p style='margin-top:60px'><input type=checkbox role=switch id=news aria-label=News aria-checked=false onclick='event.preventDefault(); this.ariaChecked = true'>`)
+		p.Do("fill", "fields", fields("Day", "1 July", "News", true)).Among(tool.Verified).Has("[checked]")
+	},
 	"a radio button inside its own double is one target": func(p *page) {
 		p.open(`<label role=radio><input type=radio onchange='saw("dark")'> Dark</label>`)
 		p.click(`radio "Dark"`).Worked().Has("[checked]")

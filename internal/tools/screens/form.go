@@ -112,7 +112,12 @@ func (f *form) enter(ctx context.Context, e entry, last bool) (name string, repl
 	n, _ := f.now.desk.element(f.now.before, e.Target) // typing reports what is wrong with a target
 	c := &change{target: e.Target, before: f.now.before, was: cmp.Or(n, &screen.Node{})}
 	f.changes = append(slices.DeleteFunc(f.changes, func(old *change) bool { return old.was.Ref == c.was.Ref }), c)
-	if name, reply = f.set(ctx, e, c); last && reply.Outcome.Worked() {
+	name, reply = f.set(ctx, e, c)
+	if n := len(f.changes); reply.Reason == "covered" && n > 1 {
+		f.leave(ctx, f.changes[n-2])
+		name, reply = f.set(ctx, e, c)
+	}
+	if last && reply.Outcome.Worked() {
 		if err := f.check(ctx); err != nil {
 			name, reply = "fill", tool.ReplyTo(err)
 		}
@@ -122,6 +127,18 @@ func (f *form) enter(ctx context.Context, e entry, last bool) (name string, repl
 		f.notes = nil
 	}
 	return name, reply
+}
+
+// leave closes the list or calendar that a field may have left open. Escape is
+// only for one that says it is open: otherwise it could close the form's own dialog.
+func (f *form) leave(ctx context.Context, c *change) {
+	key := "Tab"
+	if now := f.now.before.Find(c.was.Ref); now == nil {
+		return
+	} else if now.States.Has(screen.Expanded) {
+		key = "Escape"
+	}
+	f.do(ctx, "press", c.was.Ref, "key", key) // the next field tells if that helped
 }
 
 func (f *form) check(ctx context.Context) error {

@@ -50,11 +50,24 @@ function boxesOf(item: Item): DOMRect[] {
   return usable(range.getClientRects());
 }
 
+/** Reports whether a field only takes keys, and leaves the pointer to what is drawn around it. */
+function isBackstage(el: Element): boolean {
+  if (!el.matches("input:is([role=combobox],[type=range])")) return false;
+  const style = getComputedStyle(el);
+  return style.pointerEvents === "none" || style.opacity === "0" || style.clip !== "auto" || style.clipPath !== "none";
+}
+
 /** Reports whether input that lands on hit reaches el. */
 export function reaches(el: Element, hit: Element | null): boolean {
   if (contains(el, hit)) return true;
   const label = closest(hit, (outer) => outer instanceof HTMLLabelElement || outer.matches("a[href],button"));
   if (label instanceof HTMLLabelElement && label.control === el) return true;
+  if (
+    isBackstage(el) &&
+    contains(parentOf(el) ?? el, hit) &&
+    !closest(hit, (inner) => inner.matches("button,a[href]") && !contains(inner, el))
+  )
+    return true;
   // A shape's caption lets the pointer through to the shape.
   if (el instanceof SVGElement && getComputedStyle(el).pointerEvents === "none") {
     const shape = closest(

@@ -1,8 +1,8 @@
 // Choosing among options, in a native select or a scripted list.
 
-import { Refusal } from "./aim";
+import { Refusal, type Spot } from "./aim";
 import type { Builder } from "./build";
-import { contains, focused, referenced, squeeze } from "./dom";
+import { closest, contains, elementAt, focused, nextFrame, referenced, squeeze } from "./dom";
 import { isDisabled, State } from "./facts";
 import { announce, fieldOf, type Reading } from "./fields";
 import type { Item } from "./mirror";
@@ -116,7 +116,8 @@ export class Chooser {
     const el = this.element(id);
     [this.list, this.many, this.labels, this.offered] = [el, false, new Map(), new Set()];
     if (el instanceof HTMLInputElement && el.list) return "suggestions";
-    if (!(el instanceof HTMLSelectElement)) return fieldOf(el)?.matches(":read-write") ? "editable" : "scripted";
+    if (!(el instanceof HTMLSelectElement))
+      return fieldOf(el)?.matches(":read-write:not([inputmode=none])") ? "editable" : "scripted";
     chooseNative(el, values);
     this.builder.mark(el, false, false);
     return "native";
@@ -144,7 +145,8 @@ export class Chooser {
             (item) => item.look.target && item.look.name && !contains(item.element, this.list) && live.has(item.id),
           );
     this.many ||= found.some(
-      (item) => item.element.closest("[aria-multiselectable=true]") || item.look.role === "menuitemcheckbox",
+      (item) =>
+        closest(item.element, (el) => el.ariaMultiSelectable === "true") || item.look.role === "menuitemcheckbox",
     );
     for (const item of found) this.offered.add(item.look.name);
     return found;
@@ -170,12 +172,39 @@ export class Chooser {
   searches(): boolean {
     const box = focused();
     const item = box?.matches("input:read-write") ? this.builder.mirror.find(box) : undefined;
-    if (!box || !item || item.look.value) return false;
+    if (!box || box === this.list || !item || item.look.value) return false;
     const lists = this.lists();
     const controls = referenced(box, "aria-controls");
     return (
       lists.some((list) => contains(list, box) || controls.includes(list)) || this.builder.mirror.affected.has(item)
     );
+  }
+
+  /** Returns the box of the options in view, and how many have been on offer. Null if they are too few to scroll. */
+  async pane(): Promise<(Spot & { seen: number }) | null> {
+    const few = 4;
+    const options = this.options(true);
+    const inView = (): DOMRect[] =>
+      options.flatMap(({ element }) => {
+        const box = element.getBoundingClientRect();
+        return contains(element, elementAt(box.left + box.width / 2, box.top + box.height / 2)) ? [box] : [];
+      });
+    if (options.length < few) return null;
+    for (const deadline = performance.now() + 1000; inView().length < few; await nextFrame())
+      if (performance.now() > deadline) return null; // it takes no pointer while it opens
+    const boxes = inView();
+    const [first, last] = [boxes[0], boxes.at(-1)] as [DOMRect, DOMRect];
+    const [x, y] = [first.left + first.width / 2, (first.top + last.top) / 2];
+    return { x, y, box: [first.left, first.top, first.right, last.top], scrolled: false, seen: this.offered.size };
+  }
+
+  /** Is offer, once the list has been drawn again after a turn of the wheel. */
+  async offerNext(wanted: string): Promise<Offer> {
+    const { affected, live } = this.builder.mirror;
+    for (const item of affected) if (!live.has(item.id)) affected.delete(item); // it holds only so many
+    await nextFrame();
+    await nextFrame();
+    return this.offer(wanted, true);
   }
 
   /** Says what there is instead. */
@@ -209,8 +238,10 @@ export class Chooser {
     const marked = new Set(
       this.lists()
         .flatMap((list) => [...list.querySelectorAll("[aria-selected=true],[aria-checked=true],:checked")])
-        .map((option) => nameOf(option, "option", () => undefined)),
+        .map((option) => nameOf(option, "option", () => undefined))
+        .filter(Boolean),
     );
+    for (const slotted of this.many ? this.options(false).filter(isOn) : []) marked.add(slotted.look.name);
     if (this.many && marked.size > 0) {
       const ok = marked.size === new Set(wanted).size && wanted.every((label) => marked.has(label));
       return { got: [...marked].join(", ").slice(0, 200).toWellFormed(), ok };

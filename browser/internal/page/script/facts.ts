@@ -49,6 +49,9 @@ export const typed = new WeakMap<Element, string>();
 /** Fields that a form's validation has complained of. */
 export const complained = new WeakSet<Element>();
 
+/** Check boxes whose page keeps their aria-checked up to date. That is then their state, whatever their own is. */
+export const tickedByScript = new WeakSet<Element>();
+
 export function isSecret(el: Element): boolean {
   if (!(el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)) return false;
   if (passwords.has(el)) return true;
@@ -174,7 +177,7 @@ export function statesOf(el: Element, value: string): number {
   if (isSecret(el)) states |= State.secret;
   if (isPayment(el)) states |= State.payment;
   if (el instanceof HTMLInputElement) {
-    if (el.type === "checkbox" || el.type === "radio")
+    if ((el.type === "checkbox" || el.type === "radio") && !tickedByScript.has(el))
       states = (states & ~State.checked) | (el.indeterminate ? State.mixed : el.checked ? State.checked : 0);
     if (
       el.autocomplete.includes("one-time-code") ||

@@ -184,7 +184,7 @@ export class Typist {
       throw new Refusal("not_editable", advice);
     }
     if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
-    if (el.matches("[readonly],[aria-readonly=true]"))
+    if (el.matches("[readonly],[aria-readonly=true],[role=combobox][inputmode=none]"))
       throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
     keysOf(el).focus({ preventScroll: true });
     if (!contains(el, focused()) && !(el === document.body && document.body.isContentEditable))

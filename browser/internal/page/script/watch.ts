@@ -2,7 +2,7 @@
 
 import { type Builder, standIn } from "./build";
 import { listeners, nextFrame, nextTask, shadows } from "./dom";
-import { fingerprint, isWorthMasking, passwords } from "./facts";
+import { fingerprint, isWorthMasking, passwords, tickedByScript } from "./facts";
 import type { Item } from "./mirror";
 import { Cause, on, Signal, send } from "./signal";
 
@@ -201,6 +201,7 @@ export class Watcher {
   private noteAttribute(el: Element, name: string, old: string | null, byItself: boolean): void {
     if (name === "type" && old?.toLowerCase() === "password") passwords.add(el);
     if (old === el.getAttribute(name)) return;
+    if (name === "aria-checked" && old !== null && el.hasAttribute(name)) tickedByScript.add(el);
     if (name === "style" || name === "transform") this.restyled.set(el, performance.now());
     if (this.clicking && !byItself) {
       const changes = this.clickChanges.get(el) ?? new Map<string, string | null>();
