@@ -83,6 +83,11 @@ var widgets = map[string]func(*page){
 <p style='margin-top:60px'><input type=checkbox role=switch id=news aria-label=News aria-checked=false onclick='event.preventDefault(); this.ariaChecked = true'>`)
 		p.Do("fill", "fields", fields("Day", "1 July", "News", true)).Among(tool.Verified).Has("[checked]")
 	},
+	"a field that only carries a widget's value has no line": func(p *page) {
+		p.open(`<label><button role=checkbox onclick='saw(this.ariaChecked = true)'>✓</button><input type=checkbox aria-hidden=true tabindex=-1 style='opacity:0'>Insured</label>`)
+		p.Do("fill", "fields", fields("checkbox", true)).Among(tool.Verified)
+		p.saw("true")
+	},
 	"a radio button inside its own double is one target": func(p *page) {
 		p.open(`<label role=radio><input type=radio onchange='saw("dark")'> Dark</label>`)
 		p.click(`radio "Dark"`).Worked().Has("[checked]")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/belay-host/belay/internal/run"
@@ -45,7 +44,9 @@ func (s *Service) fillForm(ctx context.Context, st *run.Step) (tool.Reply, error
 		if args.Submit != "" {
 			last.Tool, last.Args["target"] = "click", args.Submit
 		}
-		steps = append(steps, func() (string, tool.Reply) { return last.Tool, st.Do(ctx, last) })
+		steps = append(steps, func() (string, tool.Reply) {
+			return f.noted(f.after(ctx, f.last(), func() (string, tool.Reply) { return last.Tool, st.Do(ctx, last) }))
+		})
 	}
 	return st.Sequence(steps), nil
 }
@@ -73,8 +74,8 @@ func (f *form) look(ctx context.Context) (err error) {
 		return err
 	}
 	f.notes = append(f.notes, f.now.notes...)
-	if n := len(f.changes); n > 0 && f.changes[n-1].became == nil {
-		f.changes[n-1].became = f.now.before.Find(f.changes[n-1].was.Ref)
+	if c := f.last(); c != nil && c.became == nil {
+		c.became = f.now.before.Find(c.was.Ref)
 	}
 	return nil
 }
@@ -110,18 +111,19 @@ func (f *form) enter(ctx context.Context, e entry, last bool) (name string, repl
 		return "fill", tool.ReplyTo(err)
 	}
 	n, _ := f.now.desk.element(f.now.before, e.Target) // typing reports what is wrong with a target
-	c := &change{target: e.Target, before: f.now.before, was: cmp.Or(n, &screen.Node{})}
+	previous, c := f.last(), &change{target: e.Target, before: f.now.before, was: cmp.Or(n, &screen.Node{})}
 	f.changes = append(slices.DeleteFunc(f.changes, func(old *change) bool { return old.was.Ref == c.was.Ref }), c)
-	name, reply = f.set(ctx, e, c)
-	if n := len(f.changes); reply.Reason == "covered" && n > 1 {
-		f.leave(ctx, f.changes[n-2])
-		name, reply = f.set(ctx, e, c)
-	}
+	name, reply = f.after(ctx, previous, func() (string, tool.Reply) { return f.set(ctx, e, c) })
 	if last && reply.Outcome.Worked() {
 		if err := f.check(ctx); err != nil {
 			name, reply = "fill", tool.ReplyTo(err)
 		}
 	}
+	return f.noted(name, reply)
+}
+
+// noted adds to a step's reply what has happened since the one before.
+func (f *form) noted(name string, reply tool.Reply) (string, tool.Reply) {
 	if len(f.notes) > 0 {
 		reply.Body, reply.Scene.From = strings.Join(append(f.notes, reply.Body), "\n"), reply.Scene.From+lines(f.notes)
 		f.notes = nil
@@ -129,16 +131,34 @@ func (f *form) enter(ctx context.Context, e entry, last bool) (name string, repl
 	return name, reply
 }
 
-// leave closes the list or calendar that a field may have left open. Escape is
-// only for one that says it is open: otherwise it could close the form's own dialog.
-func (f *form) leave(ctx context.Context, c *change) {
-	key := "Tab"
-	if now := f.now.before.Find(c.was.Ref); now == nil {
-		return
-	} else if now.States.Has(screen.Expanded) {
+// after makes a call that follows a field's. If that field has left a list or a
+// calendar in its way, it closes that and calls again: nothing was delivered.
+func (f *form) after(ctx context.Context, c *change, call run.Part) (string, tool.Reply) {
+	name, reply := call()
+	if c == nil || reply.Reason != "covered" {
+		return name, reply
+	}
+	a, err := f.Service.look(ctx, f.step, tool.Expect{})
+	if err != nil {
+		return name, reply
+	}
+	f.notes = append(f.notes, a.notes...)
+	field, key := a.before.Find(c.was.Ref), "Tab"
+	if field == nil {
+		return name, reply
+	} else if field.States.Has(screen.Expanded) { // or Escape could close the form's own dialog
 		key = "Escape"
 	}
-	f.do(ctx, "press", c.was.Ref, "key", key) // the next field tells if that helped
+	f.do(ctx, "press", field.Ref, "key", key) // the call tells if that helped
+	return call()
+}
+
+// last returns the field that was set last, or nil.
+func (f *form) last() *change {
+	if len(f.changes) == 0 {
+		return nil
+	}
+	return f.changes[len(f.changes)-1]
 }
 
 func (f *form) check(ctx context.Context) error {
@@ -151,64 +171,6 @@ func (f *form) check(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (f *form) do(ctx context.Context, name, target, argument string, value any) (string, tool.Reply) {
-	return name, f.step.Do(ctx, tool.Call{Tool: name, Args: map[string]any{"target": target, argument: value}})
-}
-
-// set makes the call that a field's kind takes.
-func (f *form) set(ctx context.Context, e entry, c *change) (string, tool.Reply) {
-	switch n := c.was; {
-	case e.Secret != "":
-		return f.do(ctx, "type", e.Target, "secret", e.Secret)
-	case slices.Contains([]string{"checkbox", "switch", "radio", "menuitemcheckbox", "menuitemradio"}, n.Role):
-		return f.tick(ctx, e, n)
-	case n.Role == "listbox" || n.Role == "radiogroup" || n.Role == "combobox" && len(n.Children) > 0 && n.Children[0].Role == "option":
-		return f.do(ctx, "select", e.Target, "values", []any{*e.Value})
-	}
-	name, reply := f.do(ctx, "type", e.Target, "text", *e.Value)
-	switch {
-	case (reply.Reason == "not_editable" || reply.Reason == "read_only") && (c.was.Role == "combobox" || c.was.States.Has(screen.Popup)):
-		return f.do(ctx, "select", e.Target, "values", []any{*e.Value}) // nothing was delivered
-	case *e.Value == "" || !reply.Outcome.Worked():
-		return name, reply
-	}
-	// What is typed may only filter a list, and is then dropped as the focus leaves.
-	if err := f.look(ctx); err != nil {
-		return name, tool.ReplyTo(err)
-	}
-	for n := range f.now.before.Root.All() {
-		if n.Role != "option" || n.Ref == "" || !strings.EqualFold(n.Name, strings.TrimSpace(*e.Value)) {
-			continue
-		}
-		if c.was.Role == "combobox" {
-			c.became = nil
-			return f.do(ctx, "select", c.was.Ref, "values", []any{n.Name})
-		} else if c.before.Find(n.Ref) == nil {
-			c.became = nil
-			return f.do(ctx, "click", n.Ref, "expect", nil)
-		}
-	}
-	if c.exact = c.was.Role == "combobox"; !c.exact {
-		return name, reply
-	}
-	if name, left := f.do(ctx, "press", c.was.Ref, "key", "Tab"); !left.Outcome.Worked() && left.Reason != "no_effect" {
-		return name, left
-	}
-	return name, reply
-}
-
-func (f *form) tick(ctx context.Context, e entry, n *screen.Node) (string, tool.Reply) {
-	on, known := map[string]bool{"true": true, "yes": true, "on": true, "checked": true, "1": true,
-		"false": false, "no": false, "off": false, "unchecked": false, "0": false}[strings.ToLower(strings.TrimSpace(*e.Value))]
-	switch {
-	case !known:
-		return "click", tool.ReplyTo(tool.Fail("bad_arguments", "the value of %s is true or false.", n.Describe()))
-	case n.States.Has(screen.Checked) == on && !n.States.Has(screen.Mixed):
-		return "click", tool.Reply{Outcome: tool.Verified, Rung: f.now.rung, Summary: "not needed: it is so already."}
-	}
-	return f.do(ctx, "click", e.Target, "expect", map[string]any{"value": strconv.FormatBool(on)})
 }
 
 func lines(notes []string) (n int) {

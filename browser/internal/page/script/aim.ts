@@ -25,9 +25,12 @@ export interface Spot {
   scrolled: boolean;
 }
 
-/** Returns an element, or for a slider that is kept a pixel wide the thumb that is drawn for it. */
+/** The fields that a library may keep out of sight, for their keys alone. */
+const keyed = "input:is([role=combobox],[type=range])";
+
+/** Returns an element, or for a slider or combobox that is kept a pixel wide what is drawn for it. */
 function drawnBy(el: Element): Element {
-  const box = el.matches("input[type=range]") ? parentOf(el) : null;
+  const box = el.matches(keyed) ? parentOf(el) : null;
   return (box && box.getBoundingClientRect().width <= 1 && parentOf(box)) || el;
 }
 
@@ -52,14 +55,14 @@ function boxesOf(item: Item): DOMRect[] {
 
 /** Reports whether a field only takes keys, and leaves the pointer to what is drawn around it. */
 function isBackstage(el: Element): boolean {
-  if (!el.matches("input:is([role=combobox],[type=range])")) return false;
+  if (!el.matches(keyed)) return false;
   const style = getComputedStyle(el);
   return style.pointerEvents === "none" || style.opacity === "0" || style.clip !== "auto" || style.clipPath !== "none";
 }
 
 /** Reports whether input that lands on hit reaches el. */
 export function reaches(el: Element, hit: Element | null): boolean {
-  if (contains(el, hit)) return true;
+  if (contains(drawnBy(el), hit)) return true;
   const label = closest(hit, (outer) => outer instanceof HTMLLabelElement || outer.matches("a[href],button"));
   if (label instanceof HTMLLabelElement && label.control === el) return true;
   if (

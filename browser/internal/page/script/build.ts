@@ -105,7 +105,7 @@ export class Builder {
   conceals(el: Element, style: CSSStyleDeclaration): boolean {
     if (isHidden(el, style)) return true;
     if (!el.hasAttributes()) return false;
-    if (el.getAttribute("hidden") === "until-found") return true;
+    if (el.getAttribute("hidden") === "until-found" || isUnderstudy(el, style)) return true;
     // A list that has closed may be kept for screen readers, a pixel wide.
     if (/^(listbox|menu)$/.test(el.getAttribute("role") ?? "") && `${style.clip} ${style.clipPath}` !== "auto none")
       if (el.getBoundingClientRect().width <= 1) return true;
@@ -424,6 +424,14 @@ function isClickable(el: Element, style: CSSStyleDeclaration, byCursor: boolean)
   )
     return true;
   return byCursor && style.cursor === "pointer" && setsCursor(el, style) && !namesControl(el) && !drawsBox(el);
+}
+
+/** Reports whether a field is only there to carry a scripted control's value into its form. One that has the label stays. */
+function isUnderstudy(el: Element, style: CSSStyleDeclaration): boolean {
+  if (el.getAttribute("tabindex") !== "-1" || !isField(el)) return false;
+  if (style.opacity !== "0" && style.clip === "auto" && style.clipPath === "none") return false;
+  if (el.previousElementSibling?.matches("[role=combobox],[role=checkbox],[role=radio],[role=switch]")) return true;
+  return el.localName === "select" && !el.labels?.length && !!el.nextElementSibling?.querySelector("[role=combobox]");
 }
 
 /** Reports whether an element is only the picture of the transparent check box or radio button that lies over it. */

@@ -4,7 +4,7 @@ import { Refusal, type Spot } from "./aim";
 import type { Builder } from "./build";
 import { closest, contains, elementAt, focused, nextFrame, referenced, squeeze } from "./dom";
 import { isDisabled, State } from "./facts";
-import { announce, fieldOf, type Reading } from "./fields";
+import { announce, fieldOf, isReadOnly, type Reading } from "./fields";
 import type { Item } from "./mirror";
 import { nameOf } from "./names";
 
@@ -116,8 +116,10 @@ export class Chooser {
     const el = this.element(id);
     [this.list, this.many, this.labels, this.offered] = [el, false, new Map(), new Set()];
     if (el instanceof HTMLInputElement && el.list) return "suggestions";
-    if (!(el instanceof HTMLSelectElement))
-      return fieldOf(el)?.matches(":read-write:not([inputmode=none])") ? "editable" : "scripted";
+    if (!(el instanceof HTMLSelectElement)) {
+      const field = fieldOf(el);
+      return field?.matches(":read-write") && !isReadOnly(field) ? "editable" : "scripted";
+    }
     chooseNative(el, values);
     this.builder.mark(el, false, false);
     return "native";

@@ -49,6 +49,14 @@ export function fieldOf(el: Element): Element | null {
   return inner.length === 1 && inner[0] ? editorOr(inner[0]) : isStepped(el) ? el : null;
 }
 
+/** Reports whether a field takes no typing. A list's may say so only by wanting neither keyboard nor pointer. */
+export function isReadOnly(field: Element): boolean {
+  return (
+    field.matches("[readonly],[aria-readonly=true]") ||
+    (field.matches("[role=combobox][inputmode=none]") && getComputedStyle(field).pointerEvents === "none")
+  );
+}
+
 /** Returns the element that takes a field's keys. */
 export function keysOf(field: Element): HTMLElement {
   if (isStepped(field) && !field.hasAttribute("tabindex"))
@@ -184,8 +192,7 @@ export class Typist {
       throw new Refusal("not_editable", advice);
     }
     if (isDisabled(el)) throw new Refusal("disabled", "is disabled.");
-    if (el.matches("[readonly],[aria-readonly=true],[role=combobox][inputmode=none]"))
-      throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
+    if (isReadOnly(el)) throw new Refusal("read_only", "is read-only. If it opens a picker, click it.");
     keysOf(el).focus({ preventScroll: true });
     if (!contains(el, focused()) && !(el === document.body && document.body.isContentEditable))
       throw new Refusal("not_focusable", "did not take the focus. Click it, and type into what opens.");
