@@ -144,7 +144,9 @@ onkeydown='this.ariaValueNow = Math.max(0, Math.min(900, +this.ariaValueNow + ({
 	"a hover says what a style sheet or a title shows": func(p *page) {
 		p.open(`<style>[data-tip]::after { content: attr(data-tip); opacity: 0 } [data-tip]:hover::after { opacity: 1 }</style>
 <button aria-label=Fee data-tip='Free above 40'>?</button><button title='Since March'>Member</button>`)
-		p.On("Fee", "hover").Among(tool.Changed).Has("Free above 40")
+		for range 2 { // the second time, the pointer is there already
+			p.On("Fee", "hover").Among(tool.Changed).Has("Free above 40")
+		}
 		p.On("Member", "hover").Among(tool.Changed).Has("Since March")
 	},
 	"order, place and pop-ups": func(p *page) {

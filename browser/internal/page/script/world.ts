@@ -310,8 +310,10 @@ class Page {
     (closest(keysOf(fieldOf(el) ?? el), takesFocus) as HTMLElement | null)?.focus();
   }
 
-  tips(id: number, title: boolean): string[] {
-    return tipsOf(this.item(id).element, title);
+  /** Returns what an item shows before it is hovered over, or after. If the pointer is there already, all of that is news. */
+  tips(id: number, after: boolean): string[] {
+    const el = this.item(id).element;
+    return !after && el.matches(":hover") ? [] : tipsOf(el, after);
   }
 
   scroll(id: number, across: number, down: number): Scrolled {
