@@ -156,22 +156,27 @@ type pane struct {
 	Seen int `json:"seen"` // options so far
 }
 
-// leaf turns the wheel over a list that draws only what is in view, for as long as that brings new options.
+// leaf turns the wheel over a list that draws only what is in view, for as long as
+// that brings new options: from where it opened, and then from its top.
 func (l *list) leaf(ctx context.Context, value string) (offer, error) {
-	const most, idle = 200, 2 // turns
+	const most, idle, farUp = 200, 2, -1e6 // turns, and pixels
+	rewound := false
 	for turn, seen, grew := 0, 0, 0; turn < most; turn++ {
 		at, err := ask[*pane](ctx, l.doc, "chooser.pane")
 		if at == nil {
 			return offer{}, err
 		}
+		down := at.Box[3] - at.Box[1]
 		if at.Seen > seen {
 			seen, grew = at.Seen, turn
-		} else if turn-grew >= idle {
+		} else if turn-grew >= idle && rewound {
 			break
+		} else if turn-grew >= idle {
+			down, rewound, grew = farUp, true, turn
 		}
 		p, err := l.doc.outward(ctx, at.spot, asItIs)
 		if err == nil {
-			err = l.doc.wheel(ctx, p, 0, p.Box[3]-p.Box[1])
+			err = l.doc.wheel(ctx, p, 0, down)
 		}
 		if err != nil {
 			return offer{}, err

@@ -47,7 +47,7 @@ func TestFillSendsNoValueThatDidNotStay(t *testing.T) {
 		<input role=combobox aria-label=Street><select aria-label=Language onchange='location.reload()' autocomplete=off><option>en<option>de</select>
 		<input aria-label=Gear oninput='gear.hidden = false' onblur='this.value = ""'><p id=gear role=option hidden onclick='this.replaceWith("With an axe")'>Axe</p>
 		<input role=combobox aria-label=Hut id=hut value=Low aria-controls=huts onblur='this.value = chosen; huts.innerHTML = ""'
-			oninput='huts.innerHTML = ["Low", "Ridge"].filter(n => n == this.value).map(n => "<li role=option>" + n)'>
+			oninput='setTimeout(() => huts.innerHTML = ["Low", "Ridge"].filter(n => n == this.value).map(n => "<li role=option>" + n), 300)'>
 		<ul id=huts role=listbox onmousedown='event.preventDefault()' onclick='chosen = event.target.innerText; this.innerHTML = ""'></ul>
 		<button onclick='this.textContent = "Sent " + hut.value + " " + sum.value'>Send</button><script>let chosen = "Low"</script>`})
 	a := testenv.NewHost(t).Visit(site)

@@ -23,6 +23,11 @@ var clicking = map[string]func(*page){
 		p.On("Next", "click").Worked()
 		p.saw("next")
 	},
+	"a cover over a transparent field is no part of it": func(p *page) {
+		p.open(`<input role=combobox aria-label=Hut style='opacity:0'><div onclick='saw("cover")' style='position:fixed;inset:0'>Survey</div>`)
+		p.On("Hut", "click").Among(tool.Error).Has("covered")
+		p.saw()
+	},
 	"a cover over a frame": func(p *page) {
 		p.other.Set("/f", `<button onclick='saw("under")'>Book</button>`)
 		p.open(`<iframe src={other}/f></iframe><div onclick='saw("cover")' style='position:fixed;inset:0'>Survey</div>`)

@@ -71,11 +71,12 @@ var widgets = map[string]func(*page){
 		p.saw("Hut 77")
 	},
 	"a list that draws only what is in view is leafed through": func(p *page) {
-		p.open(`<div style='width:200px' onclick='huts.hidden = false; draw(0)'><input id=box role=combobox inputmode=none aria-label=Hut aria-controls=huts style='pointer-events:none'></div>
-<ul id=huts role=listbox hidden onwheel='draw(Math.min(from + 5, 50))' onclick='saw(box.value = event.target.innerText); huts.hidden = true'></ul>
+		p.open(`<div style='width:200px' onclick='huts.hidden = false; draw(20)'><input id=box role=combobox inputmode=none aria-label=Hut aria-controls=huts style='pointer-events:none'></div>
+<ul id=huts role=listbox hidden onwheel='draw(event.deltaY < 0 ? 0 : Math.min(from + 5, 50))' onclick='saw(box.value = event.target.innerText); huts.hidden = true'></ul>
 <script>let from; const draw = n => { from = n; huts.innerHTML = [0, 1, 2, 3, 4, 5].map(i => "<li role=option>Hut " + (n + i)).join("") }</script>`)
 		p.Do("fill", "fields", fields("Hut", "Hut 41")).Among(tool.Verified)
-		p.saw("Hut 41")
+		p.Do("fill", "fields", fields("Hut", "Hut 12")).Among(tool.Verified)
+		p.saw("Hut 41", "Hut 12")
 		p.Do("fill", "fields", fields("Hut", "Hut 90")).Among(tool.Error).Has("no_such_option")
 	},
 	"fill closes the calendar that covers the next field": func(p *page) {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/belay-host/belay/internal/state/awake"
 	"github.com/belay-host/belay/screen"
 	"github.com/belay-host/belay/tool"
 )
@@ -28,32 +30,49 @@ func (f *form) set(ctx context.Context, e entry, c *change) (string, tool.Reply)
 	switch {
 	case (reply.Reason == "not_editable" || reply.Reason == "read_only") && (c.was.Role == "combobox" || c.was.States.Has(screen.Popup)):
 		return f.do(ctx, "select", e.Target, "values", []any{*e.Value}) // nothing was delivered
+	case reply.Reason == "value_differs" && c.was.Role == "combobox" && *e.Value != "":
+		return f.do(ctx, "select", e.Target, "values", []any{*e.Value})
 	case *e.Value == "" || !reply.Outcome.Worked():
 		return name, reply
 	}
 	// What is typed may only filter a list, and is then dropped as the focus leaves.
-	if err := f.look(ctx); err != nil {
+	option, err := f.suggestion(ctx, c, *e.Value)
+	switch {
+	case err != nil:
 		return name, tool.ReplyTo(err)
-	}
-	for n := range f.now.before.Root.All() {
-		if n.Role != "option" || n.Ref == "" || !strings.EqualFold(n.Name, strings.TrimSpace(*e.Value)) {
-			continue
-		}
-		if c.was.Role == "combobox" {
-			c.became = nil
-			return f.do(ctx, "select", c.was.Ref, "values", []any{n.Name})
-		} else if c.before.Find(n.Ref) == nil {
-			c.became = nil
-			return f.do(ctx, "click", n.Ref, "expect", nil)
-		}
-	}
-	if c.exact = c.was.Role == "combobox"; !c.exact {
+	case option != nil && c.was.Role == "combobox":
+		c.became = nil
+		return f.do(ctx, "select", c.was.Ref, "values", []any{option.Name})
+	case option != nil:
+		c.became = nil
+		return f.do(ctx, "click", option.Ref, "expect", nil)
+	case c.was.Role != "combobox":
 		return name, reply
 	}
+	c.exact = true
 	if name, left := f.do(ctx, "press", c.was.Ref, "key", "Tab"); !left.Outcome.Worked() && left.Reason != "no_effect" && left.Reason != "modal" {
 		return name, left
 	}
 	return name, reply
+}
+
+// suggestion returns the option that typing a value has brought up, or nil. A combobox is given a moment for it.
+func (f *form) suggestion(ctx context.Context, c *change, value string) (*screen.Node, error) {
+	const patience, pause = 700 * time.Millisecond, 100 * time.Millisecond
+	for start := awake.Now(); ; {
+		if err := f.look(ctx); err != nil {
+			return nil, err
+		}
+		for n := range f.now.before.Root.All() {
+			if n.Role == "option" && n.Ref != "" && strings.EqualFold(n.Name, strings.TrimSpace(value)) && (c.was.Role == "combobox" || c.before.Find(n.Ref) == nil) {
+				return n, nil
+			}
+		}
+		if c.was.Role != "combobox" || awake.Since(start) > patience {
+			return nil, nil
+		}
+		time.Sleep(pause)
+	}
 }
 
 func (f *form) tick(ctx context.Context, e entry, n *screen.Node) (string, tool.Reply) {

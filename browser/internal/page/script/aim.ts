@@ -31,7 +31,14 @@ const keyed = "input:is([role=combobox],[type=range])";
 /** Returns an element, or for a slider or combobox that is kept a pixel wide what is drawn for it. */
 function drawnBy(el: Element): Element {
   const box = el.matches(keyed) ? parentOf(el) : null;
-  return (box && box.getBoundingClientRect().width <= 1 && parentOf(box)) || el;
+  const clips = box && getComputedStyle(box).overflowX === "hidden" && box.getBoundingClientRect().width <= 1;
+  return (clips && frameOf(box)) || el;
+}
+
+/** Returns an element's parent if that is no more than a field's frame. A larger one holds other things. */
+function frameOf(el: Element): Element | null {
+  const parent = parentOf(el);
+  return parent && parent.getBoundingClientRect().height <= 120 ? parent : null;
 }
 
 /** Returns the boxes by which an item can be reached. */
@@ -67,7 +74,8 @@ export function reaches(el: Element, hit: Element | null): boolean {
   if (label instanceof HTMLLabelElement && label.control === el) return true;
   if (
     isBackstage(el) &&
-    contains(parentOf(el) ?? el, hit) &&
+    contains(frameOf(el) ?? el, hit) &&
+    getComputedStyle(hit ?? el).position !== "fixed" &&
     !closest(hit, (inner) => inner.matches("button,a[href]") && !contains(inner, el))
   )
     return true;

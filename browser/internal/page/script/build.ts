@@ -1,6 +1,7 @@
 // Turns elements into items, redoing only those that are marked.
 
 import { closest, controls, eachChild, isHidden, listeners, parentOf, shadowOf, showsThrough, squeeze } from "./dom";
+import { drawsBox, isUnderstudy, namesControl, standIn } from "./doubles";
 import { editorWidgets, inputOf, isEditor, kindOf } from "./editors";
 import { complaintOf, fingerprint, formatOf, heldBy, isField, State, statesOf } from "./facts";
 import { hintOf } from "./hints";
@@ -392,25 +393,6 @@ function takesText(role: string, next: Look): boolean {
   );
 }
 
-/** The label of a hidden check box, radio button or file input is how a person works it. */
-export function standIn(el: Element): Element {
-  const control = el.localName === "label" ? (el as HTMLLabelElement).control : null;
-  return control?.matches("[type=checkbox],[type=radio],[type=file]") && isHidden(control) ? control : el;
-}
-
-/** Reports whether an element's text is already told, as the name of what it labels. */
-function namesControl(el: Element): boolean {
-  if (el.localName === "legend")
-    return el.matches("fieldset:not([aria-label],[aria-labelledby],[role]) > :first-of-type") && !listeners.has(el);
-  const control = el.localName === "label" ? (el as HTMLLabelElement).control : null;
-  return (
-    control !== null &&
-    !control.hasAttribute("aria-label") &&
-    !control.hasAttribute("aria-labelledby") &&
-    control.checkVisibility()
-  );
-}
-
 function setsCursor(el: Element, style: CSSStyleDeclaration): boolean {
   const parent = parentOf(el);
   return !parent || getComputedStyle(parent).cursor !== style.cursor;
@@ -424,22 +406,6 @@ function isClickable(el: Element, style: CSSStyleDeclaration, byCursor: boolean)
   )
     return true;
   return byCursor && style.cursor === "pointer" && setsCursor(el, style) && !namesControl(el) && !drawsBox(el);
-}
-
-/** Reports whether a field is only there to carry a scripted control's value into its form. One that has the label stays. */
-function isUnderstudy(el: Element, style: CSSStyleDeclaration): boolean {
-  if (el.getAttribute("tabindex") !== "-1" || !isField(el)) return false;
-  if (style.opacity !== "0" && style.clip === "auto" && style.clipPath === "none") return false;
-  if (el.previousElementSibling?.matches("[role=combobox],[role=checkbox],[role=radio],[role=switch]")) return true;
-  return el.localName === "select" && !el.labels?.length && !!el.nextElementSibling?.querySelector("[role=combobox]");
-}
-
-/** Reports whether an element is only the picture of the transparent check box or radio button that lies over it. */
-function drawsBox(el: Element): boolean {
-  const box = el.previousElementSibling;
-  if (!box?.matches("input:is([type=checkbox],[type=radio])") || el.textContent.trim() || isHidden(box)) return false;
-  const [over, under] = [box.getBoundingClientRect(), el.getBoundingClientRect()];
-  return over.left < under.right && under.left < over.right && over.top < under.bottom && under.top < over.bottom;
 }
 
 /** Reports whether an element's listener is for itself, and not for the many things in it. */

@@ -1,7 +1,8 @@
 // Notices what changes in the page, and whether the agent's action caused it.
 
-import { type Builder, standIn } from "./build";
+import type { Builder } from "./build";
 import { listeners, nextFrame, nextTask, shadows } from "./dom";
+import { standIn } from "./doubles";
 import { fingerprint, isWorthMasking, passwords, tickedByScript } from "./facts";
 import type { Item } from "./mirror";
 import { Cause, on, Signal, send } from "./signal";

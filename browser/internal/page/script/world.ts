@@ -2,10 +2,11 @@
 // reach it. The host calls the methods of Page through `belay`.
 
 import { frameSpace, Guard, locate, Refusal, type Spot, through, type Verdict } from "./aim";
-import { Builder, standIn } from "./build";
+import { Builder } from "./build";
 import { Chooser } from "./choice";
 import { readDatabases, writeDatabase } from "./databases";
 import { closest, contains, elementAt, focused, listeners, nextFrame, referenced } from "./dom";
+import { standIn } from "./doubles";
 import { editorOr } from "./editors";
 import { complained, isDisabled, isField, isWorthMasking, State } from "./facts";
 import { fieldOf, keysOf, Typist } from "./fields";
