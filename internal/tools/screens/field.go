@@ -27,10 +27,9 @@ func (f *form) set(ctx context.Context, e entry, c *change) (string, tool.Reply)
 		return f.do(ctx, "select", e.Target, "values", []any{*e.Value})
 	}
 	name, reply := f.do(ctx, "type", e.Target, "text", *e.Value)
+	combobox, refused := c.was.Role == "combobox", reply.Reason == "not_editable" || reply.Reason == "read_only"
 	switch {
-	case (reply.Reason == "not_editable" || reply.Reason == "read_only") && (c.was.Role == "combobox" || c.was.States.Has(screen.Popup)):
-		return f.do(ctx, "select", e.Target, "values", []any{*e.Value}) // nothing was delivered
-	case reply.Reason == "value_differs" && c.was.Role == "combobox" && *e.Value != "":
+	case refused && (combobox || c.was.States.Has(screen.Popup)), reply.Reason == "value_differs" && combobox && *e.Value != "":
 		return f.do(ctx, "select", e.Target, "values", []any{*e.Value})
 	case *e.Value == "" || !reply.Outcome.Worked():
 		return name, reply
@@ -40,13 +39,13 @@ func (f *form) set(ctx context.Context, e entry, c *change) (string, tool.Reply)
 	switch {
 	case err != nil:
 		return name, tool.ReplyTo(err)
-	case option != nil && c.was.Role == "combobox":
+	case option != nil && combobox:
 		c.became = nil
 		return f.do(ctx, "select", c.was.Ref, "values", []any{option.Name})
 	case option != nil:
 		c.became = nil
 		return f.do(ctx, "click", option.Ref, "expect", nil)
-	case c.was.Role != "combobox":
+	case !combobox:
 		return name, reply
 	}
 	c.exact = true

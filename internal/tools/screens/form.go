@@ -68,12 +68,20 @@ type change struct {
 	exact       bool // the page may not so much as reformat it
 }
 
-// look captures the screen, and notes what the last field has become.
+// peek captures the screen, and keeps the notes for the next reply.
+func (f *form) peek(ctx context.Context) (*attempt, error) {
+	a, err := f.Service.look(ctx, f.step, tool.Expect{})
+	if err == nil {
+		f.notes = append(f.notes, a.notes...)
+	}
+	return a, err
+}
+
+// look is peek, and notes what the last field has become.
 func (f *form) look(ctx context.Context) (err error) {
-	if f.now, err = f.Service.look(ctx, f.step, tool.Expect{}); err != nil {
+	if f.now, err = f.peek(ctx); err != nil {
 		return err
 	}
-	f.notes = append(f.notes, f.now.notes...)
 	if c := f.last(); c != nil && c.became == nil {
 		c.became = f.now.before.Find(c.was.Ref)
 	}
@@ -138,11 +146,10 @@ func (f *form) after(ctx context.Context, c *change, call run.Part) (string, too
 	if c == nil || reply.Reason != "covered" {
 		return name, reply
 	}
-	a, err := f.Service.look(ctx, f.step, tool.Expect{})
+	a, err := f.peek(ctx)
 	if err != nil {
 		return name, reply
 	}
-	f.notes = append(f.notes, a.notes...)
 	field, key := a.before.Find(c.was.Ref), "Tab"
 	if field == nil {
 		return name, reply

@@ -1,6 +1,17 @@
 // Finds the point at which input reaches an element, and stops input that would miss it.
 
-import { closest, contains, controls, delay, elementAt, messages, nextFrame, parentOf, squeeze } from "./dom";
+import {
+  closest,
+  contains,
+  controls,
+  delay,
+  elementAt,
+  isClipped,
+  messages,
+  nextFrame,
+  parentOf,
+  squeeze,
+} from "./dom";
 import { hintOf } from "./hints";
 import type { Item } from "./mirror";
 import { labelsOf } from "./names";
@@ -64,7 +75,7 @@ function boxesOf(item: Item): DOMRect[] {
 function isBackstage(el: Element): boolean {
   if (!el.matches(keyed)) return false;
   const style = getComputedStyle(el);
-  return style.pointerEvents === "none" || style.opacity === "0" || style.clip !== "auto" || style.clipPath !== "none";
+  return style.pointerEvents === "none" || style.opacity === "0" || isClipped(style);
 }
 
 /** Reports whether input that lands on hit reaches el. */

@@ -1,6 +1,17 @@
 // Turns elements into items, redoing only those that are marked.
 
-import { closest, controls, eachChild, isHidden, listeners, parentOf, shadowOf, showsThrough, squeeze } from "./dom";
+import {
+  closest,
+  controls,
+  eachChild,
+  isClipped,
+  isHidden,
+  listeners,
+  parentOf,
+  shadowOf,
+  showsThrough,
+  squeeze,
+} from "./dom";
 import { drawsBox, isUnderstudy, namesControl, standIn } from "./doubles";
 import { editorWidgets, inputOf, isEditor, kindOf } from "./editors";
 import { complaintOf, fingerprint, formatOf, heldBy, isField, State, statesOf } from "./facts";
@@ -108,7 +119,7 @@ export class Builder {
     if (!el.hasAttributes()) return false;
     if (el.getAttribute("hidden") === "until-found" || isUnderstudy(el, style)) return true;
     // A list that has closed may be kept for screen readers, a pixel wide.
-    if (/^(listbox|menu)$/.test(el.getAttribute("role") ?? "") && `${style.clip} ${style.clipPath}` !== "auto none")
+    if (/^(listbox|menu)$/.test(el.getAttribute("role") ?? "") && isClipped(style))
       if (el.getBoundingClientRect().width <= 1) return true;
     if (el.getAttribute("aria-hidden") !== "true") return false;
     if (!el.matches(controls) && !el.querySelector(controls) && !((listeners.get(el) ?? 0) & Listens.click))

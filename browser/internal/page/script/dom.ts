@@ -87,6 +87,11 @@ export function isHidden(el: Element, style = getComputedStyle(el)): boolean {
   return display !== "inline" && style.overflowY === "hidden" && el.clientHeight === 0 && isFolded(el);
 }
 
+/** Reports whether a style cuts its element to a shape, as is done to keep one for screen readers alone. */
+export function isClipped(style: CSSStyleDeclaration): boolean {
+  return style.clip !== "auto" || style.clipPath !== "none";
+}
+
 /** Reports whether an invisible element holds one that has made itself visible. */
 export function showsThrough(el: Element, style: CSSStyleDeclaration): boolean {
   if (style.visibility === "visible" || style.display === "none" || style.opacity === "0") return false;

@@ -1,7 +1,7 @@
 // A styled control is often two elements: one that is drawn, and one that holds
 // its value or its name. These tell which of them speaks for it.
 
-import { isHidden, listeners } from "./dom";
+import { isClipped, isHidden, listeners } from "./dom";
 import { isField } from "./facts";
 
 /** The label of a hidden check box, radio button or file input is how a person works it. */
@@ -26,7 +26,7 @@ export function namesControl(el: Element): boolean {
 /** Reports whether a field is only there to carry a scripted control's value into its form. One that has the label stays. */
 export function isUnderstudy(el: Element, style: CSSStyleDeclaration): boolean {
   if (el.getAttribute("tabindex") !== "-1" || !isField(el)) return false;
-  if (style.opacity !== "0" && style.clip === "auto" && style.clipPath === "none") return false;
+  if (style.opacity !== "0" && !isClipped(style)) return false;
   if (el.previousElementSibling?.matches("[role=combobox],[role=checkbox],[role=radio],[role=switch]")) return true;
   return el.localName === "select" && !el.labels?.length && !!el.nextElementSibling?.querySelector("[role=combobox]");
 }
